@@ -1,0 +1,33 @@
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED)
+find_program(FLATC flatc REQUIRED)
+# The CMake packages of these two are broken in Debian 12.
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE schemas CONFIGURE_DEPENDS *.fbs)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+foreach(schema ${schemas})
+    cmake_path(GET schema STEM name)
+    add_custom_command(
+        OUTPUT ${generated}/${name}_generated.h
+        COMMAND ${FLATC} --cpp --scoped-enums -o ${generated} ${schema}
+        DEPENDS ${schema})
+    list(APPEND sources ${generated}/${name}_generated.h)
+endforeach()
+
+add_library(delegraph_engine STATIC ${sources})
+target_include_directories(delegraph_engine PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
+target_link_libraries(delegraph_engine
+    PUBLIC fmt::fmt tl::expected Threads::Threads
+    PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES})
+
+# Loops over tensors need the vectorizer. Accumulators wrap, as they do in hardware.
+set(loops ${sources})
+list(FILTER loops INCLUDE REGEX "/engine/(kernels/|ops/|ir/tensor|quantize/histogram)[^.]*\\.cpp$")
+set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fwrapv")

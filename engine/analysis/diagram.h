@@ -1,0 +1,76 @@
+#pragma once
+
+#include "engine/partition/clusters.h"
+#include "engine/pipeline/compilation.h"
+
+#include <set>
+
+namespace dg {
+
+/// Which QDQ clusters are drawn open.
+struct Folding {
+    bool expandAll = false;
+    /// The ops whose clusters do the opposite.
+    std::set<std::string> toggled;
+
+    bool expands(const Node& op) const { return expandAll != toggled.contains(op.name); }
+};
+
+/// What is drawn for a step: weights are folded into their op, and a closed cluster is one box.
+struct Diagram {
+    enum class Kind { Input, Output, Conversion, Weighted, Activation, Arithmetic, Pooling, Movement, Other };
+
+    struct Box {
+        NodeId node = -1;
+        Kind kind = Kind::Other;
+        /// "convolution 3×3", "conv2d_1", "32×3×3×3 · i8 s=0.02 z=-128"
+        std::string title, name, detail;
+        /// Why it is on the CPU. Empty before the verdicts, and for Q and DQ.
+        std::string reason;
+        int partition = Partitioning::kCpu;
+        bool accepted = false, foldedCluster = false;
+        int frame = -1;
+    };
+    struct Frame {
+        std::string title;
+        int parent = -1, partition = Partitioning::kCpu;
+        /// For an open cluster; -1 for a partition.
+        NodeId op = -1;
+    };
+    struct Arrow {
+        int from = 0, to = 0;
+        Value value;
+        std::string label;
+    };
+
+    StepPtr step;
+    /// The step's graph, with its delegates opened up.
+    GraphPtr graph;
+    std::vector<Box> boxes;
+    std::vector<Frame> frames;
+    std::vector<Arrow> arrows;
+    /// For each node. A weight goes with its first user.
+    std::vector<int> boxOf;
+    /// For each node, the op of its cluster, or -1.
+    std::vector<NodeId> clusterOpOf;
+
+    /// The boxes whose name, op, module or reason contains `text`, in any letter case.
+    std::vector<int> search(std::string_view text) const;
+};
+using DiagramPtr = std::shared_ptr<const Diagram>;
+
+Diagram diagramOf(const StepPtr& step, const Folding& folding = {});
+
+/// Names a node in a way that can be followed from step to step.
+struct NodeKey {
+    std::string name;
+    OriginId origin = -1;
+
+    static NodeKey of(const Node& node) { return {node.name, node.origins.empty() ? -1 : node.origins.front()}; }
+    /// The node of that name; or else the main one that came from the same origin; or null.
+    const Node* in(const Graph& graph) const;
+
+    bool operator==(const NodeKey&) const = default;
+};
+
+} // namespace dg

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/formats/npy.h"
+#include "engine/pipeline/compilation.h"
+
+namespace dg {
+
+/// Signal-to-noise ratio in dB. Equal tensors give kExactDb, so that the figure is always a number.
+double sqnr(const Tensor& reference, const Tensor& actual);
+constexpr double kExactDb = 200;
+/// "38.2 dB", or "exact".
+std::string decibels(double sqnrDb);
+
+struct LayerError {
+    /// The imported node whose result is compared.
+    std::string node;
+    OriginId origin = -1;
+    double sqnrDb = 0;
+};
+
+/// One run of the finished program, against the float model.
+struct Simulation {
+    /// As the program returns them: codes, with integer outputs.
+    Tensors outputs;
+    std::vector<double> outputSqnrDb;
+    /// In the model's order. A layer that was fused into a later one has no result of its own.
+    std::vector<LayerError> layers;
+    /// Every input and computed tensor of each artifact, as "partition_N/name"; only when asked for.
+    NamedTensors tensors;
+};
+
+/// `inputs` are those of the float model, even when the program takes codes.
+Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors = false,
+                            const Job& job = {});
+
+} // namespace dg

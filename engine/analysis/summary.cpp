@@ -1,0 +1,69 @@
+#include "engine/analysis/summary.h"
+
+#include "engine/ops/edge.h"
+#include "engine/support/text.h"
+
+#include <cmath>
+
+namespace dg {
+
+int64_t macsOf(const Graph& graph, const Node& node) {
+    if (node.is(edge::kBmm)) return node.type().count() * graph.type(node.input(0)).size(-1);
+    if (!node.op->has(Weighted)) return 0;
+    const auto at = edge::weightedOperands(node);
+    const Type& weight = graph.type(node.input(at.weight));
+    return node.type().count() * (weight.count() / std::max<int64_t>(weight.size(at.channelAxis), 1));
+}
+
+std::string Summary::headline() const {
+    std::string text = fmt::format("{} · {} of {}", counted(partitions.size(), "partition"), delegatedOps,
+                                   counted(delegatedOps + cpuOps.size(), "op"));
+    // Rounded down, so that 100% means all.
+    if (totalMacs > 0)
+        text +=
+            fmt::format(" · {:g}% of MACs",
+                        std::floor(1000 * static_cast<double>(delegatedMacs) / static_cast<double>(totalMacs)) / 10);
+    return text + " on the NPU";
+}
+
+Summary summarize(const Compilation& compilation) {
+    const Partitioning& partitioning = compilation.partitioning();
+    const Graph& graph = partitioning.graph();
+    Summary summary{.partitions = std::vector<PartitionSummary>(partitioning.partitions.size())};
+    for (const Node& node : graph.nodes) {
+        if (!isCompute(node)) continue;
+        const int64_t macs = macsOf(graph, node);
+        summary.totalMacs += macs;
+        if (const int id = partitioning.partitionOf[node.id]; id == Partitioning::kCpu) {
+            summary.cpuOps.push_back(&node);
+        } else {
+            summary.partitions[id].ops.push_back(&node);
+            summary.partitions[id].macs += macs;
+            summary.delegatedMacs += macs;
+            ++summary.delegatedOps;
+        }
+    }
+    for (const Node& node : compilation.result().graph->nodes) {
+        if (!node.is(kDelegate)) continue;
+        const int64_t id = node.attrs.integer("partition");
+        const Graph& body = *node.attrs.graph("body");
+        PartitionSummary& partition = summary.partitions[id];
+        for (const NodeId input : body.inputs) partition.inputs.push_back(body.node(input).type());
+        for (const Value output : body.outputs) partition.outputs.push_back(body.type(output));
+        partition.artifact = &compilation.result().artifacts->at(id);
+    }
+    return summary;
+}
+
+std::string whereFrom(const Graph& graph, const Node& node) {
+    if (node.origins.empty()) return {};
+    const Origin& origin = graph.origin(node.origins.front());
+    std::vector<std::string> parts;
+    if (!origin.module.empty())
+        parts.push_back(origin.moduleType.empty() ? origin.module
+                                                  : fmt::format("{} ({})", origin.module, origin.moduleType));
+    if (!origin.source.empty()) parts.push_back(origin.source);
+    return join(parts, ", ");
+}
+
+} // namespace dg

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/pipeline/compilation.h"
+
+namespace dg {
+
+/// Multiply-accumulates, for convolutions and matrix products; zero for other ops.
+int64_t macsOf(const Graph& graph, const Node& node);
+
+struct PartitionSummary {
+    /// Without Q and DQ.
+    std::vector<const Node*> ops;
+    int64_t macs = 0;
+    Types inputs, outputs;
+    const Artifact* artifact = nullptr;
+};
+
+/// Where the ops of a compilation went. It points into the compilation.
+struct Summary {
+    std::vector<PartitionSummary> partitions;
+    /// Without Q and DQ.
+    std::vector<const Node*> cpuOps;
+    size_t delegatedOps = 0;
+    int64_t delegatedMacs = 0, totalMacs = 0;
+
+    /// "2 partitions · 52 of 53 ops · 99.1% of MACs on the NPU"
+    std::string headline() const;
+};
+
+Summary summarize(const Compilation& compilation);
+
+/// "decoder.up (Upsample), model.py:41", or as much of that as is known.
+std::string whereFrom(const Graph& graph, const Node& node);
+
+} // namespace dg

@@ -1,0 +1,55 @@
+#include "engine/export/artifacts.h"
+
+#include "engine/export/reports.h"
+
+#include <nlohmann/json.hpp>
+
+namespace dg {
+namespace {
+
+constexpr const char* kReport = "report.json";
+
+/// Only files that the folder's report lists as ours: the user may keep their own beside them.
+std::vector<Path> earlierFiles(const Path& folder) {
+    const auto bytes = attempt([&] { return readFile(folder / kReport); });
+    const auto report = nlohmann::json::parse(bytes.value_or(Bytes()), nullptr, false);
+    std::vector<Path> files;
+    if (!report.contains("partitions")) return files;
+    for (const auto& partition : report["partitions"]) {
+        if (!partition.contains("file") || !partition["file"].is_string()) continue;
+        const Path name = partition["file"].get<std::string>();
+        if (name == name.filename() && name.string().starts_with("partition_")) files.push_back(folder / name);
+    }
+    return files;
+}
+
+} // namespace
+
+Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const Job& job) {
+    return attempt([&] {
+        compilation.requireRealRanges();
+        std::error_code error;
+        std::filesystem::create_directories(folder, error);
+        if (error) reject("cannot make the folder {}: {}", folder.string(), error.message());
+        const std::vector<Path> earlier = earlierFiles(folder);
+
+        Export result;
+        FileTransaction transaction;
+        if (const auto& artifacts = compilation.result().artifacts)
+            for (const Artifact& artifact : *artifacts)
+                transaction.write(result.files.emplace_back(folder / artifact.fileName), artifact.bytes);
+        if (!result.files.empty() && !compilation.flow.nextStep.empty())
+            result.notes.push_back(compilation.flow.nextStep);
+        transaction.write(result.files.emplace_back(folder / kReport), asBytes(reportJson(compilation)));
+        job.checkCancelled();
+        transaction.commit();
+
+        for (const Path& file : earlier)
+            if (std::ranges::count(result.files, file) == 0 && std::filesystem::remove(file, error))
+                result.notes.push_back(
+                    fmt::format("Removed {}, which belonged to the earlier export.", file.filename().string()));
+        return result;
+    });
+}
+
+} // namespace dg

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/pipeline/compilation.h"
+
+namespace dg {
+
+struct Export {
+    std::vector<Path> files;
+    /// What the user should know or do next.
+    std::vector<std::string> notes;
+};
+
+/// Writes each partition's files and report.json, all or none. Partition files of an earlier export that this one
+/// does not replace are removed, so that the folder never mixes two programs.
+Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const Job& job = {});
+
+} // namespace dg

@@ -1,0 +1,121 @@
+#include "engine/analysis/summary.h"
+#include "engine/export/reports.h"
+
+#include <nlohmann/json.hpp>
+
+namespace dg {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+std::string printed(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+template <class Range, class Describe> Json listOf(const Range& items, Describe describe) {
+    Json list = Json::array();
+    for (const auto& item : items) list.push_back(describe(item));
+    return list;
+}
+
+Json typeJson(const Type& type) {
+    Json json{{"dtype", toString(type.dtype)}, {"shape", type.shape}};
+    if (type.quant) json.update({{"scale", type.quant->scale()}, {"zero_point", type.quant->zeroPoint()}});
+    return json;
+}
+
+void addInputsAndOutputs(Json& json, const Graph& graph, const passes::Boundary& boundary) {
+    const auto add = [](Json& list, const std::string& name, Type type, const std::vector<QuantPtr>& quants) {
+        if (!quants.empty()) type.quant = quants[list.size()];
+        list.push_back({{"name", name}});
+        list.back().update(typeJson(type));
+    };
+    Json inputs = Json::array(), outputs = Json::array();
+    for (const NodeId input : graph.inputs)
+        add(inputs, graph.node(input).name, graph.node(input).type(), boundary.inputs);
+    for (const Value output : graph.outputs)
+        add(outputs, fmt::format("output_{}", outputs.size()), graph.type(output), boundary.outputs);
+    json["inputs"] = inputs;
+    json["outputs"] = outputs;
+}
+
+Json refusalJson(const Refusal& refusal) {
+    const Finding& finding = refusal.finding;
+    Json json{{"rule", refusal.rule}, {"level", toString(refusal.level)}, {"message", finding.message}};
+    if (!finding.found.empty()) json.update({{"found", finding.found}, {"allowed", finding.allowed}});
+    if (!finding.hint.empty()) json["hint"] = finding.hint;
+    return json;
+}
+
+Json originsJson(const Graph& graph, const std::vector<const Node*>& nodes) {
+    std::vector<OriginId> ids;
+    for (const Node* node : nodes) ids.insert(ids.end(), node->origins.begin(), node->origins.end());
+    std::ranges::sort(ids);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    return listOf(ids, [&](OriginId id) { return graph.origin(id).name; });
+}
+
+Json cpuJson(const Partitioning& partitioning, const Node& node) {
+    const Graph& graph = partitioning.graph();
+    const Origin origin = node.origins.empty() ? Origin() : graph.origin(node.origins.front());
+    return {{"node", node.name},
+            {"op", node.opName()},
+            {"origins", originsJson(graph, {&node})},
+            {"module", origin.module},
+            {"source", origin.source},
+            {"reasons", listOf(partitioning.refusals[node.id], refusalJson)}};
+}
+
+Json partitionJson(const Graph& graph, const PartitionSummary& partition, int id) {
+    return {{"id", id},
+            {"nodes", listOf(partition.ops, [](const Node* node) { return node->name; })},
+            {"origins", originsJson(graph, partition.ops)},
+            {"macs", partition.macs},
+            {"file", partition.artifact->fileName},
+            {"bytes", partition.artifact->bytes.size()},
+            {"inputs", listOf(partition.inputs, typeJson)},
+            {"outputs", listOf(partition.outputs, typeJson)}};
+}
+
+} // namespace
+
+std::string modelJson(const Model& model) {
+    const ModelFacts facts = factsOf(model);
+    Json json{{"format", kFormat}, {"kind", model.format}};
+    addInputsAndOutputs(json, *model.graph, {});
+    json["ops"] = facts.opCounts;
+    json["opaque"] = listOf(facts.opaqueNodes, [](const Node* node) {
+        return Json{{"node", node->name}, {"op", node->opName()}, {"message", node->attrs.text("why")}};
+    });
+    json["weights"] = facts.weights;
+    json["weight_bytes"] = facts.weightBytes;
+    json["has_example_input"] = !model.exampleInputs.empty();
+    json["warnings"] = model.warnings;
+    return printed(json);
+}
+
+std::string reportJson(const Compilation& compilation, const Simulation* simulation) {
+    const Summary summary = summarize(compilation);
+    const Partitioning& partitioning = compilation.partitioning();
+    const State& result = compilation.result();
+    Json json{{"format", kFormat}, {"target", compilation.target.name}, {"options", compilation.options}};
+    int id = 0;
+    json["partitions"] = listOf(summary.partitions, [&](const PartitionSummary& partition) {
+        return partitionJson(partitioning.graph(), partition, id++);
+    });
+    json["cpu"] = listOf(summary.cpuOps, [&](const Node* node) { return cpuJson(partitioning, *node); });
+    json["macs"] = {{"delegated", summary.delegatedMacs}, {"total", summary.totalMacs}};
+    if (result.statistics) json["calibration_samples"] = result.statistics->samples;
+    json["warnings"] = result.warnings;
+    addInputsAndOutputs(json, *result.graph, result.boundary);
+    if (simulation) {
+        for (size_t i = 0; i < simulation->outputs.size(); ++i)
+            json["outputs"][i]["sqnr_db"] = simulation->outputSqnrDb[i];
+        json["layers"] = listOf(simulation->layers, [](const LayerError& layer) {
+            return Json{{"node", layer.node}, {"sqnr_db", layer.sqnrDb}};
+        });
+    }
+    return printed(json);
+}
+
+} // namespace dg

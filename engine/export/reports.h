@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/analysis/simulation.h"
+
+// What the commands print. docs/formats.md describes the JSON.
+namespace dg {
+
+std::string modelText(const Model& model);
+std::string modelJson(const Model& model);
+
+std::string explanationText(const Compilation& compilation);
+std::string stepsText(const Compilation& compilation);
+std::string simulationText(const Simulation& simulation);
+std::string reportJson(const Compilation& compilation, const Simulation* simulation = nullptr);
+
+struct ModelFacts {
+    /// By full op name.
+    std::map<std::string, int> opCounts;
+    std::vector<const Node*> opaqueNodes;
+    int64_t weights = 0, weightBytes = 0;
+};
+ModelFacts factsOf(const Model& model);
+
+} // namespace dg

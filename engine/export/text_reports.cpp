@@ -1,0 +1,105 @@
+#include "engine/analysis/summary.h"
+#include "engine/export/reports.h"
+#include "engine/support/text.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+/// Lines that hold a model's names, which must not break out of their line.
+class Lines {
+public:
+    template <class... Args> void add(fmt::format_string<Args...> format, Args&&... args) {
+        m_text += printable(fmt::format(format, std::forward<Args>(args)...)) + '\n';
+    }
+    void blank() { m_text += '\n'; }
+    const std::string& text() const { return m_text; }
+
+private:
+    std::string m_text;
+};
+
+} // namespace
+
+ModelFacts factsOf(const Model& model) {
+    ModelFacts facts;
+    for (const Node& node : model.graph->nodes) {
+        if (node.is(kConstant)) {
+            facts.weights += node.type().count();
+            facts.weightBytes += node.type().byteCount();
+        } else if (!node.is(kInput)) {
+            ++facts.opCounts[model.graph->origin(node.origins.front()).op];
+        }
+        if (node.is(kOpaque)) facts.opaqueNodes.push_back(&node);
+    }
+    return facts;
+}
+
+std::string modelText(const Model& model) {
+    const Graph& graph = *model.graph;
+    const ModelFacts facts = factsOf(model);
+    Lines out;
+    out.add("{}: {}", model.path.filename().string(), model.format);
+    out.add("{} weights in {}; {} example input", facts.weights, byteSize(facts.weightBytes),
+            model.exampleInputs.empty() ? "no" : "an");
+    out.blank();
+    for (const NodeId input : graph.inputs)
+        out.add("input   {}  {}", graph.node(input).name, typeLabel(graph.node(input).type()));
+    for (size_t i = 0; i < graph.outputs.size(); ++i)
+        out.add("output  output_{}  {}", i, typeLabel(graph.type(graph.outputs[i])));
+    out.blank();
+    for (const auto& [op, count] : facts.opCounts) out.add("{:6}  {}", count, op);
+    if (!facts.opaqueNodes.empty()) out.blank();
+    for (const Node* node : facts.opaqueNodes)
+        out.add("{} ({}) cannot be run: {}", node->name, node->opName(), node->attrs.text("why"));
+    return out.text();
+}
+
+std::string explanationText(const Compilation& compilation) {
+    const Summary summary = summarize(compilation);
+    const Partitioning& partitioning = compilation.partitioning();
+    Lines out;
+    out.add("{}: {}", compilation.target.name, summary.headline());
+    for (size_t id = 0; id < summary.partitions.size(); ++id) {
+        const PartitionSummary& partition = summary.partitions[id];
+        out.blank();
+        out.add("Partition {}: {}, {} MACs, {}", id, counted(partition.ops.size(), "op"), roughCount(partition.macs),
+                byteSize(std::ssize(partition.artifact->bytes)));
+        if (!partition.ops.empty()) out.add("  from {} to {}", partition.ops.front()->name, partition.ops.back()->name);
+        out.add("  takes {}; gives {}", join(partition.inputs, ", ", typeLabel),
+                join(partition.outputs, ", ", typeLabel));
+    }
+    for (const Node* node : summary.cpuOps) {
+        out.blank();
+        out.add("CPU: {} ({})", node->name, node->opName());
+        if (const std::string place = whereFrom(partitioning.graph(), *node); !place.empty()) out.add("  in {}", place);
+        for (const Refusal& refusal : partitioning.refusals[node->id]) {
+            out.add("  - {} [{}]", refusal.finding.message, refusal.rule);
+            if (!refusal.finding.hint.empty()) out.add("    {}", refusal.finding.hint);
+        }
+    }
+    return out.text();
+}
+
+std::string stepsText(const Compilation& compilation) {
+    Lines out;
+    for (const StepPtr& step : compilation.steps) {
+        out.add("{:10} {:28} {:18} {:7.1f} ms{}", phaseTitle(step->phase), step->name,
+                step->skipped ? "skipped" : step->outcome, step->seconds * 1000, step->optional ? "  optional" : "");
+        for (const NearMiss& miss : step->log.nearMisses)
+            out.add("{:12} declined at {}: {}", "", miss.node, miss.reason);
+    }
+    return out.text();
+}
+
+std::string simulationText(const Simulation& simulation) {
+    Lines out;
+    out.add("Signal-to-noise ratio against the float model");
+    for (const LayerError& layer : simulation.layers) out.add("  {:>9}  {}", decibels(layer.sqnrDb), layer.node);
+    for (size_t i = 0; i < simulation.outputs.size(); ++i)
+        out.add("output_{} ({}): {}", i, typeLabel(simulation.outputs[i].type()), decibels(simulation.outputSqnrDb[i]));
+    return out.text();
+}
+
+} // namespace dg

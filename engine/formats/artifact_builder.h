@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/ir/builder.h"
+
+#include <unordered_set>
+
+namespace dg {
+
+/// Builds the graph of an artifact file, in which each node is its own origin.
+class ArtifactBuilder : public Builder {
+public:
+    ArtifactBuilder() { m_origins = m_table; }
+
+    /// Names the node of `value`. A name that is empty or taken gets a number.
+    Value named(Value value, const std::string& name) {
+        Node& node = producer(value);
+        node.name = name;
+        for (int k = node.id; node.name.empty() || !m_names.insert(node.name).second; ++k)
+            node.name = name + "#" + std::to_string(k);
+        node.origins = {static_cast<OriginId>(m_table->size())};
+        m_table->push_back({.name = node.name, .op = std::string(node.opName())});
+        return value;
+    }
+
+private:
+    std::shared_ptr<Origins> m_table = std::make_shared<Origins>();
+    std::unordered_set<std::string> m_names;
+};
+
+} // namespace dg

@@ -1,0 +1,65 @@
+#include "engine/formats/model.h"
+
+#include "engine/formats/pt2.h"
+#include "engine/formats/tflite.h"
+
+namespace dg {
+namespace {
+
+constexpr std::string_view kCure =
+    "Save the model with torch.export.save(torch.export.export(model.eval(), inputs), \"model.pt2\")";
+
+struct ArtifactKind {
+    /// The flatbuffer's file identifier.
+    std::string_view identifier, format;
+    Graph (*read)(ByteView);
+};
+constexpr ArtifactKind kArtifacts[] = {{"TFL3", "TFLite", readTflite}};
+
+std::string_view describeForeign(const ZipReader& archive) {
+    if (!archive.find("constants.pkl").empty()) return "a TorchScript archive";
+    if (!archive.find("data.pkl").empty())
+        return "a checkpoint or state_dict from torch.save, which holds weights but no graph";
+    if (!archive.names().empty() && archive.names().front().ends_with(".npy")) return "a NumPy archive";
+    return "a zip archive without an exported program";
+}
+
+std::string_view describeForeign(std::string_view head, const Path& path) {
+    if (head.starts_with("\x93NUMPY")) return "a NumPy array";
+    if (head.starts_with("\x80")) return "a Python pickle";
+    if (head.starts_with("<")) return "an HTML or XML page";
+    if (head.size() >= 8 && head.substr(4, 2) == "ET") return "a compiled ExecuTorch program";
+    if (path.extension() == ".onnx") return "an ONNX model";
+    if (path.extension() == ".safetensors") return "a safetensors file, which holds weights but no graph";
+    return "an unknown kind of file";
+}
+
+Model read(const Path& path) {
+    const Bytes start = readFile(path, 64);
+    const std::string_view head = asText(start);
+    if (head.empty()) reject("the file is empty. Save or copy it again");
+    if (head.starts_with("version https://git-lfs"))
+        reject("this is a Git LFS pointer, not the model. Run 'git lfs pull'");
+    for (const ArtifactKind& kind : kArtifacts)
+        if (head.size() >= 8 && head.substr(4, 4) == kind.identifier)
+            return {.format = std::string(kind.format),
+                    .graph = share(kind.read(readFile(path))),
+                    .obstacle = fmt::format("a {} file is already compiled; it can be viewed and run", kind.format)};
+    if (!looksLikeZip(start)) reject("this is not a .pt2 but {}. {}", describeForeign(head, path), kCure);
+
+    const auto archive = std::make_shared<const ZipReader>(path);
+    if (!isPt2(*archive)) reject("this is not a .pt2 but {}. {}", describeForeign(*archive), kCure);
+    return readPt2(archive);
+}
+
+} // namespace
+
+Result<ModelPtr> openModel(const Path& path) {
+    return attempt([&] {
+        Model model = within(path.string(), [&] { return read(path); });
+        model.path = path;
+        return std::make_shared<const Model>(std::move(model));
+    });
+}
+
+} // namespace dg

@@ -1,0 +1,281 @@
+// The archive's layout and its JSON.
+#include "engine/formats/pt2.h"
+
+#include "engine/formats/pt2_program.h"
+#include "engine/formats/torch_tensors.h"
+#include "engine/support/text.h"
+
+#include <nlohmann/json.hpp>
+
+namespace dg {
+namespace pt2 {
+namespace {
+
+using Json = nlohmann::json;
+using Weights = std::map<std::string, Tensor>;
+
+constexpr int kSchemaMajor = 8;
+/// Where PyTorch 2.7 keeps the program; later versions use models/NAME.json.
+constexpr std::string_view kFlatProgram = "serialized_exported_program.json";
+
+DType dtypeOf(const Json& code) {
+    using enum DType;
+    constexpr DType kByCode[] = {Other, U8, I8, I16, I32, I64, F16, F32, F64, Other, Other, Other, Bool, BF16};
+    const auto index = code.get<size_t>();
+    return index < std::size(kByCode) ? kByCode[index] : Other;
+}
+
+/// A symbolic size takes the value that it had for the example input.
+std::optional<int64_t> symbolValue(const Json& symbol) {
+    if (symbol.contains("as_int")) return symbol["as_int"].get<int64_t>();
+    const Json& hint = symbol.at("as_expr").at("hint");
+    if (hint.contains("as_int")) return hint["as_int"].get<int64_t>();
+    return std::nullopt;
+}
+
+Ints sizesOf(const Json& symbols) {
+    Ints sizes;
+    for (const Json& symbol : symbols) sizes.push_back(symbolValue(symbol).value_or(kUnknownSize));
+    return sizes;
+}
+
+Type typeOf(const Json& meta) { return {dtypeOf(meta.at("dtype")), sizesOf(meta.at("sizes"))}; }
+
+/// Infinities and NaN are written as strings.
+double floatOf(const Json& value) {
+    return value.is_string() ? std::strtod(value.get_ref<const std::string&>().c_str(), nullptr) : value.get<double>();
+}
+
+Json parseMember(const ZipReader& archive, const std::string& member) { return Json::parse(archive.read(member)); }
+
+std::string programMember(const ZipReader& archive) {
+    for (const char* usual : {"models/model.json", kFlatProgram.data()})
+        if (std::string member = archive.find(usual); !member.empty()) return member;
+    for (const std::string& name : archive.names())
+        if (Path(name).parent_path().filename() == "models" && name.ends_with(".json")) return name;
+    return {};
+}
+
+/// The last frame that is the user's own code, or else the last of all.
+void readSourceLine(const std::string& trace, Origin& origin) {
+    const auto lines = split(trace, '\n');
+    bool foundOwn = false;
+    for (size_t i = 0; i < lines.size(); ++i) {
+        const std::string& line = lines[i];
+        const size_t open = line.find("File \""), close = line.rfind("\", line ");
+        if (open == std::string::npos || close == std::string::npos || close < open + 6) continue;
+        std::string file = "/" + line.substr(open + 6, close - open - 6);
+        std::ranges::replace(file, '\\', '/');
+        const bool own = file.find("/torch/") == std::string::npos;
+        if (foundOwn && !own) continue;
+        foundOwn = own;
+        origin.source = fmt::format("{}:{}", file.substr(file.rfind('/') + 1), std::atol(line.c_str() + close + 8));
+        const bool hasCode = i + 1 < lines.size() && lines[i + 1].find("File \"") == std::string::npos;
+        origin.code = hasCode ? join(split(lines[i + 1], ' '), " ") : "";
+    }
+}
+
+/// The stack is "key,path,type;...", outermost first.
+void readModule(const std::string& stack, Origin& origin) {
+    const std::string innermost = stack.substr(stack.rfind(';') + 1);
+    const size_t first = innermost.find(','), last = innermost.rfind(',');
+    if (first == last) return;
+    origin.module = innermost.substr(first + 1, last - first - 1);
+    origin.moduleType = innermost.substr(innermost.find_last_of(",.") + 1);
+}
+
+class GraphReader {
+public:
+    explicit GraphReader(const Json& graph) : m_graph(graph) {}
+
+    Argument argument(const Json& json) const {
+        const std::string& kind = json.items().begin().key();
+        const Json& value = json.front();
+        Argument result;
+        if (kind == "as_tensor") {
+            result.tensors = {value.at("name")};
+        } else if (kind == "as_tensors" || kind == "as_optional_tensors") {
+            result.isTensorList = true;
+            for (const Json& item : value) result.tensors.push_back(item.value("as_tensor", item).value("name", ""));
+        } else if (const auto plain = plainValue(kind, value)) {
+            result.value = *plain;
+        } else {
+            result.understood = false;
+        }
+        return result;
+    }
+
+    Instruction instruction(const Json& node) const {
+        Instruction result;
+        for (const Json& input : node.at("inputs"))
+            result.arguments.emplace_back(argument(input.at("arg"))).name = input.at("name");
+        for (const Json& output : node.at("outputs"))
+            std::ranges::copy(argument(output).tensors, std::back_inserter(result.results));
+
+        Origin& origin = result.origin;
+        origin.op = node.at("target");
+        if (origin.op.starts_with("torch.ops.")) origin.op.erase(0, 10);
+        // Older files name only results, and those of an op with several are all called getitem.
+        if (const auto name = node.find("name"); name != node.end() && name->is_string()) origin.name = *name;
+        else origin.name = result.results.size() == 1 ? result.results.front() : shortName(origin.op);
+        readSourceLine(node.at("metadata").value("stack_trace", ""), origin);
+        readModule(node.at("metadata").value("nn_module_stack", ""), origin);
+        return result;
+    }
+
+private:
+    std::optional<int64_t> integerOf(const Json& symbol) const {
+        if (!symbol.contains("as_name")) return symbol.at("as_int").get<int64_t>();
+        return symbolValue(m_graph.at("sym_int_values").at(symbol["as_name"].get<std::string>()));
+    }
+
+    std::optional<AttrValue> plainValue(const std::string& kind, const Json& value) const {
+        if (kind == "as_none") return AttrValue();
+        if (kind == "as_bool") return value.get<bool>();
+        if (kind == "as_int") return value.get<int64_t>();
+        if (kind == "as_ints") return value.get<Ints>();
+        if (kind == "as_float") return floatOf(value);
+        if (kind == "as_string") return value.get<std::string>();
+        if (kind == "as_scalar_type") return dtypeOf(value);
+        if (kind == "as_sym_int") return integerOf(value);
+        if (kind == "as_floats") {
+            Floats floats;
+            for (const Json& item : value) floats.push_back(floatOf(item));
+            return floats;
+        }
+        if (kind != "as_sym_ints") return std::nullopt;
+        Ints ints;
+        for (const Json& item : value) {
+            const auto known = integerOf(item);
+            if (!known) return std::nullopt;
+            ints.push_back(*known);
+        }
+        return ints;
+    }
+
+    const Json& m_graph;
+};
+
+class ArchiveReader {
+public:
+    explicit ArchiveReader(ZipPtr archive) : m_archive(std::move(archive)), m_member(programMember(*m_archive)) {}
+
+    Model read() {
+        const Json json = parseMember(*m_archive, m_member);
+        Model model{.format = fmt::format("PyTorch {} export", json.value("torch_version", ""))};
+        if (const int major = json.at("schema_version").at("major"); major != kSchemaMajor)
+            reject("this {} has schema version {}, and only {} can be read. Export it with PyTorch 2.7 or later",
+                   model.format, major, kSchemaMajor);
+        importProgram(program(json.at("graph_module")), model);
+        if (!json.value("range_constraints", Json::object()).empty())
+            model.warnings.emplace_back(
+                "The model has dynamic shapes. They are fixed at the sizes of its example input.");
+        readExample(model);
+        return model;
+    }
+
+private:
+    bool isFlat() const { return m_member.ends_with(kFlatProgram); }
+
+    /// A member of data/FOLDER/, or PyTorch 2.7's single file for the same thing.
+    std::string dataMember(std::string_view folder, std::string_view suffix, std::string_view flatName) const {
+        const Path program(m_member);
+        if (isFlat()) return program.parent_path() / flatName;
+        return program.parent_path().parent_path() / "data" / folder / (program.stem().string() + std::string(suffix));
+    }
+
+    NamedTensors savedTensors(const std::string& member) const {
+        if (!m_archive->contains(member) || m_archive->sizeOf(member) == 0) return {};
+        return within(member,
+                      [&] { return readTorchSave(std::make_shared<const ZipReader>(m_archive->read(member))); });
+    }
+
+    void readWeights(std::string_view folder, std::string_view flatName, Weights& weights) const {
+        for (const NamedTensor& saved : savedTensors(dataMember(folder, ".pt", flatName)))
+            weights[saved.name] = saved.tensor;
+        const std::string index = dataMember(folder, fmt::format("_{}_config.json", folder), "");
+        if (isFlat() || !m_archive->contains(index)) return;
+
+        const Json config = parseMember(*m_archive, index);
+        for (const auto& item : config.at("config").items()) {
+            const Json &entry = item.value(), &meta = entry.at("tensor_meta");
+            if (entry.at("use_pickle") || meta.is_null()) continue;
+            const std::string member = Path(index).replace_filename(entry.at("path_name").get<std::string>());
+            weights[item.key()] = within(fmt::format("weight '{}'", item.key()), [&] {
+                return storedTensor(m_archive, member, typeOf(meta), sizesOf(meta.at("strides")),
+                                    symbolValue(meta.at("storage_offset")).value_or(0));
+            });
+        }
+    }
+
+    std::vector<Placeholder> placeholders(const Json& specs) const {
+        Weights weights;
+        readWeights("weights", "serialized_state_dict.pt", weights);
+        readWeights("constants", "serialized_constants.pt", weights);
+
+        std::vector<Placeholder> found;
+        for (const Json& spec : specs) {
+            const std::string& kind = spec.items().begin().key();
+            const Json& body = spec.front();
+            if (kind == "user_input" && body.at("arg").contains("as_tensor")) {
+                found.push_back({body["arg"]["as_tensor"].at("name")});
+            } else if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
+                const std::string name = body.at(kind + "_name");
+                if (!weights.contains(name))
+                    reject("weight '{}' is missing from the archive, or is not a plain tensor. Export the model again",
+                           name);
+                found.push_back({body.at("arg").at("name"), name, weights[name], kind == "buffer"});
+            }
+        }
+        return found;
+    }
+
+    Program program(const Json& module) const {
+        const Json &graph = module.at("graph"), &signature = module.at("signature");
+        const GraphReader reader(graph);
+        Program result{.placeholders = placeholders(signature.at("input_specs"))};
+        for (const auto& item : graph.at("tensor_values").items())
+            result.types.emplace(item.key(), typeOf(item.value()));
+        for (const Json& node : graph.at("nodes")) result.instructions.push_back(reader.instruction(node));
+        for (const Json& spec : signature.at("output_specs")) {
+            if (spec.contains("user_output")) result.outputs.push_back(reader.argument(spec["user_output"].at("arg")));
+            if (spec.contains("buffer_mutation"))
+                result.updatedBuffers.push_back(spec["buffer_mutation"].at("buffer_name"));
+        }
+        return result;
+    }
+
+    void readExample(Model& model) const {
+        const Graph& graph = *model.graph;
+        const auto saved =
+            attempt([&] { return savedTensors(dataMember("sample_inputs", ".pt", "serialized_example_inputs.pt")); });
+        if (saved && saved->empty()) return;
+        const auto fits = [&](const NamedTensor& example, NodeId input) {
+            return example.tensor.type() == graph.node(input).type();
+        };
+        if (saved && std::ranges::equal(*saved, graph.inputs, fits)) {
+            for (const NamedTensor& example : *saved) model.exampleInputs.push_back(example.tensor);
+        } else {
+            model.warnings.push_back(fmt::format("The example input is ignored: {}.",
+                                                 saved ? "it does not fit the model's inputs" : saved.error().what()));
+        }
+    }
+
+    ZipPtr m_archive;
+    std::string m_member;
+};
+
+} // namespace
+} // namespace pt2
+
+bool isPt2(const ZipReader& archive) { return !pt2::programMember(archive).empty(); }
+
+Model readPt2(const ZipPtr& archive) {
+    try {
+        return pt2::ArchiveReader(archive).read();
+    } catch (const nlohmann::json::exception& error) {
+        reject("the exported program is damaged ({}). Export the model again", error.what());
+    }
+}
+
+} // namespace dg

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/formats/model.h"
+#include "engine/formats/zip.h"
+
+namespace dg {
+
+bool isPt2(const ZipReader& archive);
+
+/// Reads what `torch.export.save` writes. Weights are read on first use.
+Model readPt2(const ZipPtr& archive);
+
+} // namespace dg

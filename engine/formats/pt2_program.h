@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/formats/model.h"
+
+#include <map>
+#include <unordered_map>
+
+// An exported program as its JSON states it, before any op is looked up.
+namespace dg::pt2 {
+
+struct Argument {
+    std::string name;
+    /// The tensors that it names; an empty name is a None among them.
+    std::vector<std::string> tensors;
+    AttrValue value;
+    bool isTensorList = false;
+    /// False for what has no plain value, such as a size that depends on the data.
+    bool understood = true;
+};
+
+struct Instruction {
+    Origin origin;
+    std::vector<Argument> arguments;
+    std::vector<std::string> results;
+};
+
+struct Placeholder {
+    std::string name;
+    /// Its name in the module, and its value; both empty for a user's input.
+    std::string qualifiedName;
+    Tensor value;
+    bool isBuffer = false;
+};
+
+struct Program {
+    std::vector<Placeholder> placeholders;
+    std::vector<Instruction> instructions;
+    /// Each names one tensor, or has a plain value.
+    std::vector<Argument> outputs;
+    /// Buffers that the program's signature says it updates.
+    std::vector<std::string> updatedBuffers;
+    std::unordered_map<std::string, Type> types;
+};
+
+/// Fills in the model's graph, warnings and obstacle.
+void importProgram(const Program& program, Model& model);
+
+} // namespace dg::pt2

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+#include "engine/support/files.h"
+
+namespace dg {
+
+/// Tensors are named after their nodes. Equal graphs give equal bytes.
+Bytes writeTflite(const Graph& graph);
+/// Verifies the flatbuffer first. Nodes are named after their tensors.
+Graph readTflite(ByteView bytes);
+
+} // namespace dg

@@ -1,0 +1,86 @@
+#include "engine/formats/torch_tensors.h"
+
+#include "engine/formats/pickle.h"
+#include "engine/kernels/movement.h"
+#include "engine/support/error.h"
+
+#include <map>
+
+namespace dg {
+namespace {
+
+using Object = Pickle::Object;
+
+DType storageType(const std::string& name) {
+    static const std::map<std::string, DType> types = {
+        {"torch.BoolStorage", DType::Bool},    {"torch.ByteStorage", DType::U8},   {"torch.CharStorage", DType::I8},
+        {"torch.ShortStorage", DType::I16},    {"torch.IntStorage", DType::I32},   {"torch.LongStorage", DType::I64},
+        {"torch.HalfStorage", DType::F16},     {"torch.FloatStorage", DType::F32}, {"torch.DoubleStorage", DType::F64},
+        {"torch.BFloat16Storage", DType::BF16}};
+    return types.contains(name) ? types.at(name) : DType::Other;
+}
+
+Ints integersOf(const Object& list) {
+    Ints values;
+    for (const Object* item : list.items) values.push_back(item->integer);
+    return values;
+}
+
+class Collector {
+public:
+    Collector(ZipPtr archive, std::string folder) : m_archive(std::move(archive)), m_folder(std::move(folder)) {}
+
+    void collect(const Object& object, const std::string& name, int depth) {
+        if (depth > 32 || ++m_visits > 4'000'000) reject("the pickle nests too deeply, or refers to itself");
+        const bool isCall = object.kind == Object::Kind::Call;
+        const std::string callee = isCall ? object.at(0).text : "";
+        if (callee == "torch._utils._rebuild_tensor_v2") {
+            tensors.push_back({name, tensorOf(object.at(1))});
+        } else if (object.kind == Object::Kind::Dict || callee == "collections.OrderedDict") {
+            for (size_t i = isCall ? 2 : 0; i + 1 < object.items.size(); i += 2)
+                collect(object.at(i + 1), object.at(i).text, depth + 1);
+        } else {
+            for (const Object* item : object.items) collect(*item, name, depth + 1);
+        }
+    }
+
+    NamedTensors tensors;
+
+private:
+    Tensor tensorOf(const Object& arguments) const {
+        const Object& storage = arguments.at(0);
+        const Type type{storageType(storage.at(1).text), integersOf(arguments.at(2))};
+        return storedTensor(m_archive, m_folder + "data/" + storage.at(2).text, type, integersOf(arguments.at(3)),
+                            arguments.at(1).integer);
+    }
+
+    ZipPtr m_archive;
+    std::string m_folder;
+    int m_visits = 0;
+};
+
+} // namespace
+
+Tensor storedTensor(const ZipPtr& archive, const std::string& member, const Type& type, const Ints& strides,
+                    int64_t offset) {
+    if (type.count() == 0) return Tensor(type);
+    const int64_t stored = archive->sizeOf(member) / sizeOf(type.dtype);
+    if (strides == contiguousStrides(type.shape) && stored - type.count() < offset)
+        reject("'{}' holds {} elements, too few for {}. Save the file again", member, stored, toString(type));
+    return Tensor::lazy(type, [=] {
+        return within(member, [&] {
+            return kernels::strided(Tensor({type.dtype, {stored}}, archive->read(member)), type.shape, strides, offset);
+        });
+    });
+}
+
+NamedTensors readTorchSave(const ZipPtr& archive) {
+    const std::string member = archive->find("data.pkl");
+    if (member.empty()) reject("the archive is not from torch.save");
+    const Pickle pickle(archive->read(member));
+    Collector collector(archive, member.substr(0, member.rfind('/') + 1));
+    collector.collect(pickle.root(), "", 0);
+    return collector.tensors;
+}
+
+} // namespace dg

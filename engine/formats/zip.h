@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/support/files.h"
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+struct zip;
+
+namespace dg {
+
+bool looksLikeZip(ByteView head);
+
+/// Members are read on demand, from any thread, and checked by CRC.
+class ZipReader {
+public:
+    explicit ZipReader(const Path& path);
+    explicit ZipReader(Bytes bytes);
+
+    const std::vector<std::string>& names() const { return m_names; }
+    /// The first member with this name, in any folder; or an empty string.
+    std::string find(std::string_view tail) const;
+    bool contains(const std::string& name) const;
+    int64_t sizeOf(const std::string& name) const;
+    Bytes read(const std::string& name) const;
+
+private:
+    void list(zip* archive);
+
+    Bytes m_bytes;
+    std::unique_ptr<zip, void (*)(zip*)> m_archive;
+    std::vector<std::string> m_names;
+    mutable std::mutex m_mutex;
+};
+using ZipPtr = std::shared_ptr<const ZipReader>;
+
+struct ZipMember {
+    std::string name;
+    Bytes bytes;
+};
+/// Equal members give equal bytes.
+Bytes writeZip(const std::vector<ZipMember>& members);
+
+} // namespace dg

@@ -1,0 +1,110 @@
+#include "engine/ir/builder.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace dg {
+namespace {
+
+std::string_view roleOf(const Node& node) {
+    if (node.op->has(Quantizes)) return "quantize";
+    if (node.op->has(Dequantizes)) return "dequantize";
+    return node.shortOpName();
+}
+
+void nameNewNodes(Graph& graph) {
+    std::unordered_set<std::string> taken;
+    std::unordered_map<OriginId, int> opsFrom;
+    for (const Node& node : graph.nodes) {
+        if (!node.name.empty()) taken.insert(node.name);
+        if (isCompute(node) && !node.origins.empty()) ++opsFrom[node.origins.front()];
+    }
+    std::unordered_map<std::string, int> nextNumber;
+    for (Node& node : graph.nodes) {
+        if (!node.name.empty()) continue;
+        std::string stem(roleOf(node));
+        if (!node.origins.empty()) {
+            const std::string& origin = graph.origin(node.origins.front()).name;
+            if (isCompute(node) && opsFrom[node.origins.front()] == 1 && taken.insert(origin).second) {
+                node.name = origin;
+                continue;
+            }
+            stem = fmt::format("{}/{}", origin, stem);
+        }
+        do node.name = fmt::format("{}#{}", stem, nextNumber[stem]++);
+        while (!taken.insert(node.name).second);
+    }
+}
+
+} // namespace
+
+Node& Builder::append(Node node) {
+    node.id = static_cast<NodeId>(m_nodes.size());
+    if (node.origins.empty()) node.origins = m_currentOrigins;
+    if (node.is(kInput)) m_inputs.push_back(node.id);
+    return m_nodes.emplace_back(std::move(node));
+}
+
+Node& Builder::copy(Node node, Values inputs) {
+    node.inputs = std::move(inputs);
+    return append(std::move(node));
+}
+
+Value Builder::input(std::string name, Type type) {
+    return append({.op = &kInput, .name = std::move(name), .outputs = {std::move(type)}}).output();
+}
+
+Value Builder::constant(Tensor tensor) { return add(kConstant, {}, {{"value", std::move(tensor)}}); }
+
+Values Builder::addAll(const OpDef& op, Values inputs, const Attrs& attrs) {
+    while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+    Node node{.op = &op, .inputs = std::move(inputs), .attrs = op.schema.complete(attrs)};
+    Operands operands{node.attrs, {}};
+    for (const Value value : node.inputs) operands.types.push_back(value ? &type(value) : nullptr);
+    node.outputs = inferTypes(op, operands);
+    return append(std::move(node)).results();
+}
+
+Value Builder::add(const OpDef& op, Values inputs, const Attrs& attrs) {
+    return addAll(op, std::move(inputs), attrs).at(0);
+}
+
+const Tensor* Builder::constantOf(Value value) const {
+    return value && producer(value).is(kConstant) ? &producer(value).attrs.tensor("value") : nullptr;
+}
+
+Graph Builder::finish(const Values& outputs) {
+    std::vector<NodeId> order(m_nodes.size());
+    std::iota(order.begin(), order.end(), 0);
+    return finishInOrder(order, outputs);
+}
+
+Graph Builder::finishInOrder(const std::vector<NodeId>& order, const Values& outputs) {
+    std::vector<bool> needed(m_nodes.size());
+    for (const NodeId input : m_inputs) needed[input] = true;
+    for (const Value output : outputs) needed[output.node] = true;
+    for (auto id = order.rbegin(); id != order.rend(); ++id) {
+        if (!needed[*id]) continue;
+        for (const Value operand : m_nodes[*id].inputs)
+            if (operand) needed[operand.node] = true;
+    }
+
+    Graph graph{.origins = m_origins};
+    std::vector<NodeId> renumbered(m_nodes.size(), -1);
+    for (const NodeId id : order) {
+        if (!needed[id]) continue;
+        Node& node = graph.nodes.emplace_back(std::move(m_nodes[id]));
+        node.id = renumbered[id] = static_cast<NodeId>(graph.nodes.size() - 1);
+        for (Value& operand : node.inputs)
+            if (operand) operand.node = renumbered[operand.node];
+    }
+    for (const NodeId input : m_inputs) graph.inputs.push_back(renumbered[input]);
+    for (const Value output : outputs) graph.outputs.push_back({renumbered[output.node], output.index});
+    nameNewNodes(graph);
+    return graph;
+}
+
+} // namespace dg

@@ -1,0 +1,90 @@
+#include "engine/ir/graph.h"
+
+#include "engine/ir/op.h"
+#include "engine/support/error.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace dg {
+namespace {
+
+void checkDefined(const Graph& graph, Value value, NodeId before) {
+    if (value.node < 0 || value.node >= before || value.index < 0 ||
+        value.index >= std::ssize(graph.producer(value).outputs))
+        reject("it uses a value that is not defined before it");
+}
+
+void verifyNode(const Graph& graph, const Node& node) {
+    for (const OriginId origin : node.origins)
+        if (!graph.origins || origin < 0 || origin >= std::ssize(*graph.origins)) reject("its origin does not exist");
+
+    Operands operands{node.attrs, {}};
+    for (const Value input : node.inputs) {
+        if (input) checkDefined(graph, input, node.id);
+        operands.types.push_back(input ? &graph.type(input) : nullptr);
+    }
+    if (node.is(kInput) || node.is(kOpaque)) return;
+    const Types inferred = inferTypes(*node.op, operands);
+    if (inferred.size() != node.outputs.size())
+        reject("it has {} results, but its op gives {}", node.outputs.size(), inferred.size());
+    for (size_t i = 0; i < inferred.size(); ++i)
+        if (inferred[i] != node.outputs[i])
+            reject("its type is {}, but its op gives {}", toString(node.outputs[i]), toString(inferred[i]));
+}
+
+} // namespace
+
+Values Node::results() const {
+    Values values(outputs.size());
+    for (int32_t i = 0; i < std::ssize(values); ++i) values[i] = output(i);
+    return values;
+}
+
+std::string_view Node::opName() const { return is(kOpaque) ? std::string_view(attrs.text("op")) : op->name; }
+
+std::string_view Node::shortOpName() const { return shortName(opName()); }
+
+std::string_view shortName(std::string_view opName) {
+    opName.remove_prefix(opName.find('.') + 1);
+    return opName.substr(0, opName.find('.'));
+}
+
+const Node* Graph::find(std::string_view name) const {
+    const auto found = std::ranges::find(nodes, name, &Node::name);
+    return found == nodes.end() ? nullptr : &*found;
+}
+
+Uses::Uses(const Graph& graph) : m_graph(&graph), m_users(graph.nodes.size()) {
+    for (const Node& node : graph.nodes) {
+        m_users[node.id].resize(node.outputs.size());
+        for (const Value input : node.inputs)
+            if (input) m_users[input.node][input.index].push_back(node.id);
+    }
+    for (const Value output : graph.outputs) m_users[output.node][output.index].push_back(kReturned);
+}
+
+const Node* Uses::onlyUser(Value value) const {
+    const auto& users = of(value);
+    return users.size() == 1 && users[0] != kReturned ? &m_graph->node(users[0]) : nullptr;
+}
+
+void verify(const Graph& graph) {
+    std::unordered_set<std::string_view> names;
+    const auto count = static_cast<NodeId>(graph.nodes.size());
+    for (NodeId id = 0; id < count; ++id) {
+        const Node& node = graph.node(id);
+        within(node.name, [&] {
+            if (node.id != id) reject("its id is {}, but it is at position {}", node.id, id);
+            if (!names.insert(node.name).second) reject("two nodes have this name");
+            verifyNode(graph, node);
+        });
+    }
+    for (const NodeId input : graph.inputs)
+        if (input < 0 || input >= count || !graph.node(input).is(kInput)) reject("an input is not an input node");
+    within("the graph's result", [&] {
+        for (const Value output : graph.outputs) checkDefined(graph, output, count);
+    });
+}
+
+} // namespace dg

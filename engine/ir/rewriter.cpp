@@ -1,0 +1,134 @@
+#include "engine/ir/rewriter.h"
+
+#include "engine/support/error.h"
+
+#include <algorithm>
+
+namespace dg {
+
+Rewriter::Rewriter(const GraphPtr& graph, PassLog& log)
+    : Builder(graph->origins), m_source(graph), m_sourceUses(*graph), m_log(log), m_replacements(graph->nodes.size()) {
+    m_nodes.assign(graph->nodes.begin(), graph->nodes.end());
+    m_inputs = graph->inputs;
+    for (const Node& node : m_nodes) {
+        auto& counts = m_useCounts.emplace_back();
+        for (const Value result : node.results()) counts.push_back(static_cast<int>(m_sourceUses.of(result).size()));
+    }
+}
+
+GraphPtr Rewriter::apply(const GraphPtr& graph, PassLog& log, const Pattern& pattern) {
+    const int before = log.rewrites;
+    Rewriter rewriter(graph, log);
+    for (const Node& node : graph->nodes) rewriter.visit(node.id, pattern);
+    return log.rewrites == before ? graph : share(rewriter.finishRewrite());
+}
+
+void Rewriter::visit(NodeId id, const Pattern& pattern) {
+    Node& node = m_nodes[id];
+    for (Value& operand : node.inputs) operand = current(operand);
+    m_visited = &node;
+    m_currentOrigins = node.origins;
+    m_firstNew = static_cast<NodeId>(m_nodes.size());
+    m_order.push_back(id);
+
+    within(node.name, [&] { pattern(*this, node); });
+    for (NodeId added = m_firstNew; added < std::ssize(m_nodes); ++added) m_order.push_back(added);
+}
+
+Value Rewriter::current(Value value) const {
+    if (!value || m_replacements[value.node].empty()) return value;
+    return m_replacements[value.node].at(value.index);
+}
+
+const Node* Rewriter::producedBy(Value value, const OpDef& op) const {
+    return value && producer(value).is(op) ? &producer(value) : nullptr;
+}
+
+const Node* Rewriter::producedBy(Value value, Trait trait) const {
+    return value && producer(value).op->has(trait) ? &producer(value) : nullptr;
+}
+
+int Rewriter::useCount(Value value) const { return m_useCounts[value.node][value.index]; }
+
+void Rewriter::merging(std::initializer_list<const Node*> nodes) {
+    m_currentOrigins.clear();
+    for (const Node* node : nodes)
+        for (const OriginId origin : node->origins)
+            if (std::ranges::count(m_currentOrigins, origin) == 0) m_currentOrigins.push_back(origin);
+}
+
+Values Rewriter::repeat(const Node& node, Values inputs) {
+    const Values results = addAll(*node.op, std::move(inputs), node.attrs);
+    Node& added = producer(results.front());
+    added.origins = node.origins;
+    added.meaning = node.meaning;
+    const auto earlier = m_copies.find(node.id);
+    m_copies[added.id] = earlier == m_copies.end() ? node.id : earlier->second;
+    return results;
+}
+
+void Rewriter::replace(const Values& results) {
+    const Node& old = *m_visited;
+    for (auto added = std::ssize(m_useCounts); added < std::ssize(m_nodes); ++added) {
+        m_useCounts.emplace_back(m_nodes[added].outputs.size());
+        for (const Value operand : m_nodes[added].inputs)
+            if (operand) ++m_useCounts[operand.node][operand.index];
+    }
+    const bool kept = std::ranges::any_of(results, [&](Value result) { return result.node == old.id; });
+    for (size_t i = 0; i < results.size(); ++i) {
+        if (!results[i] || results[i].node == old.id) continue;
+        const auto laterUses = static_cast<int>(m_sourceUses.of(old.output(static_cast<int32_t>(i))).size());
+        m_useCounts[results[i].node][results[i].index] += laterUses;
+        m_useCounts[old.id][i] -= laterUses;
+    }
+    if (const Value first = results.front(); first.node >= m_firstNew && first.index == 0 && old.meaning)
+        producer(first).meaning = old.meaning;
+
+    m_replacements[old.id] = results;
+    if (!kept) release(old.id);
+    ++m_log.rewrites;
+}
+
+void Rewriter::release(NodeId id) {
+    const auto unused = [&](NodeId node) {
+        return std::ranges::all_of(m_useCounts[node], [](int n) { return n == 0; });
+    };
+    std::vector<NodeId> dead;
+    if (unused(id)) dead.push_back(id);
+    while (!dead.empty()) {
+        const Node& node = m_nodes[dead.back()];
+        dead.pop_back();
+        for (const Value operand : node.inputs)
+            if (operand && --m_useCounts[operand.node][operand.index] == 0 && unused(operand.node))
+                dead.push_back(operand.node);
+    }
+}
+
+Graph Rewriter::finishRewrite() {
+    Values outputs;
+    for (const Value output : m_source->outputs) outputs.push_back(current(output));
+
+    const auto live = [&](NodeId id) {
+        return id < std::ssize(m_useCounts) && std::ranges::any_of(m_useCounts[id], [](int n) { return n > 0; });
+    };
+    for (const auto& [copy, original] : m_copies)
+        if (live(copy) && !live(original)) m_nodes[copy].name = std::exchange(m_nodes[original].name, {});
+
+    // A node that has outlived all others of its origin is named afresh, and so gets the origin's name.
+    std::map<OriginId, std::vector<NodeId>> opsFrom;
+    for (const Node& node : m_nodes)
+        if (isCompute(node) && !node.origins.empty() && !m_copies.contains(node.id))
+            opsFrom[node.origins.front()].push_back(node.id);
+    for (const auto& [origin, ops] : opsFrom)
+        if (ops.size() > 1 && std::ranges::count_if(ops, live) == 1)
+            m_nodes[*std::ranges::find_if(ops, live)].name.clear();
+    return finishInOrder(m_order, outputs);
+}
+
+Pass patternPass(std::string name, std::string summary, Rewriter::Pattern pattern) {
+    return {std::move(name), std::move(summary), [pattern = std::move(pattern)](const GraphPtr& graph, PassLog& log) {
+                return Rewriter::apply(graph, log, pattern);
+            }};
+}
+
+} // namespace dg

@@ -1,0 +1,159 @@
+#include "engine/ir/tensor.h"
+
+#include "engine/ir/half.h"
+#include "engine/support/error.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <numbers>
+#include <random>
+
+namespace dg {
+namespace {
+
+/// Any non-zero byte is true, which `bool` itself does not promise.
+struct Truth {
+    uint8_t byte = 0;
+};
+
+template <class Visit> void withElementType(DType dtype, Visit visit) {
+    switch (dtype) {
+    case DType::Bool: return visit(Truth{});
+    case DType::U8: return visit(uint8_t{});
+    case DType::I8: return visit(int8_t{});
+    case DType::I16: return visit(int16_t{});
+    case DType::I32: return visit(int32_t{});
+    case DType::I48:
+    case DType::I64: return visit(int64_t{});
+    case DType::F16: return visit(Half{});
+    case DType::BF16: return visit(BFloat{});
+    case DType::F32: return visit(float{});
+    case DType::F64: return visit(double{});
+    case DType::Other: reject("complex, 8-bit float and wide unsigned tensors cannot be computed with");
+    }
+}
+
+template <class T> constexpr bool kIsShortFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat>;
+
+template <class To, class From> To convert(From value) {
+    if constexpr (std::is_same_v<From, Truth>) return convert<To>(int{value.byte != 0});
+    else if constexpr (kIsShortFloat<From>) return convert<To>(static_cast<float>(value));
+    else if constexpr (std::is_same_v<To, Truth>) return Truth{value != 0};
+    else if constexpr (kIsShortFloat<To>) return To(static_cast<float>(value));
+    else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>)
+        return static_cast<To>(std::fabs(value) < 0x1p63 ? static_cast<int64_t>(value) : INT64_MIN);
+    else return static_cast<To>(value);
+}
+
+template <class T> std::vector<uint8_t> bytesOf(const std::vector<T>& values) {
+    const auto* first = reinterpret_cast<const uint8_t*>(values.data());
+    return {first, first + values.size() * sizeof(T)};
+}
+
+} // namespace
+
+struct Tensor::Storage {
+    std::vector<uint8_t> bytes;
+    std::function<Tensor()> load;
+    std::shared_ptr<Storage> loaded;
+    std::mutex loading;
+    std::atomic<bool> pending = false;
+};
+
+Tensor::Tensor(Type type) : m_type(std::move(type)), m_storage(std::make_shared<Storage>()) {
+    m_storage->bytes.resize(m_type.byteCount());
+}
+
+Tensor::Tensor(Type type, std::vector<uint8_t> bytes)
+    : m_type(std::move(type)), m_storage(std::make_shared<Storage>()) {
+    if (std::ssize(bytes) != m_type.byteCount())
+        reject("found {} bytes, but {} needs {}", bytes.size(), toString(m_type), m_type.byteCount());
+    m_storage->bytes = std::move(bytes);
+}
+
+Tensor Tensor::lazy(Type type, std::function<Tensor()> load) {
+    Tensor tensor;
+    tensor.m_type = std::move(type);
+    tensor.m_storage = std::make_shared<Storage>();
+    tensor.m_storage->load = std::move(load);
+    tensor.m_storage->pending = true;
+    return tensor;
+}
+
+Tensor Tensor::of(Type type, const std::vector<double>& values) {
+    const Tensor converted = Tensor({DType::F64, type.shape}, bytesOf(values)).to(type.dtype);
+    return converted.retyped(std::move(type));
+}
+
+Tensor Tensor::ofInts(DType dtype, const Ints& values) {
+    return Tensor({DType::I64, {std::ssize(values)}}, bytesOf(values)).to(dtype);
+}
+
+Tensor Tensor::noise(Type type, uint32_t seed) {
+    // Box-Muller, because std::normal_distribution differs between libraries.
+    std::mt19937 random(seed);
+    const auto uniform = [&] { return (static_cast<double>(random()) + 0.5) * 0x1p-32; };
+    std::vector<double> values(type.count());
+    for (double& value : values) {
+        const double radius = std::sqrt(-2 * std::log(uniform()));
+        value = radius * std::cos(2 * std::numbers::pi * uniform());
+    }
+    return of(std::move(type), values);
+}
+
+std::span<const uint8_t> Tensor::bytes() const {
+    ensure(m_storage != nullptr, "a tensor is read only after it is made");
+    Storage& storage = *m_storage;
+    if (storage.pending) {
+        const std::lock_guard lock(storage.loading);
+        if (storage.pending) {
+            const Tensor loaded = storage.load();
+            ensure(std::ssize(loaded.bytes()) == m_type.byteCount(), "a lazy tensor loads its declared size");
+            storage.loaded = loaded.m_storage->loaded ? loaded.m_storage->loaded : loaded.m_storage;
+            storage.load = nullptr;
+            storage.pending = false;
+        }
+    }
+    return storage.loaded ? storage.loaded->bytes : storage.bytes;
+}
+
+std::span<const uint8_t> Tensor::typedBytes(size_t elementSize) const {
+    ensure(static_cast<int64_t>(elementSize) == sizeOf(dtype()), "a tensor is read as its own element type");
+    return bytes();
+}
+
+std::vector<double> Tensor::doubles() const {
+    const Tensor wide = to(DType::F64);
+    return {wide.values<double>().begin(), wide.values<double>().end()};
+}
+
+Ints Tensor::ints() const {
+    const Tensor wide = to(DType::I64);
+    return {wide.values<int64_t>().begin(), wide.values<int64_t>().end()};
+}
+
+Tensor Tensor::retyped(Type type) const {
+    if (type.byteCount() != m_type.byteCount()) reject("{} cannot be read as {}", toString(m_type), toString(type));
+    Tensor other = *this;
+    other.m_type = std::move(type);
+    return other;
+}
+
+Tensor Tensor::to(DType target) const {
+    if (target == dtype()) return *this;
+    Tensor result(Type{target, shape()});
+    withElementType(dtype(), [&]<class From>(From) {
+        withElementType(target, [&]<class To>(To) {
+            std::ranges::transform(values<From>(), result.edit<To>().begin(), [](From x) { return convert<To>(x); });
+        });
+    });
+    return result;
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+    if (m_type != other.m_type) return false;
+    return m_storage == other.m_storage || (*this && other && std::ranges::equal(bytes(), other.bytes()));
+}
+
+} // namespace dg

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/ir/tensor.h"
+
+namespace dg::kernels {
+
+/// TFLite's fixed-point softmax over the last axis, from i8 codes to i8 codes with scale 1/256 and zero point -128.
+/// `step` is the input's scale times beta.
+Tensor fixedPointSoftmax(const Tensor& input, double step, const Type& result);
+
+} // namespace dg::kernels

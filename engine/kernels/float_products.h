@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/kernels/window.h"
+
+// Convolution and matrix products in f32, on oneDNN. Results do not depend on the number of threads.
+namespace dg::kernels {
+
+/// NCHW input, OIHW weights, and a bias that may be empty.
+Tensor convolve(const Tensor& input, const Tensor& weight, const Tensor& bias, const Window& window, int64_t groups,
+                const Shape& result);
+
+/// [..., M, K] times [..., K, N] with equal batches; or times [N, K] when `transposed`.
+Tensor multiplyMatrices(const Tensor& a, const Tensor& b, bool transposed = false);
+
+} // namespace dg::kernels

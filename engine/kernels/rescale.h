@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/ir/tensor.h"
+
+#include <algorithm>
+
+// Multiplying integers by a real factor, in each of the ways that formats round it.
+namespace dg::kernels {
+
+enum class Rounding {
+    /// One shift, with ties going up.
+    Single,
+    /// TFLite's classic form: a rounded high multiplication, then a shift with ties away from zero.
+    Double,
+};
+
+/// factor = mantissa / 2^shift
+struct Multiplier {
+    int32_t mantissa = 0;
+    int32_t shift = 31;
+
+    /// As TFLite encodes a factor: 31 bits, ties away from zero, and tiny factors flushed to zero.
+    static Multiplier forTflite(double factor);
+};
+
+template <Rounding rounding> int64_t rescale(int64_t value, Multiplier by) {
+    if (rounding == Rounding::Single || by.shift <= 31)
+        return (value * by.mantissa + (int64_t{1} << (by.shift - 1))) >> by.shift;
+    const int64_t high = (value * by.mantissa + (int64_t{1} << 30)) >> 31;
+    const int rest = by.shift - 31;
+    return (high + (int64_t{1} << (rest - 1)) - (high < 0 ? 1 : 0)) >> rest;
+}
+
+struct Rescaling {
+    /// One for the tensor, or one for each position of its last axis.
+    std::vector<Multiplier> multipliers;
+    Rounding rounding = Rounding::Single;
+    int64_t inputZeroPoint = 0, outputZeroPoint = 0;
+};
+
+/// Saturates to the result's type.
+Tensor rescale(const Tensor& input, const Rescaling& how, const Type& result);
+
+} // namespace dg::kernels

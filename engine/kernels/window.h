@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/ir/tensor.h"
+
+#include <algorithm>
+
+namespace dg::kernels {
+
+/// How a convolution or a pool slides. Each list is {height, width}.
+struct Window {
+    Ints kernel{1, 1}, stride{1, 1}, dilation{1, 1}, padBefore{0, 0}, padAfter{0, 0};
+    bool roundsUp = false;
+
+    int64_t extent(size_t axis) const { return (kernel[axis] - 1) * dilation[axis] + 1; }
+    bool pads() const { return padBefore != Ints{0, 0} || padAfter != Ints{0, 0}; }
+    /// Rejects a window that is malformed, or does not fit the input.
+    int64_t outputSize(size_t axis, int64_t inputSize) const;
+};
+
+/// The input positions that one output position covers along one axis.
+struct Span {
+    int64_t begin, end, step;
+    /// Positions in the padding count too.
+    int64_t paddedCount;
+
+    int64_t count() const { return std::max<int64_t>((end - begin + step - 1) / step, 0); }
+};
+using Spans = std::vector<Span>;
+
+Spans windowSpans(const Window& window, size_t axis, int64_t inputSize);
+Spans adaptiveSpans(int64_t inputSize, int64_t outputSize);
+
+/// Pools values laid out as [outer, height, width, inner], which covers both NCHW and NHWC.
+/// `fold(accumulator, value, position)` takes in a value, and `finish(accumulator, rows, columns)` gives the result.
+template <class In, class Out, class Accumulator, class Fold, class Finish>
+void pool(std::span<const In> input, std::span<Out> output, const Shape& layout, const Spans& rows,
+          const Spans& columns, Accumulator initial, Fold fold, Finish finish) {
+    const int64_t height = layout[1], width = layout[2], inner = layout[3];
+    std::vector<Accumulator> accumulators(inner);
+    Out* out = output.data();
+    for (int64_t outer = 0; outer < layout[0]; ++outer) {
+        const In* plane = input.data() + outer * height * width * inner;
+        for (const Span& row : rows) {
+            for (const Span& column : columns) {
+                std::ranges::fill(accumulators, initial);
+                for (int64_t y = row.begin; y < row.end; y += row.step) {
+                    for (int64_t x = column.begin; x < column.end; x += column.step) {
+                        const In* values = plane + (y * width + x) * inner;
+                        for (int64_t i = 0; i < inner; ++i) fold(accumulators[i], values[i], y * width + x);
+                    }
+                }
+                for (const Accumulator& accumulator : accumulators) *out++ = finish(accumulator, row, column);
+            }
+        }
+    }
+}
+
+} // namespace dg::kernels

@@ -1,0 +1,124 @@
+#include "engine/kernels/elementwise.h"
+#include "engine/ops/edge.h"
+#include "engine/ops/families.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace dg::edge {
+namespace {
+
+constexpr double kInfinity = INFINITY;
+
+Types inferFloatResult(const Operands& in) { return {{isFloat(in[0].dtype) ? in[0].dtype : DType::F32, in[0].shape}}; }
+
+template <class Function> Tensors mapFloats(const Call& call, Function function) {
+    if (call.type().dtype == DType::F64) return {kernels::map<double>(call[0], call.type(), function)};
+    return {kernels::map<float>(call[0], call.type(), function)};
+}
+
+template <class Function> OpDef floatOp(std::string_view name, Function function, OpDef::Decompose parts = nullptr) {
+    return {name,
+            "self",
+            Elementwise,
+            inferFloatResult,
+            [=](const Call& call) { return mapFloats(call, function); },
+            std::move(parts)};
+}
+
+template <class Function> OpDef numberOp(std::string_view name, Function function) {
+    return {name, "self", Elementwise, ops::likeFirst, [=](const Call& call) {
+                return Tensors{kernels::inWorkingType(
+                    call.type().dtype, [&]<class T>(T) { return kernels::map<T>(call[0], call.type(), function); })};
+            }};
+}
+
+Bounds boundsIn(const Attrs& attrs) {
+    if (attrs.find("min_val")) return {attrs.number("min_val"), attrs.number("max_val")};
+    if (!attrs.find("min")) return {0, kInfinity};
+    return {attrs.has("min") ? attrs.number("min") : -kInfinity, attrs.has("max") ? attrs.number("max") : kInfinity};
+}
+
+Tensors evalClamp(const Call& call) {
+    const Bounds bounds = boundsIn(call.attrs);
+    return {kernels::inWorkingType(call.type().dtype, [&]<class T>(T) {
+        const double reach = std::is_integral_v<T> ? 0x1p62 : kInfinity;
+        const auto low = static_cast<T>(std::clamp(bounds.min, -reach, reach));
+        const auto high = static_cast<T>(std::clamp(bounds.max, -reach, reach));
+        return kernels::map<T>(call[0], call.type(), [=](T x) { return std::min(std::max(x, low), high); });
+    })};
+}
+
+OpDef clampOp(std::string_view name, const char* schema) {
+    const auto infer = [](const Operands& in) {
+        boundsIn(in.attrs);
+        return Types{in[0]};
+    };
+    return {name, schema, Elementwise | Clamps, infer, evalClamp};
+}
+
+Tensors evalGelu(const Call& call) {
+    if (call.attrs.text("approximate") != "tanh")
+        return mapFloats(call, []<class T>(T x) { return x / 2 * (1 + std::erf(x * (std::numbers::sqrt2_v<T> / 2))); });
+    return mapFloats(call, []<class T>(T x) {
+        constexpr T kSlope = std::numbers::sqrt2_v<T> * std::numbers::inv_sqrtpi_v<T>;
+        return x / 2 * (1 + std::tanh(kSlope * (x + static_cast<T>(0.044715) * x * x * x)));
+    });
+}
+
+Tensors evalLeakyRelu(const Call& call) {
+    const double slope = call.attrs.number("negative_slope");
+    return mapFloats(call, [=]<class T>(T x) { return x > 0 ? x : x * static_cast<T>(slope); });
+}
+
+template <class T> T shiftedRelu6(T x) { return std::min<T>(std::max<T>(x + 3, 0), 6); }
+
+Value shiftedRelu6(Builder& b, Value x) {
+    const Value shifted = b.add(kAdd, {x, b.scalar(3, b.type(x).dtype)});
+    return b.add(kClamp, {shifted}, {{"min", 0.0}, {"max", 6.0}});
+}
+
+Values overSix(Builder& b, Value x) { return {b.add(kDiv, {x, b.scalar(6, b.type(x).dtype)})}; }
+
+} // namespace
+
+Bounds clampBounds(const Node& node) { return boundsIn(node.attrs); }
+
+const OpDef kRelu = clampOp("aten.relu.default", "self");
+const OpDef kHardtanh = clampOp("aten.hardtanh.default", "self | min_val=-1.0 max_val=1.0");
+const OpDef kClamp = clampOp("aten.clamp.default", "self | min=none max=none");
+const OpDef kAbs = numberOp("aten.abs.default", [](auto x) { return std::abs(x); });
+const OpDef kNeg = numberOp("aten.neg.default", [](auto x) { return -x; });
+const OpDef kSigmoid = floatOp("aten.sigmoid.default", [](auto x) { return 1 / (1 + std::exp(-x)); });
+const OpDef kTanh = floatOp("aten.tanh.default", [](auto x) { return std::tanh(x); });
+const OpDef kExp = floatOp("aten.exp.default", [](auto x) { return std::exp(x); });
+const OpDef kLog = floatOp("aten.log.default", [](auto x) { return std::log(x); });
+const OpDef kErf = floatOp("aten.erf.default", [](auto x) { return std::erf(x); });
+const OpDef kSqrt = floatOp("aten.sqrt.default", [](auto x) { return std::sqrt(x); });
+const OpDef kRsqrt = floatOp("aten.rsqrt.default", [](auto x) { return 1 / std::sqrt(x); });
+const OpDef kReciprocal = floatOp("aten.reciprocal.default", [](auto x) { return 1 / x; });
+const OpDef kGelu{"aten.gelu.default", R"(self | approximate="none")", Elementwise, ops::likeFirstFloat, evalGelu};
+const OpDef kLeakyRelu{"aten.leaky_relu.default", "self | negative_slope=0.01", Elementwise, ops::likeFirstFloat,
+                       evalLeakyRelu};
+
+const OpDef kHardsigmoid = floatOp(
+    "aten.hardsigmoid.default", [](auto x) { return shiftedRelu6(x) / 6; },
+    [](Builder& b, const Node& node) { return overSix(b, shiftedRelu6(b, node.input(0))); });
+const OpDef kHardswish = floatOp(
+    "aten.hardswish.default", [](auto x) { return x * shiftedRelu6(x) / 6; },
+    [](Builder& b, const Node& node) {
+        return overSix(b, b.add(kMul, {node.input(0), shiftedRelu6(b, node.input(0))}));
+    });
+const OpDef kSilu = floatOp(
+    "aten.silu.default", [](auto x) { return x / (1 + std::exp(-x)); },
+    [](Builder& b, const Node& node) {
+        return Values{b.add(kMul, {node.input(0), b.add(kSigmoid, {node.input(0)})})};
+    });
+
+} // namespace dg::edge
+
+dg::ops::OpList dg::ops::activationOps() {
+    using namespace edge;
+    return {&kRelu, &kHardtanh, &kClamp, &kAbs,        &kNeg,  &kSigmoid,   &kTanh,        &kExp,       &kLog,
+            &kErf,  &kSqrt,     &kRsqrt, &kReciprocal, &kGelu, &kLeakyRelu, &kHardsigmoid, &kHardswish, &kSilu};
+}

@@ -1,0 +1,66 @@
+#include "engine/kernels/movement.h"
+#include "engine/ops/edge.h"
+#include "engine/ops/families.h"
+#include "engine/support/error.h"
+
+#include <cmath>
+
+namespace dg::edge {
+namespace {
+
+Shape batchOf(const Shape& shape) { return {shape.begin(), shape.end() - std::min<int64_t>(std::ssize(shape), 2)}; }
+
+Value asBatch(Builder& b, Value matrices, const Shape& batch) {
+    const int64_t rows = b.type(matrices).size(-2), columns = b.type(matrices).size(-1);
+    Shape full = batch;
+    full.insert(full.end(), {rows, columns});
+    if (elementCount(full) != b.type(matrices).count()) matrices = b.add(kExpand, {matrices}, {{"size", full}});
+    return view(b, matrices, {elementCount(batch), rows, columns});
+}
+
+Values decomposeMatmul(Builder& b, const Node& node) {
+    Value left = node.input(0), right = node.input(1);
+    const Type leftType = b.type(left), rightType = b.type(right);
+    const Shape batch = kernels::broadcastShape(batchOf(leftType.shape), batchOf(rightType.shape));
+    Shape result = batch;
+    if (leftType.rank() > 1) result.push_back(leftType.size(-2));
+    else left = view(b, left, {1, leftType.size(0)});
+    if (rightType.rank() > 1) result.push_back(rightType.size(-1));
+    else right = view(b, right, {rightType.size(0), 1});
+
+    if (rightType.rank() <= 2) return {view(b, b.add(kMm, {view(b, left, {-1, leftType.size(-1)}), right}), result)};
+    return {view(b, b.add(kBmm, {asBatch(b, left, batch), asBatch(b, right, batch)}), result)};
+}
+
+Value causalMask(Builder& b, const Type& scores) {
+    const int64_t rows = scores.size(-2), columns = scores.size(-1);
+    Floats mask(rows * columns);
+    for (int64_t row = 0; row < rows; ++row)
+        for (int64_t column = row + 1; column < columns; ++column) mask[row * columns + column] = -INFINITY;
+    return b.constant(Tensor::of({scores.dtype, {rows, columns}}, mask));
+}
+
+Values decomposeAttention(Builder& b, const Node& node) {
+    const Value query = node.input(0), mask = node.input(3);
+    if (node.attrs.number("dropout_p") != 0) reject("attention with dropout is random");
+    if (mask && !isFloat(b.type(mask).dtype)) reject("a boolean attention mask is not implemented");
+    const double scale = node.attrs.has("scale") ? node.attrs.number("scale")
+                                                 : 1 / std::sqrt(static_cast<double>(b.type(query).size(-1)));
+    const Value scaled = b.add(kMul, {query, b.scalar(scale, b.type(query).dtype)});
+    Value scores = b.add(kMatmul, {scaled, transpose(b, node.input(1), -2, -1)});
+    if (node.attrs.flag("is_causal")) scores = b.add(kAdd, {scores, causalMask(b, b.type(scores))});
+    if (mask) scores = b.add(kAdd, {scores, mask});
+    return {b.add(kMatmul, {b.add(kSoftmax, {scores}, {{"dim", -1}}), node.input(2)})};
+}
+
+} // namespace
+
+const OpDef kMatmul{.name = "aten.matmul.default", .schema = "self other", .decompose = decomposeMatmul};
+const OpDef kAttention{.name = "aten.scaled_dot_product_attention.default",
+                       .schema =
+                           "query key value attn_mask? | dropout_p=0.0 is_causal=false scale=none enable_gqa=false",
+                       .decompose = decomposeAttention};
+
+} // namespace dg::edge
+
+dg::ops::OpList dg::ops::attentionOps() { return {&edge::kMatmul, &edge::kAttention}; }

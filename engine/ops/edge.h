@@ -1,0 +1,77 @@
+#pragma once
+
+#include "engine/ir/builder.h"
+#include "engine/kernels/window.h"
+
+// The PyTorch ops that passes, rules and emitters refer to, under ExecuTorch's names, by the file that defines them.
+namespace dg::edge {
+
+// activation.cpp
+extern const OpDef kRelu, kHardtanh, kClamp, kSigmoid, kTanh, kGelu, kLeakyRelu, kHardsigmoid, kHardswish, kSilu;
+extern const OpDef kAbs, kNeg, kExp, kLog, kErf, kSqrt, kRsqrt, kReciprocal;
+
+struct Bounds {
+    double min, max;
+    bool operator==(const Bounds&) const = default;
+};
+/// For an op that `Clamps`. A missing bound is infinite.
+Bounds clampBounds(const Node& node);
+
+// arithmetic.cpp
+extern const OpDef kAdd, kSub, kMul, kDiv, kCast;
+DType promoted(DType a, DType b);
+
+// weighted.cpp
+extern const OpDef kConvolution, kLinear, kAddmm, kMm, kBmm;
+
+struct WeightedOperands {
+    size_t input, weight, bias;
+    /// The weight's axis that runs over output channels.
+    int64_t channelAxis;
+};
+/// Operand positions, for an op that is `Weighted`. The bias may be absent.
+WeightedOperands weightedOperands(const Node& node);
+kernels::Window convolutionWindow(const Attrs& attrs, const Shape& weight);
+
+// pool.cpp
+extern const OpDef kAvgPool, kAdaptiveAvgPool, kMaxPool, kUpsampleNearest;
+kernels::Window poolWindow(const Attrs& attrs);
+
+// reduction.cpp
+extern const OpDef kMean, kSum, kAmax, kSort;
+/// Sorted, for mean, sum and amax.
+Ints reducedAxes(const Attrs& attrs, int64_t rank);
+
+// normalization.cpp
+extern const OpDef kBatchNorm, kLayerNorm, kSoftmax;
+
+// movement.cpp
+extern const OpDef kView, kPermute, kSlice, kSelect, kSplit, kCat, kPad, kExpand, kClone;
+
+struct SliceRange {
+    int64_t axis, start, count, step;
+};
+/// For slice and select.
+SliceRange sliceRange(const Attrs& attrs, const Type& input);
+
+struct Padding {
+    Ints before, after;
+};
+/// One value for each axis.
+Padding padAmounts(const Attrs& attrs, int64_t rank);
+
+/// Return their operand when they would change nothing.
+Value view(Builder& builder, Value value, const Shape& shape);
+Value permute(Builder& builder, Value value, const Ints& order);
+Value transpose(Builder& builder, Value value, int64_t first, int64_t second);
+Value slice(Builder& builder, Value value, int64_t axis, int64_t start, int64_t count);
+
+// attention.cpp, recurrent.cpp
+extern const OpDef kMatmul, kAttention, kGru;
+
+// qdq.cpp
+extern const OpDef kQuantize, kQuantizePerChannel, kDequantize, kDequantizePerChannel;
+Value quantize(Builder& builder, Value real, const QuantPtr& quant);
+Value dequantize(Builder& builder, Value codes, const QuantPtr& quant, DType real = DType::F32);
+
+} // namespace dg::edge

@@ -1,0 +1,146 @@
+#include "engine/kernels/elementwise.h"
+#include "engine/ops/edge.h"
+#include "engine/ops/families.h"
+#include "engine/support/error.h"
+
+#include <cmath>
+
+namespace dg::edge {
+namespace {
+
+using kernels::Span;
+using kernels::Spans;
+
+Type withImageSize(const Operands& in, int64_t height, int64_t width) {
+    Type type = in[0];
+    if (type.rank() != 3 && type.rank() != 4) reject("the input is {}, expected rank 3 or 4", toString(type));
+    if (std::min({type.size(-2), type.size(-1), height, width}) < 1) reject("the image is empty");
+    type.shape.end()[-2] = height;
+    type.shape.end()[-1] = width;
+    return type;
+}
+
+Type pooledType(const Operands& in) {
+    const kernels::Window window = poolWindow(in.attrs);
+    return withImageSize(in, window.outputSize(0, ops::floatOperand(in, 0).size(-2)),
+                         window.outputSize(1, in[0].size(-1)));
+}
+
+Shape planesOf(const Type& type) {
+    return {type.count() / (type.size(-2) * type.size(-1)), type.size(-2), type.size(-1), 1};
+}
+
+Spans spansOf(const Call& call, size_t axis) {
+    return kernels::windowSpans(poolWindow(call.attrs), axis, call[0].type().size(axis == 0 ? -2 : -1));
+}
+
+template <class Divisor> Tensors average(const Call& call, const Spans& rows, const Spans& columns, Divisor divisor) {
+    const Tensor x = call[0].to(DType::F32);
+    Tensor result(Type{DType::F32, call.type().shape});
+    kernels::pool(
+        x.values<float>(), result.edit<float>(), planesOf(x.type()), rows, columns, 0.0,
+        [](double& sum, float value, int64_t) { sum += value; },
+        [&](double sum, Span row, Span column) {
+            return static_cast<float>(sum / static_cast<double>(divisor(row, column)));
+        });
+    return {kernels::storedAs(result, call.type())};
+}
+
+Tensors evalAvgPool(const Call& call) {
+    const int64_t fixed = call.attrs.has("divisor_override") ? call.attrs.integer("divisor_override") : 0;
+    const bool countsPadding = call.attrs.flag("count_include_pad");
+    return average(call, spansOf(call, 0), spansOf(call, 1), [=](Span row, Span column) {
+        if (fixed != 0) return fixed;
+        return countsPadding ? row.paddedCount * column.paddedCount : row.count() * column.count();
+    });
+}
+
+Tensors evalAdaptiveAvgPool(const Call& call) {
+    const Type &from = call[0].type(), &to = call.type();
+    return average(call, kernels::adaptiveSpans(from.size(-2), to.size(-2)),
+                   kernels::adaptiveSpans(from.size(-1), to.size(-1)),
+                   [](Span row, Span column) { return row.count() * column.count(); });
+}
+
+Tensors evalMaxPool(const Call& call) {
+    struct Best {
+        float value = -INFINITY;
+        int64_t position = -1;
+    };
+    const Tensor x = call[0].to(DType::F32);
+    const auto search = [&]<class Out>(Out Best::* field) {
+        Tensor result(Type{kernels::dtypeOf<Out>(), call.type().shape});
+        kernels::pool(
+            x.values<float>(), result.edit<Out>(), planesOf(x.type()), spansOf(call, 0), spansOf(call, 1), Best{},
+            [](Best& best, float value, int64_t position) {
+                const bool wins = value > best.value || std::isnan(value) || best.position < 0;
+                best = {wins ? value : best.value, wins ? position : best.position};
+            },
+            [=](const Best& best, Span, Span) { return best.*field; });
+        return result;
+    };
+    return {kernels::storedAs(search(&Best::value), call.type()),
+            call.wantsAllResults ? search(&Best::position) : Tensor()};
+}
+
+Types inferUpsample(const Operands& in) {
+    const Shape& shape = in.ranked(0, 4).shape;
+    if (in.attrs.has("output_size"))
+        return {withImageSize(in, in.attrs.pair("output_size")[0], in.attrs.pair("output_size")[1])};
+    const Floats factors = in.attrs.floats("scale_factors");
+    if (factors.size() != 2 || !(factors[0] > 0 && factors[0] < 1e6) || !(factors[1] > 0 && factors[1] < 1e6))
+        reject("it needs two positive scale factors");
+    const auto scaled = [&](size_t axis) {
+        return static_cast<int64_t>(static_cast<double>(shape[axis + 2]) * factors[axis]);
+    };
+    return {withImageSize(in, scaled(0), scaled(1))};
+}
+
+Tensors evalUpsampleNearest(const Call& call) {
+    Tensor image = call[0];
+    for (const int64_t axis : {3, 2}) {
+        const int64_t from = image.shape()[axis], to = call.type().shape[axis];
+        float step = static_cast<float>(from) / static_cast<float>(to);
+        if (!call.attrs.has("output_size") && to != from && to != 2 * from)
+            step = static_cast<float>(1 / call.attrs.floats("scale_factors")[axis - 2]);
+        Ints positions(to);
+        for (int64_t i = 0; i < to; ++i)
+            positions[i] = std::min(static_cast<int64_t>(static_cast<float>(i) * step), from - 1);
+        image = kernels::take(image, axis, positions);
+    }
+    return {image};
+}
+
+} // namespace
+
+kernels::Window poolWindow(const Attrs& attrs) {
+    return {.kernel = attrs.pair("kernel_size"),
+            .stride = attrs.pair(attrs.ints("stride").empty() ? "kernel_size" : "stride"),
+            .dilation = attrs.has("dilation") ? attrs.pair("dilation") : Ints{1, 1},
+            .padBefore = attrs.pair("padding"),
+            .padAfter = attrs.pair("padding"),
+            .roundsUp = attrs.flag("ceil_mode")};
+}
+
+const OpDef kAvgPool{
+    "aten.avg_pool2d.default",
+    "self | kernel_size stride=[] padding=[0,0] ceil_mode=false count_include_pad=true divisor_override=none", Spatial,
+    [](const Operands& in) { return Types{pooledType(in)}; }, evalAvgPool};
+const OpDef kAdaptiveAvgPool{"aten._adaptive_avg_pool2d.default", "self | output_size", Spatial,
+                             [](const Operands& in) {
+                                 const Ints size = in.attrs.pair("output_size");
+                                 return Types{withImageSize(in, size[0], size[1])};
+                             },
+                             evalAdaptiveAvgPool};
+const OpDef kMaxPool{
+    "aten.max_pool2d_with_indices.default", "self | kernel_size stride=[] padding=[0,0] dilation=[1,1] ceil_mode=false",
+    Spatial, [](const Operands& in) { return Types{pooledType(in), {DType::I64, pooledType(in).shape}}; }, evalMaxPool};
+const OpDef kUpsampleNearest{"aten.upsample_nearest2d.vec", "input | output_size=none scale_factors=none", Spatial,
+                             inferUpsample, evalUpsampleNearest};
+
+} // namespace dg::edge
+
+dg::ops::OpList dg::ops::poolOps() {
+    using namespace edge;
+    return {&kAvgPool, &kAdaptiveAvgPool, &kMaxPool, &kUpsampleNearest};
+}

@@ -1,0 +1,194 @@
+// ATen ops that are another way to write an edge op. One row each: shape and execution follow from the row.
+#include "engine/kernels/movement.h"
+#include "engine/kernels/rows.h"
+#include "engine/ops/edge.h"
+#include "engine/ops/families.h"
+#include "engine/support/error.h"
+
+namespace dg::edge {
+namespace {
+
+using Decompose = OpDef::Decompose;
+
+/// The same operands and attributes; `fixed` adds or replaces some.
+Decompose as(const OpDef& op, Attrs fixed = {}) {
+    return [&op, fixed = std::move(fixed)](Builder& b, const Node& node) {
+        Attrs attrs = fixed;
+        for (const Attr& attr : node.attrs) {
+            const auto& settings = op.schema.settings;
+            if (!attrs.find(attr.name) && std::ranges::count(settings, attr.name, &Schema::Setting::name) > 0)
+                attrs.set(attr.name, attr.value);
+        }
+        return b.addAll(op, node.inputs, attrs);
+    };
+}
+
+Decompose firstOf(const OpDef& op) {
+    return [whole = as(op)](Builder& b, const Node& node) { return Values{whole(b, node).front()}; };
+}
+
+/// `reshape(shape, attrs)` edits the operand's shape.
+Decompose asView(void (*reshape)(Shape&, const Attrs&)) {
+    return [=](Builder& b, const Node& node) {
+        Shape shape = b.shape(node.input(0));
+        reshape(shape, node.attrs);
+        return Values{view(b, node.input(0), shape)};
+    };
+}
+
+int64_t axisIn(const Shape& shape, const Attrs& attrs, const char* name = "dim") {
+    return normalAxis(attrs.integer(name), std::ssize(shape));
+}
+
+void flatten(Shape& shape, const Attrs& attrs) {
+    if (shape.empty()) shape = {1};
+    const auto first = shape.begin() + axisIn(shape, attrs, "start_dim"),
+               last = shape.begin() + axisIn(shape, attrs, "end_dim");
+    if (first > last) reject("start_dim comes after end_dim");
+    *last = elementCount({first, last + 1});
+    shape.erase(first, last);
+}
+
+void unflatten(Shape& shape, const Attrs& attrs) {
+    const Ints sizes = attrs.ints("sizes");
+    shape.insert(shape.erase(shape.begin() + axisIn(shape, attrs)), sizes.begin(), sizes.end());
+}
+
+void squeeze(Shape& shape, const Attrs& attrs) {
+    Ints axes = reducedAxes(attrs, std::ssize(shape));
+    std::erase_if(axes, [&](int64_t axis) { return shape[axis] != 1; });
+    shape = kernels::reducedShape(shape, axes, false);
+}
+
+void unsqueeze(Shape& shape, const Attrs& attrs) {
+    shape.insert(shape.begin() + normalAxis(attrs.integer("dim"), std::ssize(shape) + 1), 1);
+}
+
+Values asOperand(Builder&, const Node& node) { return {node.input(0)}; }
+
+Values asDropout(Builder&, const Node& node) {
+    if (node.attrs.flag("train") && node.attrs.number("p") != 0) reject("dropout in training mode is random");
+    return {node.input(0)};
+}
+
+Values asBatchNorm(Builder& b, const Node& node) {
+    if (node.attrs.flag("training")) reject("batch norm in training mode uses the statistics of each batch");
+    return firstOf(kBatchNorm)(b, node);
+}
+
+Values asPaddedConvolution(Builder& b, const Node& node) {
+    Values inputs = node.inputs;
+    Ints before{0, 0}, extra{0, 0};
+    for (size_t axis = 0; axis < 2 && node.attrs.text("padding") == "same"; ++axis) {
+        const int64_t total = node.attrs.pair("dilation")[axis] * (b.type(inputs[1]).size(axis == 0 ? -2 : -1) - 1);
+        before[axis] = total / 2;
+        extra[axis] = total % 2;
+    }
+    if (extra != Ints{0, 0}) inputs[0] = b.add(kPad, {inputs[0]}, {{"pad", Ints{0, extra[1], 0, extra[0]}}});
+    return b.addAll(kConvolution, inputs, node.attrs.with("padding", before));
+}
+
+Values asAdaptiveAvgPool(Builder& b, const Node& node) {
+    if (node.attrs.pair("output_size") != Ints{1, 1}) return as(kAdaptiveAvgPool)(b, node);
+    return b.addAll(kMean, node.inputs, {{"dim", Ints{-1, -2}}, {"keepdim", true}});
+}
+
+Values asConstantPad(Builder& b, const Node& node) {
+    if (node.attrs.text("mode") != "constant") reject("padding mode '{}' is not implemented", node.attrs.text("mode"));
+    return as(kPad, {{"value", node.attrs.has("value") ? node.attrs.number("value") : 0.0}})(b, node);
+}
+
+Values asSoftmax(Builder& b, const Node& node) {
+    const Value x =
+        node.attrs.has("dtype") ? b.add(kCast, node.inputs, {{"dtype", node.attrs.dtype("dtype")}}) : node.input(0);
+    return b.addAll(kSoftmax, {x}, {{"dim", node.attrs.integer("dim")}});
+}
+
+Values asEvenSplit(Builder& b, const Node& node) {
+    const int64_t total = b.type(node.input(0)).size(node.attrs.integer("dim"));
+    const bool byCount = node.attrs.find("chunks") != nullptr;
+    const int64_t given = node.attrs.integer(byCount ? "chunks" : "split_size");
+    if (given < 1 || total == 0) reject("{} elements cannot be split by {}", total, given);
+    const int64_t size = byCount ? (total - 1) / given + 1 : given;
+    Ints sizes(total / size, size);
+    if (total % size != 0) sizes.push_back(total % size);
+    return as(kSplit, {{"split_sizes", sizes}})(b, node);
+}
+
+Values asTranspose(Builder& b, const Node& node) {
+    if (!node.attrs.find("dim0")) return {transpose(b, node.input(0), 0, -1)};
+    return {transpose(b, node.input(0), node.attrs.integer("dim0"), node.attrs.integer("dim1"))};
+}
+
+OpDef copying(std::string_view name, const char* schema, Decompose decompose) {
+    return {.name = name, .schema = schema, .traits = Spelling, .decompose = std::move(decompose)};
+}
+
+OpDef aliasing(std::string_view name, const char* schema, Decompose decompose) {
+    return {.name = name, .schema = schema, .traits = Spelling | MayAlias, .decompose = std::move(decompose)};
+}
+
+const OpDef kSpellings[] = {
+    copying("aten.conv2d.default", "input weight bias? | stride=[1,1] padding=[0,0] dilation=[1,1] groups=1",
+            as(kConvolution)),
+    copying("aten.conv2d.padding", R"(input weight bias? | stride=[1,1] padding="valid" dilation=[1,1] groups=1)",
+            asPaddedConvolution),
+    copying(
+        "aten.batch_norm.default",
+        "input weight? bias? running_mean? running_var? | training=false momentum=0.1 eps=1e-05 cudnn_enabled=false",
+        asBatchNorm),
+    copying("aten.layer_norm.default", "input weight? bias? | normalized_shape eps=1e-05 cudnn_enable=true",
+            firstOf(kLayerNorm)),
+    copying("aten.max_pool2d.default", "self | kernel_size stride=[] padding=[0,0] dilation=[1,1] ceil_mode=false",
+            firstOf(kMaxPool)),
+    copying("aten.adaptive_avg_pool2d.default", "self | output_size", asAdaptiveAvgPool),
+    copying("aten.relu6.default", "self", as(kHardtanh, {{"min_val", 0.0}, {"max_val", 6.0}})),
+    copying("aten.clamp_min.default", "self | min", as(kClamp)),
+    copying("aten.clamp_max.default", "self | max", as(kClamp)),
+    copying("aten.softmax.int", "self | dim dtype=none", asSoftmax),
+    copying("aten.mean.default", "self | dtype=none", as(kMean)),
+    copying("aten.sum.default", "self | dtype=none", as(kSum)),
+    copying("aten.add.Scalar", "self other | alpha=1", as(kAdd)),
+    copying("aten.sub.Scalar", "self other | alpha=1", as(kSub)),
+    copying("aten.mul.Scalar", "self other", as(kMul)),
+    copying("aten.div.Scalar", "self other", as(kDiv)),
+    copying("aten.concat.default", "tensors* | dim=0", as(kCat)),
+    copying("aten.pad.default", R"(self | pad mode="constant" value=none)", asConstantPad),
+    copying("aten.lift_fresh_copy.default", "self", asOperand),
+    aliasing("aten.dropout.default", "input | p=0.5 train=false", asDropout),
+    aliasing("aten.feature_dropout.default", "input | p=0.5 train=false", asDropout),
+    aliasing("aten.contiguous.default", "self", asOperand),
+    aliasing("aten.detach.default", "self", asOperand),
+    aliasing("aten.alias.default", "self", asOperand),
+    aliasing("aten.to.dtype", "self | dtype copy=false", as(kCast)),
+    aliasing("aten.to.device", "self | dtype copy=false", as(kCast)),
+    aliasing("aten.to.dtype_layout", "self | dtype=none copy=false", as(kCast)),
+    aliasing("aten.view.default", "self | size", as(kView)),
+    aliasing("aten._unsafe_view.default", "self | size", as(kView)),
+    aliasing("aten.reshape.default", "self | shape",
+             asView([](Shape& shape, const Attrs& attrs) { shape = attrs.ints("shape"); })),
+    aliasing("aten.flatten.using_ints", "self | start_dim=0 end_dim=-1", asView(flatten)),
+    aliasing("aten.unflatten.int", "self | dim sizes", asView(unflatten)),
+    aliasing("aten.squeeze.default", "self", asView(squeeze)),
+    aliasing("aten.squeeze.dim", "self | dim", asView(squeeze)),
+    aliasing("aten.squeeze.dims", "self | dim", asView(squeeze)),
+    aliasing("aten.unsqueeze.default", "self | dim", asView(unsqueeze)),
+    aliasing("aten.permute.default", "self | dims", as(kPermute)),
+    aliasing("aten.transpose.int", "self | dim0 dim1", asTranspose),
+    aliasing("aten.t.default", "self", asTranspose),
+    aliasing("aten.expand.default", "self | size implicit=false", as(kExpand)),
+    aliasing("aten.slice.Tensor", "self | dim=0 start=none end=none step=1", as(kSlice)),
+    aliasing("aten.select.int", "self | dim index", as(kSelect)),
+    aliasing("aten.split.Tensor", "self | split_size dim=0", asEvenSplit),
+    aliasing("aten.chunk.default", "self | chunks dim=0", asEvenSplit),
+    aliasing("aten.split_with_sizes.default", "self | split_sizes dim=0", as(kSplit)),
+};
+
+} // namespace
+} // namespace dg::edge
+
+dg::ops::OpList dg::ops::spellingOps() {
+    OpList list;
+    for (const OpDef& op : edge::kSpellings) list.push_back(&op);
+    return list;
+}

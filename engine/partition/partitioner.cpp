@@ -1,0 +1,131 @@
+#include "engine/partition/partitioner.h"
+
+#include "engine/partition/pins.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+std::vector<NodeId> unitOf(const Site& site) {
+    return site.cluster() ? site.cluster()->members : std::vector{site.node.id};
+}
+
+/// Whether a verdict is made at this node. The other members of a cluster follow its op.
+bool decides(const Site& site) {
+    return site.cluster() ? site.cluster()->op == site.node.id : isCompute(site.node) || isQdq(site.node);
+}
+
+void applyRules(const Site& site, const RuleBook& book, bool aboutPartition, Refusals& refusals) {
+    for (const Rules* rules : {&book.everyOp, &book.ops.at(site.node.op)}) {
+        for (const Rule& rule : *rules) {
+            if ((rule.level == Level::Partition) != aboutPartition) continue;
+            if (Check finding = rule.check(site)) refusals.push_back({rule.id, rule.level, std::move(*finding)});
+        }
+    }
+}
+
+Refusal opaqueRefusal(const Node& node) {
+    return {"opaque-op",
+            Level::Expressible,
+            {node.attrs.text("why"), "It is shown with its declared types, but it cannot be delegated or simulated."}};
+}
+
+Refusal pinRefusal(const Site& site, const std::string& pin) {
+    const char* extent = site.cluster() ? ", with its whole QDQ cluster" : "";
+    return {"pinned", Level::Override, {fmt::format("kept on the CPU by the pin '{}'{}", pin, extent)}};
+}
+
+void refuse(Partitioning& result, const Site& site, const Refusals& refusals) {
+    for (const NodeId member : unitOf(site)) result.refusals[member] = refusals;
+}
+
+/// A node's stage counts the CPU-to-NPU handovers on its longest path to an output. Accepted nodes of one stage can
+/// all run together, and a path of that many handovers shows that fewer partitions cannot do.
+std::vector<int> stagesOf(const Partitioning& verdicts) {
+    const Graph& graph = verdicts.graph();
+    std::vector<int> stages(graph.nodes.size());
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (const Cluster* cluster = verdicts.survey->clusters.of(node->id); cluster && cluster->op == node->id)
+            for (const NodeId member : cluster->members) stages[member] = stages[node->id];
+        for (const Value input : node->inputs) {
+            if (!input) continue;
+            const bool handover = verdicts.accepted(*node) && !verdicts.accepted(graph.producer(input));
+            stages[input.node] = std::max(stages[input.node], stages[node->id] + (handover ? 1 : 0));
+        }
+    }
+    return stages;
+}
+
+void group(Partitioning& result) {
+    const Graph& graph = result.graph();
+    const std::vector<int> stages = stagesOf(result);
+    int count = 0;
+    for (const Node& node : graph.nodes)
+        if (result.accepted(node)) count = std::max(count, stages[node.id] + 1);
+
+    result.partitions.assign(count, {});
+    result.partitionOf.assign(graph.nodes.size(), Partitioning::kCpu);
+    result.partitionsBefore.resize(graph.nodes.size());
+    for (const Node& node : graph.nodes) {
+        const bool accepted = result.accepted(node);
+        result.partitionsBefore[node.id] = count - stages[node.id] - (accepted ? 1 : 0);
+        if (accepted)
+            result.partitions[result.partitionOf[node.id] = result.partitionsBefore[node.id]].push_back(node.id);
+    }
+}
+
+bool refuseUnsuited(Partitioning& result, const RuleBook& book) {
+    bool refusedAny = false;
+    for (const std::vector<NodeId>& members : result.partitions) {
+        std::vector<NodeId> ops = members;
+        std::erase_if(ops, [&](NodeId id) { return !isCompute(result.graph().node(id)); });
+        for (const NodeId id : members) {
+            const Site site{*result.survey, result.graph().node(id), ops};
+            Refusals refusals;
+            if (decides(site)) applyRules(site, book, true, refusals);
+            if (refusals.empty()) continue;
+            refuse(result, site, refusals);
+            refusedAny = true;
+        }
+    }
+    return refusedAny;
+}
+
+} // namespace
+
+bool Partitioning::accepted(const Node& node) const {
+    return (isCompute(node) || isQdq(node)) && refusals[node.id].empty();
+}
+
+Partitioning judge(SurveyPtr survey, const RuleBook& rules, const std::vector<std::string>& pins) {
+    Partitioning result{.survey = std::move(survey), .unmatchedPins = pins};
+    const Graph& graph = result.graph();
+    result.refusals.resize(graph.nodes.size());
+    for (const Node& node : graph.nodes) {
+        const Site site{*result.survey, node};
+        if (!decides(site)) continue;
+        Refusals refusals;
+        for (const std::string& pin : pins) {
+            if (std::ranges::none_of(unitOf(site), [&](NodeId id) { return pinMatches(pin, graph, graph.node(id)); }))
+                continue;
+            refusals.push_back(pinRefusal(site, pin));
+            std::erase(result.unmatchedPins, pin);
+        }
+        if (node.is(kOpaque)) refusals.push_back(opaqueRefusal(node));
+        else if (rules.ops.contains(node.op)) applyRules(site, rules, false, refusals);
+        else refusals.push_back(rules.unsupported(site));
+        refuse(result, site, refusals);
+    }
+    return result;
+}
+
+Partitioning partition(Partitioning verdicts, const RuleBook& rules) {
+    do group(verdicts);
+    while (refuseUnsuited(verdicts, rules));
+    return verdicts;
+}
+
+} // namespace dg

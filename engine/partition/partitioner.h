@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/partition/rules.h"
+
+namespace dg {
+
+struct Partitioning {
+    static constexpr int kCpu = -1;
+
+    SurveyPtr survey;
+    /// For each node, every rule that it broke. The members of a cluster share their op's.
+    std::vector<Refusals> refusals;
+    /// For each node, its partition or kCpu. Empty until the ops are grouped. Constants belong to none.
+    std::vector<int> partitionOf;
+    /// The nodes of each partition, in graph order. Partitions run in this order, and none depends on a later one.
+    std::vector<std::vector<NodeId>> partitions;
+    /// For each node, the number of partitions that run before it.
+    std::vector<int> partitionsBefore;
+    std::vector<std::string> unmatchedPins;
+
+    const Graph& graph() const { return *survey->graph; }
+    bool accepted(const Node& node) const;
+};
+
+/// Checks each op against the pins, the target's IR and its hardware.
+Partitioning judge(SurveyPtr survey, const RuleBook& rules, const std::vector<std::string>& pins = {});
+
+/// Groups the accepted ops into as few partitions as can be, then refuses those that their partition does not suit.
+Partitioning partition(Partitioning verdicts, const RuleBook& rules);
+
+} // namespace dg

@@ -1,0 +1,24 @@
+#include "engine/passes/passes.h"
+
+namespace dg::passes {
+
+GraphPtr rewriteRepeatedly(GraphPtr graph, PassLog& log, const Rewriter::Pattern& pattern) {
+    for (GraphPtr before; before != graph;) {
+        before = graph;
+        log.nearMisses.clear();
+        graph = Rewriter::apply(before, log, pattern);
+    }
+    return graph;
+}
+
+Pass decompose(KeepWhole keepWhole) {
+    const auto pattern = [keepWhole = std::move(keepWhole)](Rewriter& rw, const Node& node) {
+        if (node.op->decompose && !(keepWhole && keepWhole(rw, node))) rw.replace(node.op->decompose(rw, node));
+    };
+    return required({"decompose",
+                     "Splits composite ops, such as linear and GRU, into ExecuTorch's edge ops. The target's rules are "
+                     "written for those.",
+                     [=](const GraphPtr& graph, PassLog& log) { return rewriteRepeatedly(graph, log, pattern); }});
+}
+
+} // namespace dg::passes

@@ -1,0 +1,177 @@
+#include "engine/quantize/annotate.h"
+
+#include "engine/ops/edge.h"
+#include "engine/support/disjoint_sets.h"
+#include "engine/support/parallel.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+constexpr int kFloat = Annotations::kFloat;
+
+/// Walks the graph in order, giving each tensor that must be quantized a slot, and joining slots that share a scale.
+class Annotator {
+public:
+    Annotator(const Graph& graph, const QuantScheme& scheme) : m_graph(graph), m_scheme(scheme), m_uses(graph) {
+        for (const Node& node : graph.nodes) {
+            Annotations::Plan& plan = m_plans.emplace_back();
+            plan.operands.assign(node.inputs.size(), kFloat);
+            plan.results.assign(node.outputs.size(), kFloat);
+        }
+    }
+
+    Annotations run() {
+        for (const Node& node : m_graph.nodes) {
+            if (node.is(kInput)) quantizeResults(node, true);
+            else if (isCompute(node) && m_plans[node.id].pattern.role == Role::Float) visit(node);
+        }
+        return collect();
+    }
+
+private:
+    struct Slot {
+        Value value;
+        QuantPtr fixed;
+        /// Whether anything but a JoinsNeighbours op needs it.
+        bool needed = false;
+    };
+
+    void visit(const Node& node) {
+        QuantPattern pattern = m_scheme.patternOf(node);
+        if (pattern.role == Role::Weighted && !hasConstantWeights(node)) pattern.role = Role::Observed;
+        if (pattern.role == Role::FollowsInput && resultSlot(node.input(0)) == kFloat) return;
+        if (pattern.role == Role::Float) return;
+
+        Annotations::Plan& plan = m_plans[node.id];
+        plan.pattern = pattern;
+        const bool needed = pattern.role != Role::JoinsNeighbours;
+        for (size_t i = 0; i < node.inputs.size(); ++i) {
+            const bool isWeight = pattern.role == Role::Weighted && i != edge::weightedOperands(node).input;
+            if (node.inputs[i] && !isWeight && isFloat(m_graph.type(node.inputs[i]).dtype))
+                plan.operands[i] = slotOf(node.inputs[i], needed);
+        }
+
+        const Node* activation = pattern.role == Role::Weighted ? m_uses.onlyUser(node.output()) : nullptr;
+        if (activation && m_scheme.fuses(node, *activation)) {
+            m_plans[activation->id].pattern.role = Role::Observed;
+            return quantizeResults(*activation, true);
+        }
+        quantizeResults(node, needed);
+        if (pattern.fixedResult && plan.results[0] != kFloat) m_slots[plan.results[0]].fixed = pattern.fixedResult;
+        if (pattern.role != Role::Observed && pattern.role != Role::Weighted) shareScale(plan);
+    }
+
+    bool hasConstantWeights(const Node& node) const {
+        const auto at = edge::weightedOperands(node);
+        const Value weight = node.input(at.weight), bias = node.input(at.bias);
+        if (!m_graph.producer(weight).is(kConstant) || m_graph.type(weight).count() == 0) return false;
+        if (!bias) return true;
+        const int64_t channels = m_graph.type(weight).size(at.channelAxis);
+        const Shape& shape = m_graph.type(bias).shape;
+        return m_graph.producer(bias).is(kConstant) && (shape == Shape{channels} || shape == Shape{1, channels});
+    }
+
+    /// A fixed scale is kept only if all operands have it. Otherwise it would clip the others, so it is requantized.
+    void shareScale(Annotations::Plan& plan) {
+        const auto fixedOf = [&](int slot) { return slot == kFloat ? nullptr : m_slots[m_sets.find(slot)].fixed; };
+        const bool uniform = std::ranges::all_of(plan.operands, [&](int slot) {
+            const QuantPtr mine = fixedOf(slot), first = fixedOf(plan.operands.front());
+            return mine && first && *mine == *first;
+        });
+        int common = kFloat;
+        for (auto* slots : {&plan.operands, &plan.results}) {
+            for (int& slot : *slots) {
+                if (slot == kFloat) continue;
+                if (fixedOf(slot) && !uniform) slot = newSlot(m_slots[slot].value, true);
+                if (common == kFloat) common = slot;
+                m_sets.join(common, slot);
+            }
+        }
+    }
+
+    void quantizeResults(const Node& node, bool needed) {
+        for (const Value result : node.results())
+            if (isFloat(m_graph.type(result).dtype) && !m_uses.of(result).empty())
+                m_plans[node.id].results[result.index] = slotOf(result, needed);
+    }
+
+    int resultSlot(Value value) const { return m_plans[value.node].results[value.index]; }
+
+    int slotOf(Value value, bool needed) {
+        if (m_graph.producer(value).is(kConstant)) return newSlot(value, needed);
+        if (!m_slotOf.contains(value)) m_slotOf[value] = newSlot(value, needed);
+        m_slots[m_slotOf[value]].needed |= needed;
+        return m_slotOf[value];
+    }
+
+    int newSlot(Value value, bool needed) {
+        m_slots.push_back({value, nullptr, needed});
+        return m_sets.add();
+    }
+
+    Annotations collect() {
+        Annotations result;
+        std::vector<int> groupOf(m_slots.size(), kFloat);
+        for (int slot = 0; slot < std::ssize(m_slots); ++slot) {
+            int& group = groupOf[m_sets.find(slot)];
+            if (!m_slots[slot].needed || group != kFloat) continue;
+            group = static_cast<int>(result.groups.size());
+            result.groups.push_back({{}, m_slots[m_sets.find(slot)].fixed});
+        }
+        for (int slot = 0; slot < std::ssize(m_slots); ++slot) {
+            groupOf[slot] = groupOf[m_sets.find(slot)];
+            if (groupOf[slot] != kFloat) result.groups[groupOf[slot]].members.push_back(m_slots[slot].value);
+        }
+        result.plans = std::move(m_plans);
+        for (Annotations::Plan& plan : result.plans)
+            for (auto* slots : {&plan.operands, &plan.results})
+                for (int& slot : *slots)
+                    if (slot != kFloat) slot = groupOf[slot];
+        return result;
+    }
+
+    const Graph& m_graph;
+    const QuantScheme& m_scheme;
+    Uses m_uses;
+    std::vector<Annotations::Plan> m_plans;
+    std::vector<Slot> m_slots;
+    std::map<Value, int> m_slotOf;
+    DisjointSets m_sets;
+};
+
+Range rangeOf(const ScaleGroup& group, const Graph& graph, const Statistics& statistics, Observer observer,
+              int64_t levels) {
+    if (statistics.samples == 0) return {-1, 1};
+    Histogram seen;
+    bool allConstant = true;
+    for (const Value member : group.members) {
+        const Node& node = graph.producer(member);
+        allConstant &= node.is(kConstant);
+        seen.merge(node.is(kConstant) ? Histogram(node.attrs.tensor("value").to(DType::F32).values<float>())
+                                      : statistics.histograms.at(member));
+    }
+    // A constant is known exactly, so there is no reason to clip any of it.
+    return observer == Observer::MinMax || allConstant ? seen.range() : seen.leastErrorRange(levels);
+}
+
+} // namespace
+
+QuantPtr Annotations::resultQuant(Value value) const {
+    const int group = plans[value.node].results[value.index];
+    return group == kFloat ? nullptr : groups[group].quant;
+}
+
+Annotations annotate(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics, Observer observer) {
+    Annotations annotations = Annotator(graph, scheme).run();
+    const int64_t levels = int64_t{1} << (8 * sizeOf(scheme.activations.dtype));
+    parallelFor(std::ssize(annotations.groups), [&](int64_t i) {
+        ScaleGroup& group = annotations.groups[i];
+        if (!group.quant)
+            group.quant = share(scheme.activations.fit(rangeOf(group, graph, statistics, observer, levels)));
+    });
+    return annotations;
+}
+
+} // namespace dg

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engine/quantize/calibrate.h"
+#include "engine/quantize/scheme.h"
+
+namespace dg {
+
+/// Tensors that share one scale and zero point.
+struct ScaleGroup {
+    Values members;
+    QuantPtr quant;
+};
+
+/// Where Q and DQ will go, and with which parameters.
+struct Annotations {
+    static constexpr int kFloat = -1;
+
+    struct Plan {
+        QuantPattern pattern;
+        /// An index into `groups` for each operand and result. Weights and biases have none.
+        std::vector<int> operands, results;
+    };
+
+    /// One for each node.
+    std::vector<Plan> plans;
+    std::vector<ScaleGroup> groups;
+
+    /// Null where the result stays in float.
+    QuantPtr resultQuant(Value value) const;
+};
+
+Annotations annotate(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics, Observer observer);
+
+} // namespace dg

@@ -1,0 +1,57 @@
+#include "engine/quantize/calibrate.h"
+
+#include "engine/ir/op.h"
+#include "engine/simulate/interpreter.h"
+#include "engine/support/parallel.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dg {
+namespace {
+
+using Histograms = std::map<Value, Histogram>;
+
+void rejectNan(const Tensors& sample, const Path& file) {
+    for (const Tensor& input : sample) {
+        const Tensor real = input.to(DType::F32);
+        if (std::ranges::any_of(real.values<float>(), [](float value) { return std::isnan(value); }))
+            reject("{} holds NaN, so it cannot set a range", file.empty() ? "the example input" : file.string());
+    }
+}
+
+Histograms observe(const Graph& graph, const Tensors& sample, const Job& job) {
+    Histograms histograms;
+    const auto watcher = [&](const Node& node, const Tensors& results, int) {
+        for (int32_t i = 0; i < std::ssize(results) && !node.is(kConstant); ++i)
+            if (results[i] && isFloat(results[i].dtype()))
+                histograms.emplace(node.output(i), Histogram(results[i].to(DType::F32).values<float>()));
+    };
+    run(graph, sample, watcher, job);
+    return histograms;
+}
+
+} // namespace
+
+Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job) {
+    Statistics statistics;
+    while (true) {
+        job.report("Calibrating", samples.progress());
+        std::vector<Tensors> batch;
+        while (std::ssize(batch) < threadCount()) {
+            std::optional<Tensors> sample = samples.next();
+            if (!sample) break;
+            rejectNan(*sample, samples.currentFile());
+            batch.push_back(std::move(*sample));
+        }
+        if (batch.empty()) return statistics;
+
+        std::vector<Histograms> observed(batch.size());
+        parallelFor(std::ssize(batch), [&](int64_t i) { observed[i] = observe(graph, batch[i], job); });
+        for (const Histograms& histograms : observed)
+            for (const auto& [value, histogram] : histograms) statistics.histograms[value].merge(histogram);
+        statistics.samples += batch.size();
+    }
+}
+
+} // namespace dg

@@ -1,0 +1,140 @@
+#include "engine/quantize/histogram.h"
+
+#include "engine/kernels/vectorized.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+namespace dg {
+namespace {
+
+constexpr int kBins = Histogram::kBins;
+
+/// Floats compare as these integers do, and integer minima vectorize. The mapping is its own inverse.
+int32_t ordered(int32_t bits) { return bits ^ ((bits >> 31) & INT32_MAX); }
+
+/// NaN, if there is any, comes out as one of the ends.
+DG_VECTORIZED Range extremes(const float* values, size_t count) {
+    int32_t lowest = INT32_MAX, highest = INT32_MIN;
+    for (size_t i = 0; i < count; ++i) {
+        const int32_t key = ordered(std::bit_cast<int32_t>(values[i]));
+        lowest = std::min(lowest, key);
+        highest = std::max(highest, key);
+    }
+    return {std::bit_cast<float>(ordered(lowest)), std::bit_cast<float>(ordered(highest))};
+}
+
+DG_VECTORIZED void findBins(const float* values, size_t count, float min, float perBin, int32_t* bins) {
+    // Halved, so that the widest range of floats cannot overflow.
+    for (size_t i = 0; i < count; ++i)
+        bins[i] = std::min(static_cast<int32_t>((values[i] / 2 - min / 2) * perBin), kBins - 1);
+}
+
+} // namespace
+
+Histogram::Histogram(std::span<const float> values) {
+    if (values.empty()) return;
+    m_range = extremes(values.data(), values.size());
+    if (!std::isfinite(m_range.min) || !std::isfinite(m_range.max)) {
+        std::vector<float> finite;
+        std::ranges::copy_if(values, std::back_inserter(finite), [](float value) { return std::isfinite(value); });
+        *this = Histogram(finite);
+        return;
+    }
+
+    // Separate tallies, because runs of one value (zeros after a ReLU) would otherwise wait on each other.
+    constexpr size_t kTallies = 4, kChunk = 1024;
+    std::vector<uint32_t> tallies(kTallies * kBins);
+    std::array<int32_t, kChunk> bins{};
+    const float halfWidth = m_range.max / 2 - m_range.min / 2, perBin = halfWidth > 1e-30F ? kBins / halfWidth : 0;
+    for (size_t first = 0; first < values.size(); first += kChunk) {
+        const size_t count = std::min(kChunk, values.size() - first);
+        findBins(&values[first], count, m_range.min, perBin, bins.data());
+        for (size_t i = 0; i < count; ++i) ++tallies[bins[i] * kTallies + i % kTallies];
+    }
+    m_counts.resize(kBins);
+    for (size_t i = 0; i < tallies.size(); ++i) m_counts[i / kTallies] += static_cast<float>(tallies[i]);
+}
+
+void Histogram::spreadInto(std::vector<float>& counts, Range range) const {
+    const double width = double{range.max} - range.min;
+    const double step = width > 0 ? (double{m_range.max} - m_range.min) / width : 1;
+    const double start = width > 0 ? (double{m_range.min} - range.min) / width * kBins : 0;
+    for (int bin = 0; bin < kBins; ++bin) {
+        const double begin = start + bin * step;
+        const int target = std::min(static_cast<int>(begin), kBins - 1);
+        const double overhang = target + 1 < kBins ? begin + step - (target + 1) : 0;
+        const float spilled = overhang > 0 ? m_counts[bin] * static_cast<float>(overhang / step) : 0;
+        counts[target] += m_counts[bin] - spilled;
+        if (overhang > 0) counts[target + 1] += spilled;
+    }
+}
+
+void Histogram::merge(const Histogram& other) {
+    if (empty()) {
+        *this = other;
+    } else if (!other.empty()) {
+        const Range both{std::min(m_range.min, other.m_range.min), std::max(m_range.max, other.m_range.max)};
+        std::vector<float> counts(kBins);
+        spreadInto(counts, both);
+        other.spreadInto(counts, both);
+        m_range = both;
+        m_counts = std::move(counts);
+    }
+}
+
+/// In units of bins, taking values as even within each bin.
+double Histogram::squaredError(int first, int last, int64_t levels) const {
+    const double step = static_cast<double>(last - first + 1) / static_cast<double>(levels), perStep = 1 / step;
+    // Three times the squared error of all positions up to x: whole steps, then the part of the step that x is in.
+    const auto integral = [&](int x) {
+        const auto level = static_cast<double>(std::clamp<int64_t>(static_cast<int64_t>(x * perStep), 0, levels - 1));
+        const double offCentre = x - (level + 0.5) * step;
+        return level * step * step * step / 4 + offCentre * offCentre * offCentre;
+    };
+    double error = 0, below = integral(-first);
+    for (int bin = 0; bin < kBins; ++bin) {
+        const double above = integral(bin + 1 - first);
+        error += m_counts[bin] * (above - below);
+        below = above;
+    }
+    return error;
+}
+
+Range Histogram::leastErrorRange(int64_t levels) const {
+    if (empty() || m_range.min == m_range.max) return m_range;
+    std::vector<double> upTo(kBins);
+    std::inclusive_scan(m_counts.begin(), m_counts.end(), upTo.begin(), std::plus(), 0.0);
+
+    constexpr int kQuantiles = 100'000;
+    const double perQuantile = upTo.back() / kQuantiles;
+    int first = 0, last = kBins - 1, cutBelow = 0, cutAbove = 0;
+    double leastError = INFINITY;
+    while (cutBelow + cutAbove < kQuantiles) {
+        // Of the two tails, give up the next quantile of the one that frees more bins.
+        int nextFirst = first, nextLast = last;
+        while (nextFirst < last && upTo[nextFirst] < (cutBelow + 1) * perQuantile) ++nextFirst;
+        while (nextLast > first && upTo[nextLast] > (kQuantiles - cutAbove - 1) * perQuantile) --nextLast;
+        if (nextFirst - first > last - nextLast) {
+            nextLast = last;
+            ++cutBelow;
+        } else {
+            nextFirst = first;
+            ++cutAbove;
+        }
+        if (nextFirst == first && nextLast == last) continue;
+        const double error = squaredError(nextFirst, nextLast, levels);
+        if (error > leastError) break;
+        leastError = error;
+        first = nextFirst;
+        last = nextLast;
+    }
+    const double binWidth = (double{m_range.max} - m_range.min) / kBins;
+    return {static_cast<float>(m_range.min + binWidth * first),
+            static_cast<float>(m_range.min + binWidth * (last + 1))};
+}
+
+} // namespace dg

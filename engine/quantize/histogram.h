@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace dg {
+
+struct Range {
+    float min = 0, max = 0;
+};
+
+/// The finite values that a tensor took, in equal bins between the smallest and the largest.
+class Histogram {
+public:
+    static constexpr int kBins = 2048;
+
+    Histogram() = default;
+    explicit Histogram(std::span<const float> values);
+
+    bool empty() const { return m_counts.empty(); }
+    Range range() const { return m_range; }
+    const std::vector<float>& counts() const { return m_counts; }
+    /// Widens the range if needed, sharing each old bin between the new ones that it overlaps.
+    void merge(const Histogram& other);
+    /// Trims the tails while that lowers the squared error of `levels` even steps, as PyTorch's histogram observer
+    /// does.
+    Range leastErrorRange(int64_t levels) const;
+
+private:
+    void spreadInto(std::vector<float>& counts, Range range) const;
+    double squaredError(int first, int last, int64_t levels) const;
+
+    Range m_range;
+    std::vector<float> m_counts;
+};
+
+} // namespace dg

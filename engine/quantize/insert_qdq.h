@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/quantize/annotate.h"
+
+namespace dg {
+
+/// Puts a Q after each annotated result and a DQ before each of its uses, and stores constants as codes.
+Graph insertQdq(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme);
+
+} // namespace dg

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+#include "engine/quantize/histogram.h"
+
+#include <map>
+
+namespace dg {
+
+/// The codes that a kind of tensor is given.
+struct Encoding {
+    DType dtype = DType::I8;
+    int64_t min = -128, max = 127;
+    bool symmetric = false;
+    float smallestScale = 0x1p-12F;
+
+    /// Parameters that cover `range` and zero.
+    Quant fit(Range range) const;
+};
+
+/// How an op's tensors get their scales.
+enum class Role {
+    /// No pattern covers it, so it stays in float.
+    Float,
+    /// Operands and result each have their own.
+    Observed,
+    /// As Observed, but the constant weight and bias follow the scheme's rules, and an activation may be fused in.
+    Weighted,
+    /// The result shares the scale of the first operand. If that is in float, so is this op.
+    FollowsInput,
+    /// Operands and results all share one.
+    SharesAll,
+    /// As SharesAll, but a connected group of these stays in float unless it touches a quantized op or an input.
+    JoinsNeighbours,
+};
+
+struct QuantPattern {
+    Role role = Role::Float;
+    /// Replaces the result's observed range.
+    QuantPtr fixedResult = nullptr;
+    /// For Weighted: one weight scale for each output channel.
+    bool perChannel = false;
+};
+
+/// A target's way to quantize.
+struct QuantScheme {
+    Encoding activations, weights;
+    std::function<QuantPattern(const Node&)> patternOf;
+    /// Whether nothing is observed between a weighted op and this, its only user.
+    std::function<bool(const Node& weighted, const Node& activation)> fuses;
+};
+
+enum class Observer { Histogram, MinMax };
+
+} // namespace dg

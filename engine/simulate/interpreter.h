@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+#include "engine/support/job.h"
+
+namespace dg {
+
+/// Sees each node's results, some of which may be empty if nothing uses them.
+/// `partition` is the number of the delegate whose body holds the node, or -1.
+using Watcher = std::function<void(const Node& node, const Tensors& results, int partition)>;
+
+/// Runs a graph of any op set, and frees each value after its last use.
+Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {});
+
+/// Runs one node.
+Tensors evaluate(const Node& node, const Tensors& inputs);
+
+/// The first node that cannot be run, if any.
+const Node* firstOpaque(const Graph& graph);
+/// Rejects a graph that has one, and says what to do.
+void requireRunnable(const Graph& graph);
+
+} // namespace dg

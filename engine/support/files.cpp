@@ -1,0 +1,79 @@
+#include "engine/support/files.h"
+
+#include "engine/support/error.h"
+
+#include <cerrno>
+#include <fstream>
+#include <random>
+
+namespace dg {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string lastSystemError() { return std::generic_category().message(errno); }
+
+std::string uniqueSuffix() { return fmt::format("{:08x}", std::random_device()()); }
+
+} // namespace
+
+Bytes readFile(const Path& path, size_t limit) {
+    std::error_code error;
+    if (fs::is_directory(path, error)) reject("this is a folder, not a file");
+    const auto size = fs::file_size(path, error);
+    if (error == std::errc::no_such_file_or_directory) reject("there is no such file");
+    if (error) reject("cannot read the file: {}", error.message());
+
+    Bytes bytes(std::min<uintmax_t>(size, limit));
+    std::ifstream file(path, std::ios::binary);
+    file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
+    if (!file) reject("cannot read the file: {}", lastSystemError());
+    return bytes;
+}
+
+FileTransaction::~FileTransaction() {
+    std::error_code ignored;
+    for (const Staged& file : m_staged) fs::remove(file.temporary, ignored);
+}
+
+void FileTransaction::write(const Path& path, ByteView bytes) {
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
+        reject("cannot write {}: something that is not a file has that name", path.string());
+    const Path temporary = path.parent_path() / fmt::format(".{}.{}", path.filename().string(), uniqueSuffix());
+    m_staged.push_back({temporary, path});
+
+    std::ofstream file(temporary, std::ios::binary);
+    file << asText(bytes);
+    file.close();
+    if (!file) reject("cannot write {}: {}", path.string(), lastSystemError());
+}
+
+void FileTransaction::commit() {
+    for (const Staged& file : m_staged) {
+        std::error_code error;
+        fs::rename(file.temporary, file.destination, error);
+        if (error) reject("cannot write {}: {}", file.destination.string(), error.message());
+    }
+    m_staged.clear();
+}
+
+void writeFile(const Path& path, ByteView bytes) {
+    FileTransaction transaction;
+    transaction.write(path, bytes);
+    transaction.commit();
+}
+
+TemporaryFolder::TemporaryFolder() {
+    std::error_code error;
+    m_path = fs::temp_directory_path(error) / ("delegraph-" + uniqueSuffix());
+    if (error || !fs::create_directory(m_path, error)) reject("cannot make a temporary folder: {}", error.message());
+    fs::permissions(m_path, fs::perms::owner_all, error);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(m_path, ignored);
+}
+
+} // namespace dg

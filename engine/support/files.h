@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace dg {
+
+using Bytes = std::vector<uint8_t>;
+using ByteView = std::span<const uint8_t>;
+using Path = std::filesystem::path;
+
+inline std::string_view asText(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+inline ByteView asBytes(std::string_view text) { return {reinterpret_cast<const uint8_t*>(text.data()), text.size()}; }
+
+/// Reads a file, or its first `limit` bytes. The caller names the file in errors.
+Bytes readFile(const Path& path, size_t limit = std::numeric_limits<size_t>::max());
+
+/// Replaces a set of files together: nothing that exists is touched until every new file is written.
+class FileTransaction {
+public:
+    FileTransaction() = default;
+    FileTransaction(const FileTransaction&) = delete;
+    FileTransaction& operator=(const FileTransaction&) = delete;
+    ~FileTransaction();
+
+    void write(const Path& path, ByteView bytes);
+    void commit();
+
+private:
+    struct Staged {
+        Path temporary, destination;
+    };
+    std::vector<Staged> m_staged;
+};
+
+void writeFile(const Path& path, ByteView bytes);
+
+/// A new private folder, removed with its contents.
+class TemporaryFolder {
+public:
+    TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    const Path& path() const { return m_path; }
+
+private:
+    Path m_path;
+};
+
+} // namespace dg

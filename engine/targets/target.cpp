@@ -1,0 +1,36 @@
+#include "engine/targets/target.h"
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+#include "engine/targets/neutron/neutron.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+Flow cpuFlow(const Options&) {
+    const auto unsupported = [](const Site&) {
+        return Refusal{"cpu-target", Level::Expressible, {"this target has no NPU"}};
+    };
+    return {.prepare = {passes::normalizeOps(), passes::dropNoOps(), passes::foldConstants(), passes::foldBatchNorm()},
+            .edge = {passes::decompose(), passes::foldWeightMoves()},
+            .rules = {.unsupported = unsupported}};
+}
+
+} // namespace
+
+const std::vector<Target>& listedTargets() {
+    static const std::vector<Target> targets{neutron::imxrt700(), {"cpu", "CPU only", {}, cpuFlow}};
+    return targets;
+}
+
+Target findTarget(std::string_view name) {
+    const auto& targets = listedTargets();
+    const auto found = std::ranges::find(targets, lowercase(name), &Target::name);
+    if (found != targets.end()) return *found;
+    rejectRecipe("there is no target '{}'; choose from {}", name,
+                 join(targets, ", ", [](const Target& target) { return target.name; }));
+}
+
+} // namespace dg

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/partition/rules.h"
+#include "engine/passes/passes.h"
+#include "engine/quantize/scheme.h"
+#include "engine/support/files.h"
+#include "engine/targets/options.h"
+
+namespace dg {
+
+/// The file that a lowered partition becomes.
+struct ArtifactFormat {
+    /// "TFLite", "tflite"
+    std::string name, extension;
+    std::function<Bytes(const Graph&)> write;
+    std::function<Graph(ByteView)> read;
+};
+
+/// All that the pipeline needs to know of a target, under given options.
+struct Flow {
+    Passes prepare;
+    /// Absent when the model stays in float.
+    std::optional<QuantScheme> quantization;
+    Passes edge;
+    RuleBook rules;
+    /// Run on each partition.
+    Passes lower;
+    ArtifactFormat artifact;
+    /// Run on what stays on the CPU.
+    Passes program;
+    /// What the user must still do with the exported files.
+    std::string nextStep;
+};
+
+struct Target {
+    /// "imxrt700", "NXP i.MX RT700 (Neutron)"
+    std::string name, title;
+    OptionDefs options;
+    std::function<Flow(const Options&)> flow;
+};
+
+/// The usual targets, for lists and menus. The first is the default.
+const std::vector<Target>& listedTargets();
+
+/// In any letter case. Rejects an unknown name, and lists the known ones.
+Target findTarget(std::string_view name);
+
+} // namespace dg
