@@ -1,0 +1,26 @@
+find_package(CLI11 REQUIRED)
+
+add_library(delegraph_flags STATIC recipe_flags.cpp)
+target_compile_definitions(delegraph_flags PRIVATE DELEGRAPH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(delegraph_flags PUBLIC delegraph_engine CLI11::CLI11)
+
+add_executable(delegraph-cli cli/main.cpp cli/commands.cpp)
+target_link_libraries(delegraph-cli PRIVATE delegraph_flags)
+
+pkg_check_modules(graphviz REQUIRED IMPORTED_TARGET libgvc)
+add_executable(delegraph-layout layout_worker/main.cpp)
+target_link_libraries(delegraph-layout PRIVATE PkgConfig::graphviz)
+
+add_library(delegraph_window STATIC desktop/main_window.cpp desktop/commands.cpp)
+set_target_properties(delegraph_window PROPERTIES AUTOMOC ON)
+target_link_libraries(delegraph_window PUBLIC delegraph_views)
+
+add_executable(delegraph desktop/main.cpp)
+target_link_libraries(delegraph PRIVATE delegraph_window delegraph_flags)
+add_dependencies(delegraph delegraph-layout)
+
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*)
+foreach(example ${examples})
+    cmake_path(GET example FILENAME name)
+    configure_file(${example} ${PROJECT_BINARY_DIR}/share/delegraph/examples/${name} COPYONLY)
+endforeach()

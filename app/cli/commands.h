@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/pipeline/recipe.h"
+
+#include <optional>
+
+// Each command prints its result, returns the exit status, and throws `Error` on failure.
+namespace dg::cli {
+
+struct Request {
+    std::string file, input, output, tensors, folder, step, saveRecipe;
+    Recipe recipe;
+    bool json = false, graph = false, steps = false;
+    std::optional<size_t> maxPartitions;
+};
+
+int inspect(const Request& request);
+int run(const Request& request);
+int explain(const Request& request);
+int compile(const Request& request);
+int simulate(const Request& request);
+int targets(const Request& request);
+
+} // namespace dg::cli

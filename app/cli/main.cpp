@@ -1,0 +1,70 @@
+#include "app/cli/commands.h"
+#include "app/recipe_flags.h"
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+using namespace dg;
+
+int main(int argc, char** argv) {
+    CLI::App app("Inspects PyTorch models, and compiles and simulates them for small NPUs.", "delegraph-cli");
+    app.require_subcommand(1);
+    cli::Request request;
+    RecipeFlags flags;
+    int (*chosen)(const cli::Request&) = nullptr;
+
+    const auto command = [&](const char* name, const char* help, int (*handler)(const cli::Request&)) {
+        return app.add_subcommand(name, help)->callback([&chosen, handler] { chosen = handler; });
+    };
+    const auto onModel = [&](const char* name, const char* help, int (*handler)(const cli::Request&)) {
+        CLI::App* sub = command(name, help, handler);
+        sub->add_option("MODEL", request.file, "A .pt2 file")->required();
+        sub->add_option("--max-partitions", request.maxPartitions, "Exit with status 3 if there are more")
+            ->check(CLI::NonNegativeNumber)
+            ->type_name("N");
+        sub->add_option("--save-recipe", request.saveRecipe, "Write the recipe to a file")->type_name("FILE");
+        flags.addTo(*sub);
+        return sub;
+    };
+    const auto addJson = [&](CLI::App* sub) { return sub->add_flag("--json", request.json, "Print JSON"); };
+    const auto addInputAndOutput = [&](CLI::App* sub) {
+        sub->add_option("--input", request.input, "A .npy, .npz or .pt file (default: the model's example input)")
+            ->type_name("IN");
+        return sub->add_option("--output", request.output, "Where to write output_0, output_1, ...")
+            ->type_name("OUT.npz");
+    };
+
+    CLI::App* inspect = command("inspect", "Say what a file holds", cli::inspect);
+    inspect->add_option("FILE", request.file, "A .pt2 file, or an exported partition")->required();
+    inspect->add_flag("--graph", request.graph, "Print the graph as text")->excludes(addJson(inspect));
+
+    CLI::App* run = command("run", "Run a file as it is stored", cli::run);
+    run->add_option("FILE", request.file, "A .pt2 file, or an exported partition")->required();
+    addInputAndOutput(run)->required();
+
+    CLI::App* explain = onModel("explain", "List the partitions, and say why each CPU op is there", cli::explain);
+    CLI::Option* json = addJson(explain);
+    CLI::Option* steps =
+        explain->add_flag("--steps", request.steps, "List the steps and what each did")->excludes(json);
+    explain->add_option("--step", request.step, "Print the graph after this step")
+        ->type_name("NAME")
+        ->excludes(json, steps);
+
+    CLI::App* compile = onModel("compile", "Write each partition's files and report.json", cli::compile);
+    compile->add_option("--out", request.folder, "The folder to write to")->type_name("DIR")->required();
+
+    CLI::App* simulate = onModel("simulate", "Run the exported bytes, and compare with the float model", cli::simulate);
+    addInputAndOutput(simulate);
+    addJson(simulate);
+    simulate->add_option("--tensors", request.tensors, "Also write every tensor of every partition")
+        ->type_name("OUT.npz");
+
+    command("targets", "List the targets, or one target's options", cli::targets)->add_option("TARGET", request.file);
+
+    if (const auto status = parseArguments(app, argc, argv)) return *status;
+    const auto status = attempt([&] {
+        request.recipe = valueOrThrow(flags.recipe());
+        return chosen(request);
+    });
+    return status ? *status : reportError(status.error());
+}

@@ -1,0 +1,243 @@
+// The window's menus and tool bar.
+#include "app/desktop/main_window.h"
+
+#include "engine/support/text.h"
+
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMenuBar>
+#include <QToolBar>
+#include <QToolButton>
+
+namespace dg {
+namespace {
+
+QString arrayFiles() { return MainWindow::tr("Arrays (*.npy *.npz *.pt);;All files (*)"); }
+QString recipeFiles() { return MainWindow::tr("Recipes (*.json);;All files (*)"); }
+
+void addLabelled(QToolBar& bar, const QString& text, QWidget* widget) {
+    auto* label = new QLabel(text);
+    label->setContentsMargins(12, 0, 6, 0);
+    label->setBuddy(widget);
+    bar.addWidget(label);
+    bar.addWidget(widget);
+}
+
+} // namespace
+
+QAction* MainWindow::addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
+                                Needs needs, const std::function<void()>& run) {
+    QAction* action = menu->addAction(text, shortcut, this, run);
+    action->setObjectName(name);
+    m_commands.emplace_back(action, needs);
+    return action;
+}
+
+void MainWindow::enableCommands() {
+    // While a change is being compiled, the compilation on show is not the recipe's.
+    const CompilationPtr& compilation = m_document.compilation();
+    Needs met = m_document.model() ? Needs::Model : Needs::Nothing;
+    if (compilation && compilation->recipe == m_document.recipe())
+        met = m_document.simulation() ? Needs::Simulation : Needs::Compilation;
+    for (const auto& [action, needs] : m_commands) action->setEnabled(needs <= met);
+}
+
+void MainWindow::ask(const QString& title, QFileDialog::FileMode mode, const QString& filter,
+                     const std::function<void(const Path&)>& chosen, const QString& suffix) {
+    const QString folder = m_document.model() ? qt(m_document.model()->path.parent_path().string()) : QString();
+    auto* dialog = new QFileDialog(this, title, folder, filter);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(mode);
+    dialog->setDefaultSuffix(suffix);
+    if (!suffix.isEmpty()) dialog->setAcceptMode(QFileDialog::AcceptSave);
+    connect(dialog, &QFileDialog::fileSelected, this, [chosen](const QString& path) { chosen(path.toStdString()); });
+    dialog->open();
+}
+
+void MainWindow::save(const Path& path, ByteView bytes) {
+    const auto saved = attempt([&] { return writeFile(path, bytes), true; });
+    if (saved) m_document.announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
+    else m_document.announce(Message::Kind::Error, qt(saved.error().what()));
+}
+
+void MainWindow::addFileActions() {
+    QMenu* menu = menuBar()->addMenu(tr("&File"));
+    m_open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] {
+        ask(tr("Open a model"), QFileDialog::ExistingFile, tr("Exported PyTorch models (*.pt2);;All files (*)"),
+            [this](const Path& path) { openModel(path); });
+    });
+    addCommand(menu, "reload", tr("&Reload"), QKeySequence::Refresh, Needs::Model,
+               [this] { m_document.open(m_document.model()->path, m_document.recipe()); });
+    menu->addSeparator();
+    addCommand(menu, "loadRecipe", tr("&Load Recipe…"), {}, Needs::Model, [this] {
+        ask(tr("Load a recipe"), QFileDialog::ExistingFile, recipeFiles(), [this](const Path& path) {
+            if (const auto recipe = readRecipe(path)) m_document.setRecipe(*recipe, tr("Load Recipe"));
+            else m_document.announce(Message::Kind::Error, qt(recipe.error().what()));
+        });
+    });
+    addCommand(menu, "saveRecipe", tr("&Save Recipe…"), QKeySequence::Save, Needs::Model, [this] {
+        ask(
+            tr("Save the recipe"), QFileDialog::AnyFile, recipeFiles(),
+            [this](const Path& path) { save(path, asBytes(recipeText(m_document.recipe(), path.parent_path()))); },
+            "json");
+    });
+    menu->addSeparator();
+    addCommand(menu, "quit", tr("&Quit"), tr("Ctrl+Q"), Needs::Nothing, [this] { close(); });
+    m_toolBar->addAction(m_open);
+}
+
+void MainWindow::addEditActions() {
+    QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    QAction *undo = m_document.undoStack().createUndoAction(this),
+            *redo = m_document.undoStack().createRedoAction(this);
+    undo->setShortcut(QKeySequence::Undo);
+    redo->setShortcuts(QKeySequence::Redo);
+    undo->setIconText(tr("Undo"));
+    redo->setIconText(tr("Redo"));
+    menu->addActions({undo, redo});
+    m_toolBar->addActions({undo, redo});
+    menu->addSeparator();
+    menu->addActions({&m_pins.node, &m_pins.kind});
+    m_canvas->addActions({&m_pins.node, &m_pins.kind});
+    m_canvas->setContextMenuPolicy(Qt::ActionsContextMenu);
+}
+
+void MainWindow::addViewActions() {
+    QMenu* menu = menuBar()->addMenu(tr("&View"));
+    const auto add = [&](const char* name, const QString& text, const QKeySequence& shortcut,
+                         const std::function<void()>& run) {
+        return addCommand(menu, name, text, shortcut, Needs::Model, run);
+    };
+    add("previousStep", tr("&Previous Step"), tr("Alt+Up"),
+        [this] { m_document.showStep(m_document.stepIndex() - 1); });
+    add("nextStep", tr("&Next Step"), tr("Alt+Down"), [this] { m_document.showStep(m_document.stepIndex() + 1); });
+    menu->addSeparator();
+    add("zoomIn", tr("Zoom &In"), {}, [this] {
+        m_canvas->zoomBy(1.25);
+    })->setShortcuts({QKeySequence::ZoomIn, tr("Ctrl+=")});
+    add("zoomOut", tr("Zoom &Out"), QKeySequence::ZoomOut, [this] { m_canvas->zoomBy(0.8); });
+    add("actualSize", tr("&Reading Size"), tr("Ctrl+0"), [this] { m_canvas->zoomBy(1 / m_canvas->zoom()); });
+    add("fitAll", tr("&Whole Graph"), tr("Ctrl+9"), [this] { m_canvas->fitAll(); });
+    menu->addSeparator();
+    QAction* expand = add("expandClusters", tr("Open All QDQ &Clusters"), tr("Ctrl+L"),
+                          [this] { m_document.setFolding({.expandAll = !m_document.folding().expandAll}); });
+    expand->setCheckable(true);
+    connect(&m_document, &Document::diagramChanged, expand,
+            [this, expand] { expand->setChecked(m_document.folding().expandAll); });
+}
+
+void MainWindow::addTargetChooser() {
+    auto* list = new QComboBox;
+    list->setObjectName("target");
+    list->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    list->setMaxVisibleItems(30);
+    for (const Target& target : listedTargets()) {
+        list->addItem(qt(target.name));
+        list->setItemData(list->count() - 1, qt(target.title), Qt::ToolTipRole);
+    }
+    connect(list, &QComboBox::textActivated, this, [this](const QString& name) {
+        m_document.setRecipe(retargeted(m_document.recipe(), name.toStdString()), tr("Choose %1").arg(name));
+    });
+    connect(&m_document, &Document::recipeChanged, list, [this, list] {
+        const auto target = attempt([&] { return findTarget(m_document.recipe().target); });
+        if (target && list->findText(qt(target->name)) < 0) list->addItem(qt(target->name));
+        list->setCurrentIndex(target ? list->findText(qt(target->name)) : -1);
+    });
+    m_toolBar->addSeparator();
+    addLabelled(*m_toolBar, tr("&Target"), list);
+}
+
+void MainWindow::addCalibrationChooser() {
+    const auto use = [this](const Path& path) {
+        Recipe recipe = m_document.recipe();
+        recipe.calibration = path;
+        m_document.setRecipe(recipe, tr("Change Calibration"));
+    };
+    auto* button = new QToolButton;
+    auto* menu = new QMenu(button);
+    addCommand(menu, "calibrateOnFile", tr("Samples from a &File…"), {}, Needs::Model,
+               [=, this] { ask(tr("Calibration samples"), QFileDialog::ExistingFile, arrayFiles(), use); });
+    addCommand(menu, "calibrateOnFolder", tr("Samples from a F&older…"), {}, Needs::Model,
+               [=, this] { ask(tr("Calibration samples"), QFileDialog::Directory, {}, use); });
+    addCommand(menu, "calibrateOnExample", tr("The Model's &Example Input"), {}, Needs::Model, [=] { use({}); });
+    button->setObjectName("calibration");
+    button->setMenu(menu);
+    button->setPopupMode(QToolButton::InstantPopup);
+    connect(&m_document, &Document::compilationChanged, button, [this, button] {
+        const CompilationPtr& compilation = m_document.compilation();
+        const Step* step = compilation ? compilation->step("calibrate") : nullptr;
+        QString text = m_document.model()->exampleInputs.empty() ? tr("noise") : tr("example input");
+        if (!m_document.recipe().calibration.empty()) text = step ? qt(step->outcome) : tr("samples");
+        button->setText((compilation && !step ? tr("not needed") : text) + "  ");
+    });
+    addLabelled(*m_toolBar, tr("&Calibration"), button);
+}
+
+void MainWindow::addColouringChooser() {
+    auto* list = new QComboBox;
+    list->setObjectName("colouring");
+    list->addItems({tr("placement"), tr("op kind"), tr("error")});
+    connect(list, &QComboBox::currentIndexChanged, this, [this](int index) {
+        const auto colouring = static_cast<Colouring>(index);
+        m_canvas->setColouring(colouring);
+        if (colouring == Colouring::Error && m_document.compilation() && !m_document.simulation())
+            m_document.simulate({});
+    });
+    addLabelled(*m_toolBar, tr("Colour &by"), list);
+}
+
+void MainWindow::addSearch() {
+    auto* field = new QLineEdit;
+    field->setObjectName("search");
+    field->setPlaceholderText(tr("name, op or module"));
+    field->setClearButtonEnabled(true);
+    field->setMaximumWidth(220);
+    auto* count = new QLabel;
+    count->setObjectName("matches");
+    count->setIndent(6);
+    count->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    connect(field, &QLineEdit::textChanged, m_canvas, &Canvas::setSearch);
+    connect(field, &QLineEdit::returnPressed, this, [this] { m_canvas->showMatch(1); });
+    connect(m_canvas, &Canvas::matchesChanged, count,
+            [=](int found) { count->setText(field->text().isEmpty() ? "" : tr("%1 found").arg(found)); });
+    addLabelled(*m_toolBar, tr("Search"), field);
+    m_toolBar->addWidget(count);
+
+    QMenu* menu = menuBar()->addMenu(tr("&Search"));
+    addCommand(menu, "find", tr("&Find"), QKeySequence::Find, Needs::Model, [field] {
+        field->setFocus();
+        field->selectAll();
+    });
+    addCommand(menu, "findNext", tr("Find &Next"), tr("F3"), Needs::Model, [this] { m_canvas->showMatch(1); });
+    addCommand(menu, "findPrevious", tr("Find &Previous"), tr("Shift+F3"), Needs::Model,
+               [this] { m_canvas->showMatch(-1); });
+}
+
+void MainWindow::addRunActions() {
+    QMenu* menu = menuBar()->addMenu(tr("&Run"));
+    QAction* simulate = addCommand(menu, "simulate", tr("&Simulate"), tr("Ctrl+Return"), Needs::Compilation,
+                                   [this] { m_document.simulate({}); });
+    simulate->setToolTip(
+        tr("Run the exported program on the model's example input, and compare it with the float model"));
+    addCommand(menu, "simulateOnFile", tr("Simulate on a &File…"), {}, Needs::Compilation, [this] {
+        ask(tr("Input to simulate"), QFileDialog::ExistingFile, arrayFiles(),
+            [this](const Path& path) { m_document.simulate(path); });
+    });
+    addCommand(menu, "saveOutputs", tr("Save Simulated &Outputs…"), {}, Needs::Simulation, [this] {
+        ask(
+            tr("Save the outputs"), QFileDialog::AnyFile, tr("NumPy archives (*.npz)"),
+            [this, outputs = m_document.simulation()->outputs](const Path& path) {
+                save(path, writeNpz(asOutputs(outputs)));
+            },
+            "npz");
+    });
+    menu->addSeparator();
+    QAction* exportFiles = addCommand(menu, "export", tr("&Export…"), tr("Ctrl+E"), Needs::Compilation, [this] {
+        ask(tr("Export to a folder"), QFileDialog::Directory, {},
+            [this](const Path& folder) { m_document.exportTo(folder); });
+    });
+    m_toolBar->addActions({simulate, exportFiles});
+}
+
+} // namespace dg

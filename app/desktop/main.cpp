@@ -1,0 +1,64 @@
+#include "app/desktop/main_window.h"
+#include "app/recipe_flags.h"
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <QApplication>
+#include <QBuffer>
+#include <QTimer>
+
+using namespace dg;
+
+namespace {
+
+int screenshotWhenSettled(MainWindow& window, const Path& path) {
+    int status = kDone;
+    QObject::connect(&window.document(), &Document::announced, [&](const Message& message) {
+        if (message.kind == Message::Kind::Error) status = reportError(Error(message.text.toStdString()));
+    });
+    QTimer poll;
+    QObject::connect(&poll, &QTimer::timeout, [&] {
+        if (window.isSettled()) QApplication::exit();
+    });
+    poll.start(10);
+    QApplication::exec();
+
+    QBuffer png;
+    window.grab().save(&png, "PNG");
+    const auto saved =
+        attempt([&] { return writeFile(path, asBytes({png.data().data(), static_cast<size_t>(png.size())})), true; });
+    return saved ? status : reportError(saved.error());
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    CLI::App arguments("Shows what a PyTorch model does on a small NPU.", "delegraph");
+    RecipeFlags flags;
+    std::string file, recipeFile, screenshot;
+    arguments.add_option("FILE", file, "A .pt2 file");
+    arguments.add_option("RECIPE", recipeFile, "A saved recipe; the same as --recipe");
+    arguments.add_option("--screenshot", screenshot, "Wait until all is drawn, save the window and exit")
+        ->type_name("OUT.png");
+    flags.addTo(arguments);
+    if (const auto status = parseArguments(arguments, argc, argv)) return *status;
+    if (!recipeFile.empty()) flags.file = recipeFile;
+    const Result<Recipe> recipe = flags.recipe();
+    if (!recipe) return reportError(recipe.error());
+
+    if (!qEnvironmentVariableIsSet("DISPLAY") && !qEnvironmentVariableIsSet("WAYLAND_DISPLAY") &&
+        !qEnvironmentVariableIsSet("QT_QPA_PLATFORM")) {
+        if (screenshot.empty())
+            return reportError(Error("there is no display to open a window on. Use --screenshot, or delegraph-cli"));
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+    }
+    int programOnly = 1;
+    const QApplication application(programOnly, argv);
+    // Qt adopts the user's locale, which would make the C library misread "0.5".
+    std::setlocale(LC_NUMERIC, "C");
+    MainWindow window;
+    window.show();
+    if (file.empty()) window.document().setRecipe(*recipe, {});
+    else window.document().open(file, *recipe);
+    return screenshot.empty() ? QApplication::exec() : screenshotWhenSettled(window, screenshot);
+}

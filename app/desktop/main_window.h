@@ -1,0 +1,58 @@
+#pragma once
+
+#include "views/canvas/canvas.h"
+#include "views/panels/pin_actions.h"
+
+#include <QFileDialog>
+#include <QMainWindow>
+
+class QStackedWidget;
+class QToolBar;
+
+namespace dg {
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+public:
+    MainWindow();
+    ~MainWindow() override;
+
+    Document& document() { return m_document; }
+    /// Whether all work is done and drawn.
+    bool isSettled() const { return !m_document.runningJob() && !m_canvas->isLayingOut(); }
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    QWidget* makeWorkspace();
+    void addFileActions();
+    void addEditActions();
+    void addViewActions();
+    void addTargetChooser();
+    void addCalibrationChooser();
+    void addColouringChooser();
+    void addSearch();
+    void addRunActions();
+
+    enum class Needs { Nothing, Model, Compilation, Simulation };
+    QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut, Needs needs,
+                        const std::function<void()>& run);
+    void enableCommands();
+    /// Asks for a path, without blocking. A `suffix` makes it a dialog for saving.
+    void ask(const QString& title, QFileDialog::FileMode mode, const QString& filter,
+             const std::function<void(const Path&)>& chosen, const QString& suffix = {});
+    void openModel(const Path& path);
+    void save(const Path& path, ByteView bytes);
+
+    Document m_document;
+    PinActions m_pins;
+    Canvas* m_canvas;
+    QStackedWidget* m_pages;
+    QToolBar* m_toolBar;
+    QAction* m_open = nullptr;
+    std::vector<std::pair<QAction*, Needs>> m_commands;
+};
+
+} // namespace dg

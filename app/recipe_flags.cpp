@@ -1,0 +1,60 @@
+#include "app/recipe_flags.h"
+
+#include "engine/support/text.h"
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+namespace dg {
+
+void RecipeFlags::addTo(CLI::App& command) {
+    const auto add = [&](const char* flag, auto& target, const char* type, const char* help) {
+        command.add_option(flag, target, help)->type_name(type)->allow_extra_args(false)->group("Recipe");
+    };
+    add("--target", m_target, "T", "The NPU to compile for (default imxrt700); 'delegraph-cli targets' lists them");
+    add("--calibration", m_calibration, "PATH",
+        "Samples to choose scales from: a .npy, .npz or .pt file, or a folder of them");
+    add("--set", m_settings, "KEY=VALUE", "Set one of the target's options");
+    add("--cpu", m_cpu, "NODE|op:NAME", "Keep a node, or every op of a kind, on the CPU");
+    add("--skip-pass", m_skipped, "NAME", "Leave out an optional pass");
+    add("--remedy", m_remedies, "NAME|all", "Apply a rewrite that delegates more than ExecuTorch does");
+    add("--recipe", file, "FILE", "Start from a saved recipe; the other flags add to it");
+}
+
+Result<Recipe> RecipeFlags::recipe() const {
+    return attempt([&] {
+        Recipe recipe = file.empty() ? Recipe() : valueOrThrow(readRecipe(file));
+        if (!m_target.empty()) recipe.target = m_target;
+        if (!m_calibration.empty()) recipe.calibration = m_calibration;
+        for (const std::string& setting : m_settings) {
+            const size_t equals = setting.find('=');
+            if (equals == std::string::npos) rejectRecipe("--set takes KEY=VALUE, found '{}'", setting);
+            recipe.options[setting.substr(0, equals)] = setting.substr(equals + 1);
+        }
+        const auto extend = [](std::vector<std::string>& list, const std::vector<std::string>& more) {
+            for (const std::string& item : more)
+                if (std::ranges::count(list, item) == 0) list.push_back(item);
+        };
+        extend(recipe.cpu, m_cpu);
+        extend(recipe.skippedPasses, m_skipped);
+        extend(recipe.remedies, m_remedies);
+        return recipe;
+    });
+}
+
+std::optional<int> parseArguments(CLI::App& app, int argc, char** argv) {
+    app.set_version_flag("--version", DELEGRAPH_VERSION);
+    try {
+        app.parse(argc, argv);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? kDone : kWrongUsage;
+    }
+}
+
+int reportError(const Error& error) {
+    fmt::print(stderr, "error: {}\n", printable(error.what()));
+    return error.kind() == Error::Kind::BadRecipe ? kWrongUsage : kFailed;
+}
+
+} // namespace dg

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "app/exit_status.h"
+#include "engine/pipeline/recipe.h"
+
+#include <CLI/App.hpp>
+
+#include <optional>
+
+namespace dg {
+
+/// The flags that state a recipe, which the window and the commands share.
+class RecipeFlags {
+public:
+    void addTo(CLI::App& command);
+    /// The recipe file, if there is one, with the other flags applied on top.
+    Result<Recipe> recipe() const;
+
+    std::string file;
+
+private:
+    std::string m_target, m_calibration;
+    std::vector<std::string> m_settings, m_cpu, m_skipped, m_remedies;
+};
+
+/// Parses the arguments. Gives the exit status if the program should end, after printing help or an error.
+std::optional<int> parseArguments(CLI::App& app, int argc, char** argv);
+
+/// Prints the message, and gives the exit status.
+int reportError(const Error& error);
+
+} // namespace dg

@@ -1,0 +1,64 @@
+"""Writes the bundled examples. Their weights are random: they show structure, not accuracy."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from tools.torch_models import save, settle
+
+EXAMPLES = Path(__file__).parents[1] / "resources" / "examples"
+
+
+def block(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Module:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class KeywordSpotter(nn.Module):
+    """Depthwise-separable convolutions over a spectrogram, with a residual connection."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = block(1, 24, 5, stride=2)
+        self.depthwise = block(24, 24, 3, groups=24)
+        self.pointwise = nn.Conv2d(24, 24, 1)
+        self.head = block(24, 32, 3, stride=2)
+        self.classifier = nn.Linear(32, 12)
+
+    def forward(self, spectrogram: torch.Tensor) -> torch.Tensor:
+        features = self.stem(spectrogram)
+        features = features + self.pointwise(self.depthwise(features))
+        pooled = self.head(features).mean((2, 3))
+        return torch.softmax(self.classifier(pooled), dim=1)
+
+
+class GeluClassifier(nn.Module):
+    """A GELU, which Neutron lacks, between two halves that it can run."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = block(3, 16, 3, stride=2)
+        self.mix = nn.Conv2d(16, 24, 3, padding=1)
+        self.head = block(24, 32, 3, stride=2)
+        self.classifier = nn.Linear(32, 10)
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        features = self.mix(self.stem(image))
+        features = nn.functional.gelu(features)
+        scores: torch.Tensor = self.classifier(self.head(features).mean((2, 3)))
+        return scores
+
+
+def main() -> None:
+    for name, kind, shape in [
+        ("keyword_spotter", KeywordSpotter, (1, 1, 49, 10)),
+        ("gelu_classifier", GeluClassifier, (1, 3, 32, 32)),
+    ]:
+        torch.manual_seed(0)
+        model = settle(kind(), [shape])
+        save(torch.export.export(model, (torch.randn(shape),)), EXAMPLES / f"{name}.pt2")
+
+
+if __name__ == "__main__":
+    main()

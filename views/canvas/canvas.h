@@ -1,0 +1,75 @@
+#pragma once
+
+#include "views/canvas/scene_painter.h"
+#include "views/document/document.h"
+
+#include <QAbstractScrollArea>
+
+namespace dg {
+
+/// Draws the document's diagram, and keeps the place that the user is looking at when that changes.
+class Canvas : public QAbstractScrollArea {
+    Q_OBJECT
+public:
+    Canvas(Document& document, const Path& layoutWorker);
+
+    /// Null until the first layout is done.
+    const ScenePtr& scene() const { return m_scene; }
+    bool isLayingOut() const { return m_layingOut.isRunning(); }
+    /// In the viewport's coordinates.
+    QRectF boxOnScreen(int box) const { return transform().mapRect(m_scene->boxRect(box)); }
+
+    double zoom() const { return m_zoom; }
+    void zoomBy(double factor);
+    void fitAll();
+    void setColouring(Colouring colouring);
+    void setSearch(const QString& text);
+    /// Selects the next match; or the one before, for a negative direction.
+    void showMatch(int direction);
+
+signals:
+    void drawn();
+    void matchesChanged(int count);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    bool viewportEvent(QEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
+
+private:
+    void layOut();
+    void setScene(ScenePtr scene);
+    std::optional<QPointF> shiftToKeepPlace(const Scene& next) const;
+    void refreshHighlights();
+    void revealSelection();
+    void selectBox(int box);
+    void moveSelection(int key);
+    void toggleClusterAt(int box, int frame);
+
+    QTransform transform() const;
+    QPointF toScene(QPointF point) const { return transform().inverted().map(point); }
+    QRectF visibleArea() const { return transform().inverted().mapRect(QRectF(viewport()->rect())); }
+    void zoomAround(QPointF point, double factor);
+    void setCentre(QPointF centre);
+
+    Document& m_document;
+    std::shared_ptr<layout::RowSolver> m_solver;
+    SceneStyle m_style;
+    ScenePtr m_scene;
+    Highlights m_highlights;
+    QString m_search;
+    QPointF m_centre, m_lastMouse;
+    double m_zoom = 1;
+    /// Until the user moves, each new scene opens at its input.
+    bool m_atStart = true, m_dragging = false, m_settingScrollBars = false;
+    LatestJob m_layingOut;
+};
+
+} // namespace dg

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "engine/analysis/diagram.h"
+#include "engine/layout/layout.h"
+
+#include <QFont>
+#include <QRectF>
+
+namespace dg {
+
+/// Fonts and sizes that measuring and painting must agree on, in scene units.
+struct SceneStyle {
+    explicit SceneStyle(const QFont& base);
+
+    static constexpr double kInset = 12, kTitleHeight = 20, kLineHeight = 15, kMargin = 5, kMarkWidth = 16,
+                            kBadgeWidth = 34;
+    QFont title, small, smallBold;
+};
+
+inline QRectF toQt(const layout::Rect& rect) { return {rect.x, rect.y, rect.width, rect.height}; }
+/// Inputs, outputs, Q and DQ are drawn small, on one line.
+bool isPill(const Diagram::Box& box);
+QString pillText(const Diagram::Box& box);
+
+/// A diagram with its geometry, indexed by height so that only what is visible is touched.
+class Scene {
+public:
+    Scene(DiagramPtr diagram, const SceneStyle& style, layout::RowSolver& solver, const Job& job);
+
+    struct Label {
+        int arrow;
+        /// Where its wire leaves the box.
+        QPointF anchor;
+        bool onLeft;
+    };
+    struct Visible {
+        std::vector<int> boxes, frames, arrows, labels;
+    };
+
+    const Diagram& diagram() const { return *m_diagram; }
+    const layout::Placement& placement() const { return m_placement; }
+    const std::vector<Label>& labels() const { return m_labels; }
+    QRectF boxRect(int box) const { return toQt(m_placement.boxes[box]); }
+    QRectF bounds() const { return toQt(m_placement.bounds); }
+
+    /// At least all that touches the area, each once and in order.
+    Visible within(const QRectF& area) const;
+    /// -1 if there is none.
+    int boxAt(QPointF point) const;
+    /// The innermost frame.
+    int frameAt(QPointF point) const;
+
+private:
+    void placeLabels();
+    void index(std::vector<int> Visible::* list, int item, double top, double bottom);
+
+    DiagramPtr m_diagram;
+    layout::Placement m_placement;
+    std::vector<Label> m_labels;
+    std::vector<Visible> m_bands;
+};
+using ScenePtr = std::shared_ptr<const Scene>;
+
+} // namespace dg

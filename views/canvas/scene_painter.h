@@ -1,0 +1,26 @@
+#pragma once
+
+#include "views/canvas/scene.h"
+#include "views/canvas/theme.h"
+
+class QPainter;
+
+namespace dg {
+
+enum class Colouring { Placement, OpKind, Error };
+
+/// What is drawn besides the scene itself.
+struct Highlights {
+    Colouring colouring = Colouring::Placement;
+    int selectedBox = -1;
+    /// Sorted.
+    std::vector<int> matches;
+    /// By box, after a simulation.
+    std::map<int, double> sqnrDb;
+};
+
+/// Paints the part of the scene in `area`. The painter is already in scene units.
+void paintScene(QPainter& painter, const Scene& scene, const QRectF& area, const Theme& theme, const SceneStyle& style,
+                const Highlights& highlights);
+
+} // namespace dg

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/analysis/diagram.h"
+
+#include <QColor>
+#include <QPalette>
+
+namespace dg {
+
+/// The colours of the canvas and the panels, for a light or a dark palette.
+struct Theme {
+    explicit Theme(const QPalette& palette);
+
+    /// `amount` of `colour` over the background.
+    QColor wash(const QColor& colour, double amount) const { return mix(background, colour, amount); }
+    static QColor mix(const QColor& base, const QColor& colour, double amount);
+    QColor partition(int id) const;
+    QColor kind(Diagram::Kind kind) const;
+    /// From red at 10 dB to green at 40 dB.
+    QColor error(double sqnrDb) const;
+
+    bool dark;
+    QColor background, card, text, faintText, outline, wire, selection, match, cpu, danger;
+};
+
+} // namespace dg

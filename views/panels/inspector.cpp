@@ -1,0 +1,125 @@
+#include "views/panels/inspector.h"
+
+#include "engine/analysis/node_details.h"
+#include "engine/export/reports.h"
+#include "engine/support/text.h"
+#include "views/canvas/theme.h"
+
+#include <QCheckBox>
+#include <QTextBrowser>
+#include <QVBoxLayout>
+
+namespace dg {
+namespace {
+
+/// Everything from a model passes through here, so it stays text.
+QString escaped(std::string_view text) { return qt(text).toHtmlEscaped().replace('\n', "<br>"); }
+
+QString coloured(const QColor& colour, const QString& html) {
+    return QString("<span style='color:%1'>%2</span>").arg(colour.name(), html);
+}
+
+QString heading(std::string_view title, std::string_view subtitle, const Theme& theme) {
+    return QString("<div style='font-size:large; font-weight:600'>%1</div><div>%2</div>")
+        .arg(escaped(title), coloured(theme.faintText, escaped(subtitle)));
+}
+
+QString panel(const QColor& colour, const QString& title, const QString& body, const Theme& theme) {
+    return QString("<table width='100%' cellpadding='8' style='margin-top:10px' "
+                   "bgcolor='%1'><tr><td><b>%2</b>%3</td></tr></table>")
+        .arg(theme.wash(colour, 0.12).name(), coloured(colour, title), body);
+}
+
+QString verdictHtml(const Partitioning& partitioning, const Node& op, const Theme& theme) {
+    if (const int id = partitioning.partitionOf[op.id]; id != Partitioning::kCpu)
+        return panel(theme.partition(id), Inspector::tr("On the NPU, in partition %1").arg(id), {}, theme);
+    QString reasons;
+    for (const Refusal& refusal : partitioning.refusals[op.id]) {
+        reasons +=
+            QString("<div style='margin-top:6px'>%1 %2</div>")
+                .arg(escaped(refusal.finding.message), coloured(theme.faintText, escaped("[" + refusal.rule + "]")));
+        if (!refusal.finding.hint.empty())
+            reasons += "<div><i>" + coloured(theme.faintText, escaped(refusal.finding.hint)) + "</i></div>";
+    }
+    return panel(theme.cpu, Inspector::tr("On the CPU"), reasons, theme);
+}
+
+QString sectionHtml(const DetailSection& section, const Theme& theme) {
+    QString html = QString("<div style='margin-top:12px; font-weight:600'>%1</div><table width='100%' cellspacing='0' "
+                           "cellpadding='2'>")
+                       .arg(escaped(section.title));
+    for (const auto& [key, value] : section.rows)
+        html += QString("<tr><td width='34%'>%1</td><td>%2</td></tr>")
+                    .arg(coloured(theme.faintText, escaped(key)), escaped(value));
+    return html + "</table>";
+}
+
+QString modelHtml(const Model& model, const Theme& theme) {
+    const Graph& graph = *model.graph;
+    const ModelFacts facts = factsOf(model);
+    DetailSection ends{"Inputs and outputs"}, ops{"Ops"};
+    for (const NodeId input : graph.inputs)
+        ends.rows.emplace_back(graph.node(input).name, typeLabel(graph.node(input).type()));
+    for (size_t i = 0; i < graph.outputs.size(); ++i)
+        ends.rows.emplace_back(fmt::format("output_{}", i), typeLabel(graph.type(graph.outputs[i])));
+    for (const auto& [op, count] : facts.opCounts) ops.rows.emplace_back(std::to_string(count), shortName(op));
+    return heading(model.path.filename().string(),
+                   fmt::format("{}\n{} weights in {}", model.format, roughCount(facts.weights),
+                               byteSize(facts.weightBytes)),
+                   theme) +
+           sectionHtml(ends, theme) + sectionHtml(ops, theme) + "<p>" +
+           coloured(theme.faintText, Inspector::tr("Select a node to see its verdict, scales and source line.")) +
+           "</p>";
+}
+
+QCheckBox* checkBoxFor(QAction& action) {
+    auto* box = new QCheckBox;
+    box->setObjectName(action.objectName() + "Box");
+    box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    const auto follow = [box, &action] {
+        box->setText(action.text());
+        box->setEnabled(action.isEnabled());
+        box->setChecked(action.isChecked());
+    };
+    QObject::connect(&action, &QAction::changed, box, follow);
+    QObject::connect(box, &QCheckBox::clicked, &action, &QAction::trigger);
+    follow();
+    return box;
+}
+
+} // namespace
+
+Inspector::Inspector(Document& document, PinActions& pins) : m_document(document), m_text(new QTextBrowser) {
+    m_text->setObjectName("inspector");
+    m_text->setAccessibleName(tr("Node details"));
+    m_text->setFrameShape(QFrame::NoFrame);
+    m_text->document()->setDocumentMargin(10);
+    auto* buttons = new QVBoxLayout;
+    buttons->setContentsMargins(10, 6, 10, 6);
+    buttons->setSpacing(4);
+    for (QAction* action : {&pins.node, &pins.kind}) buttons->addWidget(checkBoxFor(*action));
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(m_text);
+    layout->addLayout(buttons);
+
+    for (const auto changed : {&Document::selectionChanged, &Document::diagramChanged})
+        connect(&document, changed, this, &Inspector::refresh);
+}
+
+void Inspector::refresh() {
+    const Theme theme(palette());
+    const Node* node = m_document.selectedNode();
+    if (!node) return m_text->setHtml(modelHtml(*m_document.model(), theme));
+
+    const Diagram& diagram = *m_document.diagram();
+    QString html = heading(node->name, node->opName(), theme);
+    if (const CompilationPtr& compilation = m_document.compilation())
+        if (const Node* op = judgedOp(*compilation, diagram, *node))
+            html += verdictHtml(compilation->partitioning(), *op, theme);
+    for (const DetailSection& section : detailsOf(diagram, *node)) html += sectionHtml(section, theme);
+    m_text->setHtml(html);
+}
+
+} // namespace dg

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "views/panels/pin_actions.h"
+
+#include <QWidget>
+
+class QTextBrowser;
+
+namespace dg {
+
+/// The selected node: its verdict, where it came from, its tensors and its attributes.
+class Inspector : public QWidget {
+    Q_OBJECT
+public:
+    Inspector(Document& document, PinActions& pins);
+
+private:
+    void refresh();
+
+    Document& m_document;
+    QTextBrowser* m_text;
+};
+
+} // namespace dg

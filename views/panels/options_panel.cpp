@@ -1,0 +1,132 @@
+#include "views/panels/options_panel.h"
+
+#include "engine/support/text.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QPushButton>
+#include <QVBoxLayout>
+
+namespace dg {
+namespace {
+
+QLabel* titleLabel(const QString& text) {
+    auto* label = new QLabel(text);
+    label->setTextFormat(Qt::PlainText);
+    label->setWordWrap(true);
+    QFont bold = label->font();
+    bold.setWeight(QFont::DemiBold);
+    label->setFont(bold);
+    return label;
+}
+
+QLabel* helpLabel(const QString& text) {
+    auto* label = new QLabel(text);
+    label->setWordWrap(true);
+    label->setForegroundRole(QPalette::PlaceholderText);
+    return label;
+}
+
+} // namespace
+
+OptionsPanel::OptionsPanel(Document& document) : m_document(document) {
+    setWidgetResizable(true);
+    setFrameShape(QFrame::NoFrame);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    connect(&document, &Document::recipeChanged, this, &OptionsPanel::refresh);
+}
+
+void OptionsPanel::refresh() {
+    const auto target = attempt([&] { return findTarget(m_document.recipe().target); });
+    if (target && target->name != m_target) {
+        m_target = target->name;
+        auto* page = new QWidget;
+        auto* layout = new QVBoxLayout(page);
+        layout->setSpacing(3);
+        layout->addWidget(titleLabel(qt(target->title)));
+        for (const OptionDef& option : target->options) addOption(option, *layout);
+        layout->addSpacing(12);
+        layout->addWidget(makeOverrides(), 1);
+        setWidget(page);
+    }
+    emit valuesChanged();
+}
+
+std::string OptionsPanel::valueOf(const OptionDef& option) const {
+    const OptionValues& given = m_document.recipe().options;
+    if (!given.contains(option.key)) return option.fallback();
+    return attempt([&] { return Options({option}, {*given.find(option.key)}).text(option.key); }).value_or("");
+}
+
+void OptionsPanel::choose(const OptionDef& option, const std::string& value) {
+    Recipe recipe = m_document.recipe();
+    if (value == option.fallback()) recipe.options.erase(option.key);
+    else recipe.options[option.key] = value;
+    m_document.setRecipe(recipe, tr("Set %1").arg(qt(option.key)));
+}
+
+void OptionsPanel::addOption(const OptionDef& option, QVBoxLayout& layout) {
+    QWidget* editor = nullptr;
+    layout.addSpacing(10);
+    if (!option.isFlag()) layout.addWidget(new QLabel(qt(option.label)));
+    if (option.isFlag()) {
+        auto* box = new QCheckBox(qt(option.label));
+        connect(this, &OptionsPanel::valuesChanged, box, [=, this] { box->setChecked(valueOf(option) == "true"); });
+        connect(box, &QCheckBox::clicked, this, [=, this](bool on) { choose(option, on ? "true" : "false"); });
+        editor = box;
+    } else if (option.choices.empty()) {
+        auto* line = new QLineEdit;
+        connect(this, &OptionsPanel::valuesChanged, line, [=, this] { line->setText(qt(valueOf(option))); });
+        connect(line, &QLineEdit::editingFinished, this, [=, this] { choose(option, line->text().toStdString()); });
+        editor = line;
+    } else {
+        auto* list = new QComboBox;
+        for (const std::string& choice : option.choices) list->addItem(qt(choice));
+        connect(this, &OptionsPanel::valuesChanged, list, [=, this] { list->setCurrentText(qt(valueOf(option))); });
+        connect(list, &QComboBox::activated, this, [=, this](int index) { choose(option, option.choices[index]); });
+        editor = list;
+    }
+    editor->setObjectName(qt("option:" + option.key));
+    editor->setAccessibleName(qt(option.label));
+    editor->setToolTip(qt(fmt::format("--set {}=…", option.key)));
+    editor->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    layout.addWidget(editor);
+    layout.addWidget(helpLabel(qt(option.help)));
+}
+
+QWidget* OptionsPanel::makeOverrides() {
+    auto* list = new QListWidget;
+    auto* remove = new QPushButton(tr("Remove"));
+    list->setObjectName("overrides");
+    list->setAccessibleName(tr("Overrides"));
+    list->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    list->setMinimumHeight(4 * fontMetrics().lineSpacing());
+    remove->setEnabled(false);
+    connect(this, &OptionsPanel::valuesChanged, list, [this, list] {
+        list->clear();
+        for (const std::string& pin : m_document.recipe().cpu)
+            list->addItem(tr("Keep %1 on CPU").arg(qt(printable(pin))));
+        for (const std::string& pass : m_document.recipe().skippedPasses)
+            list->addItem(tr("Skip %1").arg(qt(printable(pass))));
+    });
+    connect(list, &QListWidget::currentRowChanged, remove, [remove](int row) { remove->setEnabled(row >= 0); });
+    connect(remove, &QPushButton::clicked, this, [this, list] {
+        const Recipe recipe = m_document.recipe();
+        const size_t row = list->currentRow();
+        if (row < recipe.cpu.size()) m_document.setPinned(recipe.cpu[row], false);
+        else m_document.setSkipped(recipe.skippedPasses[row - recipe.cpu.size()], false);
+    });
+
+    auto* section = new QWidget;
+    auto* layout = new QVBoxLayout(section);
+    layout->setContentsMargins({});
+    layout->addWidget(titleLabel(tr("Overrides")));
+    layout->addWidget(list);
+    layout->addWidget(remove, 0, Qt::AlignRight);
+    return section;
+}
+
+} // namespace dg

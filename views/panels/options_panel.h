@@ -1,0 +1,32 @@
+#pragma once
+
+#include "views/document/document.h"
+
+#include <QScrollArea>
+
+class QVBoxLayout;
+
+namespace dg {
+
+/// The target's options, built from its schema, and the recipe's overrides.
+class OptionsPanel : public QScrollArea {
+    Q_OBJECT
+public:
+    explicit OptionsPanel(Document& document);
+
+signals:
+    /// Makes each editor show the recipe's value.
+    void valuesChanged();
+
+private:
+    void refresh();
+    void addOption(const OptionDef& option, QVBoxLayout& layout);
+    std::string valueOf(const OptionDef& option) const;
+    void choose(const OptionDef& option, const std::string& value);
+    QWidget* makeOverrides();
+
+    Document& m_document;
+    std::string m_target;
+};
+
+} // namespace dg

@@ -1,0 +1,61 @@
+#include "views/panels/status_bar.h"
+
+#include "engine/analysis/summary.h"
+
+#include <QHBoxLayout>
+#include <QLabel>
+#include <QProgressBar>
+#include <QToolButton>
+
+namespace dg {
+
+StatusBar::StatusBar(Document& document)
+    : m_document(document), m_summary(new QLabel), m_activity(new QLabel), m_bar(new QProgressBar),
+      m_progress(new QWidget) {
+    m_summary->setObjectName("status");
+    m_summary->setContentsMargins(6, 2, 6, 2);
+    m_bar->setFixedSize(140, 12);
+    m_bar->setTextVisible(false);
+    auto* cancel = new QToolButton;
+    cancel->setText(tr("Cancel"));
+    cancel->setAutoRaise(true);
+    auto* layout = new QHBoxLayout(m_progress);
+    layout->setContentsMargins({});
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_activity, m_bar, cancel}) layout->addWidget(widget);
+    addWidget(m_summary, 1);
+    addPermanentWidget(m_progress);
+    m_summary->setMinimumHeight(m_progress->sizeHint().height());
+    m_progress->hide();
+    setSizeGripEnabled(false);
+
+    m_patience.setSingleShot(true);
+    m_patience.setInterval(250);
+    connect(&m_patience, &QTimer::timeout, m_progress, &QWidget::show);
+    connect(cancel, &QToolButton::clicked, &document, &Document::cancel);
+    connect(&document, &Document::simulationChanged, this, &StatusBar::showSummary);
+    connect(&document, &Document::progressed, this, &StatusBar::showProgress);
+}
+
+void StatusBar::showSummary() {
+    const CompilationPtr& compilation = m_document.compilation();
+    if (!compilation) return m_summary->clear();
+    QStringList parts{qt(summarize(*compilation).headline())};
+    if (const auto& simulation = m_document.simulation(); simulation && !simulation->outputSqnrDb.empty())
+        parts << qt(decibels(std::ranges::min(simulation->outputSqnrDb)));
+    parts << tr("compiled in %1 ms").arg(std::max(qRound(compilation->seconds * 1000), 1));
+    m_summary->setText(parts.join(" · "));
+}
+
+void StatusBar::showProgress() {
+    const LatestJob* job = m_document.runningJob();
+    if (!job) {
+        m_patience.stop();
+        return m_progress->hide();
+    }
+    m_activity->setText(job->activity());
+    m_bar->setRange(0, job->fraction() < 0 ? 0 : 100);
+    m_bar->setValue(qRound(job->fraction() * 100));
+    if (!m_patience.isActive() && m_progress->isHidden()) m_patience.start();
+}
+
+} // namespace dg

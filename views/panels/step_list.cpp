@@ -1,0 +1,99 @@
+#include "views/panels/step_list.h"
+
+#include "views/canvas/theme.h"
+
+#include <QCheckBox>
+#include <QHeaderView>
+#include <QTextBrowser>
+#include <QTreeWidget>
+#include <QVBoxLayout>
+
+namespace dg {
+namespace {
+
+constexpr int kIndexRole = Qt::UserRole;
+constexpr size_t kNearMissesShown = 20;
+
+} // namespace
+
+StepList::StepList(Document& document)
+    : m_document(document), m_tree(new QTreeWidget), m_summary(new QTextBrowser),
+      m_skip(new QCheckBox(tr("Skip this pass"))) {
+    m_tree->setObjectName("steps");
+    m_tree->setAccessibleName(tr("Steps"));
+    m_tree->setColumnCount(2);
+    m_tree->setHeaderHidden(true);
+    m_tree->setRootIsDecorated(false);
+    m_tree->setIndentation(10);
+    m_tree->setFrameShape(QFrame::NoFrame);
+    m_tree->header()->setStretchLastSection(false);
+    m_tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    m_tree->header()->setSectionResizeMode(1, QHeaderView::ResizeToContents);
+    m_summary->setObjectName("stepSummary");
+    m_summary->setFrameShape(QFrame::NoFrame);
+    m_summary->setFixedHeight(7 * fontMetrics().lineSpacing());
+    m_summary->viewport()->setAutoFillBackground(false);
+    m_summary->document()->setDocumentMargin(8);
+    m_skip->setObjectName("skipPass");
+
+    auto* skipRow = new QHBoxLayout;
+    skipRow->setContentsMargins(8, 0, 8, 6);
+    skipRow->addWidget(m_skip);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(m_tree);
+    layout->addWidget(m_summary);
+    layout->addLayout(skipRow);
+
+    connect(&document, &Document::compilationChanged, this, &StepList::listSteps);
+    connect(&document, &Document::stepChanged, this, &StepList::showCurrent);
+    connect(m_tree, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
+        if (item && item->parent()) m_document.showStep(item->data(0, kIndexRole).toInt());
+    });
+    connect(m_skip, &QCheckBox::clicked, this,
+            [this](bool skip) { m_document.setSkipped(m_document.steps()[m_document.stepIndex()]->name, skip); });
+}
+
+void StepList::listSteps() {
+    const QSignalBlocker quiet(m_tree);
+    const Theme theme(palette());
+    m_tree->clear();
+    QTreeWidgetItem* heading = nullptr;
+    for (int index = 0; const StepPtr& step : m_document.steps()) {
+        if (const QString title = qt(phaseTitle(step->phase)); !heading || heading->text(0) != title) {
+            heading = new QTreeWidgetItem(m_tree, {title});
+            QFont bold = font();
+            bold.setWeight(QFont::DemiBold);
+            heading->setFont(0, bold);
+            heading->setSizeHint(0, {0, fontMetrics().height() + 8});
+            heading->setTextAlignment(0, Qt::AlignLeft | Qt::AlignBottom);
+            heading->setFlags(Qt::ItemIsEnabled);
+            heading->setExpanded(true);
+        }
+        auto* item = new QTreeWidgetItem(heading, {qt(step->name), step->skipped ? tr("skipped") : qt(step->outcome)});
+        item->setData(0, kIndexRole, index++);
+        item->setToolTip(0, qt(step->name));
+        item->setSizeHint(0, {0, fontMetrics().height() + 4});
+        item->setTextAlignment(1, Qt::AlignRight | Qt::AlignVCenter);
+        item->setForeground(1, step->skipped ? theme.cpu : theme.faintText);
+        if (step->outcome.empty()) item->setForeground(0, theme.wire);
+    }
+}
+
+void StepList::showCurrent() {
+    const QSignalBlocker quiet(m_tree);
+    for (QTreeWidgetItemIterator item(m_tree); *item; ++item)
+        if ((*item)->data(0, kIndexRole) == m_document.stepIndex()) m_tree->setCurrentItem(*item);
+
+    const Step& step = *m_document.steps()[m_document.stepIndex()];
+    QString text = qt(step.summary);
+    for (const NearMiss& miss :
+         std::span(step.log.nearMisses).first(std::min(step.log.nearMisses.size(), kNearMissesShown)))
+        text += tr("\n\nDeclined at %1: %2.").arg(qt(miss.node), qt(miss.reason));
+    m_summary->setPlainText(text);
+    m_skip->setEnabled(step.optional);
+    m_skip->setChecked(step.skipped);
+}
+
+} // namespace dg

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "views/document/document.h"
+
+#include <QPlainTextEdit>
+
+namespace dg {
+
+/// The current step in the text form.
+class TextView : public QPlainTextEdit {
+    Q_OBJECT
+public:
+    explicit TextView(Document& document);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void refresh();
+    void markSelection();
+
+    Document& m_document;
+    GraphPtr m_shown;
+    LatestJob m_printing;
+};
+
+} // namespace dg

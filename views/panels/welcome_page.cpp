@@ -1,0 +1,85 @@
+#include "views/panels/welcome_page.h"
+
+#include <QAction>
+#include <QFontDatabase>
+#include <QLabel>
+#include <QPushButton>
+#include <QVBoxLayout>
+
+namespace dg {
+namespace {
+
+struct Example {
+    const char *file, *title, *description;
+};
+constexpr Example kExamples[] = {
+    {"keyword_spotter", QT_TR_NOOP("Keyword spotter"),
+     QT_TR_NOOP("A small audio network that runs wholly on the NPU. Pin an op, and see its partition split.")},
+    {"gelu_classifier", QT_TR_NOOP("Classifier with a GELU"),
+     QT_TR_NOOP("One op in the middle stays on the CPU. See why, and what it does to the rest.")},
+};
+
+QLabel* label(const QString& text, double scale, QFont::Weight weight) {
+    auto* result = new QLabel(text);
+    QFont font = result->font();
+    font.setPointSizeF(font.pointSizeF() * scale);
+    font.setWeight(weight);
+    result->setFont(font);
+    return result;
+}
+
+QPushButton* choice(const QString& title, const QString& description) {
+    auto* button = new QPushButton;
+    button->setAccessibleName(title);
+    auto* layout = new QVBoxLayout(button);
+    layout->setContentsMargins(14, 10, 14, 10);
+    layout->setSpacing(2);
+    layout->addWidget(label(title, 1, QFont::DemiBold));
+    layout->addWidget(label(description, 1, QFont::Normal));
+    button->setMinimumSize(layout->sizeHint());
+    return button;
+}
+
+} // namespace
+
+WelcomePage::WelcomePage(const QString& examplesFolder, QAction& open) {
+    setBackgroundRole(QPalette::Base);
+    setAutoFillBackground(true);
+    auto* column = new QVBoxLayout;
+    column->setSpacing(8);
+    column->addStretch(2);
+    column->addWidget(label("Delegraph", 2.8, QFont::DemiBold));
+    column->addWidget(label(tr("See what your PyTorch model does on a small NPU, and why."), 1.25, QFont::Normal));
+
+    column->addSpacing(28);
+    column->addWidget(label(tr("Try an example"), 1.1, QFont::DemiBold));
+    for (const Example& example : kExamples) {
+        auto* button = choice(tr(example.title), tr(example.description));
+        button->setObjectName(example.file);
+        connect(button, &QPushButton::clicked, this,
+                [=, this] { emit exampleChosen(examplesFolder + "/" + example.file + ".pt2"); });
+        column->addWidget(button);
+    }
+
+    column->addSpacing(20);
+    column->addWidget(label(tr("Or save your own model"), 1.1, QFont::DemiBold));
+    auto* code = new QLabel(
+        "program = torch.export.export(model.eval(), (example_input,))\ntorch.export.save(program, \"model.pt2\")");
+    code->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    code->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    code->setBackgroundRole(QPalette::Window);
+    code->setAutoFillBackground(true);
+    code->setMargin(12);
+    column->addWidget(code);
+    auto* browse = choice(tr("Open a model…"), tr("You can also drop a .pt2 file on this window."));
+    connect(browse, &QPushButton::clicked, &open, &QAction::trigger);
+    column->addWidget(browse);
+    column->addStretch(3);
+
+    auto* row = new QHBoxLayout(this);
+    row->addStretch(1);
+    row->addLayout(column, 2);
+    row->addStretch(1);
+}
+
+} // namespace dg

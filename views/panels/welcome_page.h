@@ -1,0 +1,17 @@
+#pragma once
+
+#include <QWidget>
+
+namespace dg {
+
+/// What the window shows with no model: the examples, and how to save a `.pt2`.
+class WelcomePage : public QWidget {
+    Q_OBJECT
+public:
+    WelcomePage(const QString& examplesFolder, QAction& open);
+
+signals:
+    void exampleChosen(const QString& path);
+};
+
+} // namespace dg
