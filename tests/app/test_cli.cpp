@@ -1,0 +1,120 @@
+#include "tests/support.h"
+
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QProcess>
+
+using namespace dg;
+using namespace dg::test;
+
+class TestCli : public QObject {
+    Q_OBJECT
+    TemporaryFolder m_folder;
+    const std::string m_model = example("gelu_classifier");
+
+    struct Outcome {
+        int status;
+        std::string output, errors;
+
+        QJsonDocument json() const { return QJsonDocument::fromJson(QByteArray::fromStdString(output)); }
+    };
+
+    Outcome cli(const Names& arguments, const char* threads = "2") const {
+        QProcess process;
+        QStringList list;
+        for (const std::string& argument : arguments) list << QString::fromStdString(argument);
+        qputenv("DELEGRAPH_THREADS", threads);
+        process.setWorkingDirectory(m_folder.path().c_str());
+        process.start(program("delegraph-cli").c_str(), list);
+        process.waitForFinished(-1);
+        return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
+                process.readAllStandardOutput().toStdString(), process.readAllStandardError().toStdString()};
+    }
+
+    Path at(const std::string& name) const { return m_folder.path() / name; }
+
+private slots:
+    void initTestCase() {
+        writeFile(at("in.npy"), writeNpy(Tensor::noise({DType::F32, {1, 3, 32, 32}}, 9)));
+        writeFile(at("samples.npy"), writeNpy(Tensor::noise({DType::F32, {7, 3, 32, 32}}, 1)));
+    }
+
+    void inspectListsInputsAndOps() {
+        VERIFY_CONTAINS(cli({"inspect", m_model}).output, "input   image  1×3×32×32 f32");
+        QCOMPARE(cli({"inspect", m_model, "--json"}).json()["ops"]["aten.conv2d.default"].toInt(), 3);
+        VERIFY_CONTAINS(cli({"inspect", m_model, "--graph"}).output, "%gelu = aten.gelu.default %conv2d_1");
+    }
+
+    void explainGivesPartitionsAndReasons() {
+        const Outcome outcome = cli({"explain", "--cpu", "op:mean", m_model, "--target", "IMXRT700", "--json"});
+        const QJsonDocument report = outcome.json();
+        QCOMPARE(outcome.status, 0);
+        VERIFY_CONTAINS(outcome.errors, "warning: Calibrated on the model's one example input");
+        QCOMPARE(report["format"].toInt(), 1);
+        QCOMPARE(report["target"].toString(), "imxrt700");
+        QCOMPARE(report["partitions"].toArray().size(), 3);
+        QCOMPARE(report["partitions"][0]["nodes"].toArray(), (QJsonArray{"conv2d", "relu", "conv2d_1"}));
+        QCOMPARE(report["cpu"].toArray().size(), 2);
+        QCOMPARE(report["cpu"][0]["op"].toString(), "aten.gelu.default");
+        QCOMPARE(report["cpu"][0]["reasons"][0]["rule"].toString(), "unsupported-op");
+        QCOMPARE(report["cpu"][1]["reasons"][0]["rule"].toString(), "pinned");
+        VERIFY_CONTAINS(cli({"explain", m_model}).output, "Neutron has no gelu operator");
+        VERIFY_CONTAINS(cli({"explain", m_model, "--steps"}).output, "fold-batch-norm");
+        VERIFY_CONTAINS(cli({"explain", m_model, "--step", "lower-to-tflite"}).output, "tfl.CONV_2D");
+    }
+
+    void simulateIsCloseToRun() {
+        QCOMPARE(cli({"run", m_model, "--input", "in.npy", "--output", "float.npz"}).status, 0);
+        const Outcome outcome = cli({"simulate", m_model, "--calibration", "samples.npy", "--input", "in.npy",
+                                     "--output", "int.npz", "--json"});
+        COMPARE_TEXT(outcome.errors, "");
+        const NamedTensor expected = readArrays(at("float.npz")).at(0), actual = readArrays(at("int.npz")).at(0);
+        COMPARE_TEXT(actual.name, "output_0");
+        QCOMPARE(outcome.json()["outputs"][0]["sqnr_db"].toDouble(), sqnr(expected.tensor, actual.tensor));
+        QVERIFY(sqnr(expected.tensor, actual.tensor) > 30);
+        QCOMPARE(outcome.json()["layers"][0]["node"].toString(), "image");
+    }
+
+    void compileGivesEqualBytesAtAnyThreadCount() {
+        for (const char* threads : {"1", "3"})
+            QCOMPARE(cli({"compile", m_model, "--calibration", "samples.npy", "--out", threads}, threads).status, 0);
+        for (const char* file : {"partition_0.tflite", "partition_1.tflite", "report.json"})
+            QVERIFY(readFile(at("1") / file) == readFile(at("3") / file));
+        VERIFY_CONTAINS(cli({"inspect", "1/partition_0.tflite"}).output, "tfl.CONV_2D");
+    }
+
+    void aSavedRecipeGivesTheSameReport() {
+        std::filesystem::create_directory(at("sub"));
+        const Outcome first = cli({"explain", m_model, "--json", "--cpu", "relu", "--calibration", "samples.npy",
+                                   "--set", "observer=minmax", "--save-recipe", "sub/r.json"});
+        QCOMPARE(first.status, 0);
+        COMPARE_TEXT(cli({"explain", m_model, "--json", "--recipe", "sub/r.json"}).output, first.output);
+    }
+
+    void exitStatusesAndMessages() {
+        const auto expect = [&](const Names& arguments, int status, const std::string& message) {
+            const Outcome outcome = cli(arguments);
+            VERIFY_CONTAINS(outcome.errors, message);
+            QCOMPARE(outcome.status, status);
+        };
+        writeFile(at("half.pt2"), readFile(m_model, 20000));
+        expect({"inspect", "absent.pt2"}, 1, "absent.pt2: there is no such file");
+        expect({"explain", "half.pt2"}, 1, "cut short");
+        expect({"compile", fixture("files/state_dict.pt"), "--out", "x"}, 1, "state_dict");
+        expect({"compile", m_model, "--out", "in.npy"}, 1, "cannot make the folder");
+        expect({"explain", m_model, "--calibration", "absent.npy"}, 1, "absent.npy: there is no such file");
+        expect({"run", m_model, "--input", "in.npy", "--output", "no/folder.npz"}, 1, "cannot write no/folder.npz");
+        expect({}, 2, "subcommand");
+        expect({"compile", m_model}, 2, "--out");
+        expect({"explain", m_model, "--target", "tpu"}, 2, "choose from imxrt700");
+        expect({"explain", m_model, "--set", "observer=best"}, 2, "histogram, minmax");
+        expect({"explain", m_model, "--set", "colour=red"}, 2, "no option 'colour'");
+        expect({"explain", m_model, "--skip-pass", "decompose"}, 2, "fold-batch-norm");
+        expect({"explain", m_model, "--max-partitions", "1"}, 3, "2 partitions");
+        expect({"explain", m_model, "--max-partitions", "2"}, 0, "");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestCli)
+#include "test_cli.moc"

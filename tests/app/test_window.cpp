@@ -1,0 +1,256 @@
+#include "tests/support.h"
+
+#include "app/desktop/main_window.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QTextBrowser>
+#include <QTreeWidget>
+
+using namespace dg;
+using namespace dg::test;
+
+/// Drives the real window with the mouse, the keyboard and its file dialogs.
+class TestWindow : public QObject {
+    Q_OBJECT
+    std::unique_ptr<MainWindow> m_window;
+
+    template <class T> T& child(const QString& name = {}) const {
+        T* found = m_window->findChild<T*>(name);
+        if (!found) reject("the window has no {}", name.toStdString());
+        return *found;
+    }
+    Canvas& canvas() const { return child<Canvas>(); }
+    const Diagram& diagram() const { return canvas().scene()->diagram(); }
+    std::string label(const char* name) const {
+        return child<QLabel>(name).isVisible() ? child<QLabel>(name).text().toStdString() : "";
+    }
+    std::string inspector() const { return child<QTextBrowser>("inspector").toPlainText().toStdString(); }
+
+    void settle() const {
+        QVERIFY(QTest::qWaitFor([this] { return m_window->isSettled(); }, 60000));
+    }
+
+    void answerDialog(const char* action, const Path& path) const {
+        child<QAction>(action).trigger();
+        auto& dialog = child<QFileDialog>();
+        dialog.findChild<QLineEdit*>("fileNameEdit")->setText(path.c_str());
+        static_cast<QDialog&>(dialog).accept();
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+        m_window->activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(m_window.get()));
+        settle();
+    }
+
+    void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) const {
+        QTest::keyClick(&canvas(), key, modifiers);
+        settle();
+    }
+
+    int boxNamed(const std::string& name) const { return diagram().boxOf.at(diagram().graph->find(name)->id); }
+    QPoint centreOf(const std::string& name) const { return canvas().boxOnScreen(boxNamed(name)).center().toPoint(); }
+
+    void searchFor(const QString& text) const {
+        child<QLineEdit>("search").clear();
+        QTest::keyClicks(&child<QLineEdit>("search"), text);
+        QTest::keyClick(&child<QLineEdit>("search"), Qt::Key_Return);
+    }
+
+    void clickStep(const QString& name) const {
+        auto& steps = child<QTreeWidget>("steps");
+        QTreeWidgetItem* item = steps.findItems(name, Qt::MatchRecursive | Qt::MatchCaseSensitive).value(0);
+        steps.scrollToItem(item);
+        QTest::mouseClick(steps.viewport(), Qt::LeftButton, {}, steps.visualItemRect(item).center());
+        settle();
+    }
+
+    std::string titles() const {
+        return join(diagram().boxes, "|", [](const Diagram::Box& box) { return box.title; });
+    }
+
+    /// How many pixels of the canvas have exactly this colour.
+    int pixelsOf(const QColor& colour) const {
+        const QImage image = canvas().grab().toImage();
+        int count = 0;
+        for (int y = 0; y < image.height(); ++y)
+            for (int x = 0; x < image.width(); ++x) count += image.pixel(x, y) == colour.rgb();
+        return count;
+    }
+
+private slots:
+    void init() {
+        QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+        m_window = std::make_unique<MainWindow>();
+        m_window->show();
+        QVERIFY(QTest::qWaitForWindowActive(m_window.get()));
+    }
+
+    void cleanup() { m_window.reset(); }
+
+    void openStepPinUndoExportAndSimulate() {
+        QVERIFY(!child<QAction>("export").isEnabled());
+        answerDialog("open", example("keyword_spotter"));
+        VERIFY_CONTAINS(label("status"), "1 partition · 11 of 11 ops");
+        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "partition");
+        COMPARE_TEXT(diagram().frames.at(0).title, "Partition 0 · NPU · 11 ops");
+        QVERIFY(m_window->minimumSizeHint().width() <= 1366 && m_window->minimumSizeHint().height() <= 700);
+
+        clickStep("import");
+        VERIFY_CONTAINS(titles(), "input|conv2d 5×5 /2|batch_norm|relu");
+        clickStep("fold-constants");
+        press(Qt::Key_Down, Qt::AltModifier);
+        VERIFY_CONTAINS(titles(), "input|convolution 5×5 /2|relu");
+        VERIFY_CONTAINS(child<QTextBrowser>("stepSummary").toPlainText().toStdString(), "Merges a batch norm");
+        clickStep("write-tflite");
+        VERIFY_CONTAINS(titles(), "PAD|CONV_2D|RELU");
+        clickStep("partition");
+
+        const QColor cpuColour = Theme(canvas().palette()).cpu;
+        QCOMPARE(pixelsOf(cpuColour), 0);
+        QTest::mouseClick(canvas().viewport(), Qt::LeftButton, {}, centreOf("relu"));
+        VERIFY_CONTAINS(inspector(), "On the NPU, in partition 0");
+        VERIFY_CONTAINS(inspector(), "ReLU stem.2");
+        const QPoint before = centreOf("relu");
+        QTest::mouseClick(&child<QCheckBox>("pinNodeBox"), Qt::LeftButton, {}, {8, 8});
+        settle();
+        VERIFY_CONTAINS(label("status"), "2 partitions · 10 of 11 ops");
+        VERIFY_CONTAINS(inspector(), "kept on the CPU by the pin 'relu'");
+        QCOMPARE(child<QTreeWidget>("cpuOps").topLevelItem(0)->text(0), "relu");
+        QCOMPARE(diagram().frames.size(), 2);
+        QVERIFY(pixelsOf(cpuColour) > 200);
+        QVERIFY((centreOf("relu") - before).manhattanLength() <= 2);
+
+        press(Qt::Key_Z, Qt::ControlModifier);
+        VERIFY_CONTAINS(label("status"), "1 partition · 11 of 11 ops");
+        QVERIFY(!child<QCheckBox>("pinNodeBox").isChecked());
+        press(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
+
+        const TemporaryFolder folder;
+        const auto expected = compiled(valueOrThrow(openModel(example("keyword_spotter"))), {.cpu = {"relu"}});
+        answerDialog("export", folder.path());
+        VERIFY_CONTAINS(label("banner"), "Wrote partition_0.tflite, partition_1.tflite, report.json");
+        for (const Artifact& artifact : *expected->result().artifacts)
+            QVERIFY(readFile(folder.path() / artifact.fileName) == artifact.bytes);
+
+        press(Qt::Key_Return, Qt::ControlModifier);
+        const Simulation simulation = simulated(*expected);
+        QVERIFY(child<QTreeWidget>("accuracy").isVisible());
+        COMPARE_TEXT(child<QTreeWidget>("accuracy").topLevelItem(0)->text(1).toStdString(),
+                     decibels(simulation.outputSqnrDb[0]));
+        VERIFY_CONTAINS(label("status"), decibels(simulation.outputSqnrDb[0]));
+        answerDialog("saveOutputs", folder.path() / "out");
+        QVERIFY(readArrays(folder.path() / "out.npz").at(0).tensor == simulation.outputs[0]);
+    }
+
+    void anExampleOpensFromTheWelcomePage() {
+        QTest::mouseClick(&child<QPushButton>("gelu_classifier"), Qt::LeftButton);
+        settle();
+        auto& table = child<QTreeWidget>("cpuOps");
+        QTest::mouseClick(table.viewport(), Qt::LeftButton, {}, table.visualItemRect(table.topLevelItem(0)).center());
+        VERIFY_CONTAINS(inspector(), "Neutron has no gelu operator");
+        QVERIFY(QRectF(canvas().viewport()->rect()).contains(canvas().boxOnScreen(boxNamed("gelu"))));
+    }
+
+    void searchPinsAKindAndFollowsItThroughSteps() {
+        answerDialog("open", example("keyword_spotter"));
+        searchFor("CONV2D");
+        COMPARE_TEXT(label("matches"), "4 found");
+        press(Qt::Key_F3);
+        QVERIFY(inspector().starts_with("conv2d_1\n"));
+        const QPoint before = centreOf("conv2d_1");
+        clickStep("write-tflite");
+        VERIFY_CONTAINS(inspector(), "tfl.DEPTHWISE_CONV_2D");
+        QCOMPARE(centreOf("conv2d_1/DEPTHWISE_CONV_2D#0"), before);
+        press(Qt::Key_K, Qt::ControlModifier | Qt::ShiftModifier);
+        QCOMPARE(m_window->document().recipe().cpu, Names{"op:convolution"});
+        VERIFY_CONTAINS(label("status"), "0.1% of MACs");
+    }
+
+    void clustersOpenAndTheKeyboardWalksThem() {
+        answerDialog("open", example("keyword_spotter"));
+        QTest::mouseClick(canvas().viewport(), Qt::LeftButton, {}, centreOf("relu"));
+        QTest::mouseDClick(canvas().viewport(), Qt::LeftButton, {}, centreOf("relu"));
+        settle();
+        VERIFY_CONTAINS(titles(), "|DQ|relu|Q|");
+        press(Qt::Key_Down);
+        VERIFY_CONTAINS(inspector(), "quantize_per_tensor");
+        press(Qt::Key_Space);
+        QCOMPARE(diagram().frames.size(), 1);
+        press(Qt::Key_L, Qt::ControlModifier);
+        QCOMPARE(diagram().frames.size(), 12);
+    }
+
+    void zoomAndPan() {
+        answerDialog("open", example("keyword_spotter"));
+        const QPoint start = centreOf("relu");
+        QTest::mousePress(canvas().viewport(), Qt::LeftButton, {}, {30, 300});
+        QTest::mouseMove(canvas().viewport(), {30, 200});
+        QTest::mouseRelease(canvas().viewport(), Qt::LeftButton, {}, {30, 200});
+        QCOMPARE(centreOf("relu"), start - QPoint(0, 100));
+        press(Qt::Key_9, Qt::ControlModifier);
+        for (int box = 0; box < std::ssize(diagram().boxes); ++box)
+            QVERIFY(QRectF(canvas().viewport()->rect()).contains(canvas().boxOnScreen(box)));
+        press(Qt::Key_0, Qt::ControlModifier);
+        QCOMPARE(canvas().zoom(), 1);
+    }
+
+    void optionsAndSkipsEditTheRecipe() {
+        answerDialog("open", example("keyword_spotter"));
+        child<QCheckBox>("option:integer_io").click();
+        QTest::keyClick(&child<QComboBox>("option:observer"), Qt::Key_Down);
+        settle();
+        clickStep("fold-batch-norm");
+        child<QCheckBox>("skipPass").click();
+        settle();
+        const Recipe expected{.options = {{"integer_io", "true"}, {"observer", "minmax"}},
+                              .skippedPasses = {"fold-batch-norm"}};
+        QVERIFY(m_window->document().compilation()->recipe == expected);
+        QCOMPARE(child<QTreeWidget>("cpuOps").topLevelItemCount(), 3);
+
+        const TemporaryFolder folder;
+        answerDialog("saveRecipe", folder.path() / "recipe.json");
+        m_window->document().undoStack().setIndex(0);
+        settle();
+        QVERIFY(!child<QCheckBox>("option:integer_io").isChecked());
+        answerDialog("loadRecipe", folder.path() / "recipe.json");
+        QVERIFY(m_window->document().compilation()->recipe == expected);
+    }
+
+    void badFilesNameTheCauseAndKeepTheOpenModel() {
+        const TemporaryFolder folder;
+        m_window->document().open(folder.path() / "absent.pt2", {});
+        settle();
+        VERIFY_CONTAINS(label("banner"), "there is no such file");
+        answerDialog("open", example("keyword_spotter"));
+        COMPARE_TEXT(label("banner"), "");
+        writeFile(folder.path() / "half.pt2", readFile(example("gelu_classifier"), 20000));
+        answerDialog("open", folder.path() / "half.pt2");
+        VERIFY_CONTAINS(label("banner"), "cut short");
+        answerDialog("open", fixture("files/state_dict.pt"));
+        VERIFY_CONTAINS(label("banner"), "state_dict");
+        VERIFY_CONTAINS(label("status"), "11 of 11 ops");
+
+        std::filesystem::create_directory(folder.path() / "report.json");
+        answerDialog("export", folder.path());
+        VERIFY_CONTAINS(label("banner"), "cannot write");
+    }
+
+    void aModelThatCannotCompileIsStillDrawn() {
+        answerDialog("open", fixture("files/training_mode.pt2"));
+        VERIFY_CONTAINS(label("banner"), ".eval()");
+        VERIFY_CONTAINS(titles(), "conv2d 1×1|batch_norm");
+        QVERIFY(!child<QAction>("export").isEnabled());
+    }
+
+    void namesStayText() {
+        answerDialog("open", fixture("files/odd_names.pt2"));
+        searchFor("<b>");
+        VERIFY_CONTAINS(inspector(), R"(<b>"x"&|{y})");
+    }
+};
+
+QTEST_MAIN(TestWindow)
+#include "test_window.moc"

@@ -1,0 +1,94 @@
+"""Exports a model with its data, and drives delegraph-cli on it."""
+
+import functools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tests.conformance.models import MODELS, PRETRAINED
+from tools.torch_models import save, settle
+
+CLI = Path(os.environ.get("DELEGRAPH_CLI", Path(__file__).parents[2] / "build/bin/delegraph-cli"))
+CALIBRATION_SAMPLES = 4
+EVALUATION_SAMPLES = 4
+
+
+def cli(*arguments):
+    result = subprocess.run([CLI, *map(str, arguments)], capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def flatten(outputs):
+    return [tensor.detach().numpy() for tensor in torch.utils._pytree.tree_leaves(outputs)]
+
+
+def arrays_in(path):
+    with np.load(path) as archive:
+        return list(archive.values())
+
+
+def sqnr(references, results):
+    """Over all outputs of all samples, in dB."""
+    expected, found = (
+        np.concatenate([a.ravel() for run in runs for a in run]).astype(float) for runs in (references, results)
+    )
+    return 10 * np.log10(np.sum(expected**2) / max(np.sum((expected - found) ** 2), 1e-30))
+
+
+class Case:
+    def __init__(self, name, folder):
+        build, shapes = MODELS[name]
+        torch.manual_seed(0)
+        self.name, self.folder = name, folder
+        self.module = build().eval() if name in PRETRAINED else settle(build(), shapes)
+        samples = [tuple(map(torch.randn, shapes)) for _ in range(CALIBRATION_SAMPLES + EVALUATION_SAMPLES)]
+        self.calibration, self.evaluation = samples[:CALIBRATION_SAMPLES], samples[CALIBRATION_SAMPLES:]
+        self.model = folder / "model.pt2"
+        save(torch.export.export(self.module, self.calibration[0]), self.model)
+        np.savez(folder / "calibration.npz", *map(np.stack, zip(*self.calibration, strict=True)))
+        for index, sample in enumerate(self.evaluation):
+            np.savez(self.input(index), *sample)
+
+    def input(self, index=0):
+        return self.folder / f"input_{index}.npz"
+
+    @functools.cached_property
+    def expected(self):
+        with torch.no_grad():
+            return [flatten(self.module(*sample)) for sample in self.evaluation]
+
+    def run(self):
+        cli("run", self.model, "--input", self.input(), "--output", self.folder / "float.npz")
+        return arrays_in(self.folder / "float.npz")
+
+    def recipe(self, target, flags):
+        return [self.model, "--target", target, "--calibration", self.folder / "calibration.npz", *flags]
+
+    def compile(self, target, *flags):
+        out = self.folder / target
+        cli("compile", *self.recipe(target, flags), "--out", out)
+        return out, json.loads((out / "report.json").read_text())
+
+    def simulate(self, target, *flags, index=0):
+        out = self.folder / "simulated.npz"
+        cli("simulate", *self.recipe(target, flags), "--input", self.input(index), "--output", out)
+        return arrays_in(out)
+
+    def simulated_tensors(self, target, partition, *flags):
+        """Each tensor of one partition, by its name in the artifact."""
+        self.simulate(target, *flags, "--tensors", self.folder / "tensors.npz")
+        prefix = f"partition_{partition}/"
+        with np.load(self.folder / "tensors.npz") as archive:
+            return {name.removeprefix(prefix): archive[name] for name in archive if name.startswith(prefix)}
+
+    def simulated_sqnr(self, target, *flags):
+        return sqnr(self.expected, [self.simulate(target, *flags, index=i) for i in range(EVALUATION_SAMPLES)])
+
+    def sqnr_of(self, module):
+        with torch.no_grad():
+            return sqnr(self.expected, [flatten(module(*sample)) for sample in self.evaluation])

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from tests.conformance.models import MODELS, NETWORKS
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("name", MODELS)
+def test_float_results_match_pytorch(case, record_property):
+    errors = [
+        np.abs(ours - theirs).max() / np.abs(theirs).max()
+        for ours, theirs in zip(case.run(), case.expected[0], strict=True)
+    ]
+    if case.name in NETWORKS:
+        record_property("relative error", f"{max(errors):.1e}")
+    assert max(errors) <= 1e-4
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("name", NETWORKS)
+def test_outputs_depend_on_the_input(case):
+    """Otherwise every comparison would pass."""
+    first, second = case.expected[0][0], case.expected[1][0]
+    assert np.abs(first - second).max() > 0.01 * np.abs(first).max()

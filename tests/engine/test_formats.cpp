@@ -1,0 +1,186 @@
+#include "tests/support.h"
+
+#include "engine/formats/samples.h"
+#include "engine/formats/tflite.h"
+#include "engine/formats/zip.h"
+#include "engine/ops/registry.h"
+#include "engine/simulate/interpreter.h"
+
+#include <fstream>
+#include <numeric>
+#include <random>
+
+using namespace dg;
+using namespace dg::test;
+
+class TestFormats : public QObject {
+    Q_OBJECT
+    TemporaryFolder m_folder;
+
+    Path saved(const std::string& name, ByteView bytes) {
+        writeFile(m_folder.path() / name, bytes);
+        return m_folder.path() / name;
+    }
+
+    static std::string openError(const Path& path) {
+        return errorOf([&] { valueOrThrow(openModel(path)); });
+    }
+
+    static std::vector<ZipMember> membersOf(const Path& path) {
+        const ZipReader archive(path);
+        std::vector<ZipMember> members;
+        for (const std::string& name : archive.names()) members.push_back({name, archive.read(name)});
+        return members;
+    }
+
+    static Tensor ramp() {
+        Floats values(24);
+        std::iota(values.begin(), values.end(), 0);
+        return Tensor::of({DType::F32, {1, 2, 3, 4}}, values);
+    }
+
+    static GraphPtr takingRamp() { return share(parseGraph("%x = input f32[1,2,3,4]\nreturn %x")); }
+
+private slots:
+    void floatResultsMatchPyTorch_data() { addRowsFor("models", ".pt2"); }
+    void floatResultsMatchPyTorch() {
+        QFETCH(std::string, name);
+        const ModelPtr model = fixtureModel(name);
+        verify(*model->graph);
+        Tensors expected;
+        for (const NamedTensor& array : readArrays(fixture("models/" + name + ".npz")))
+            expected.push_back(array.tensor);
+        QVERIFY(relativeError(run(*model->graph, model->exampleInputs), expected) <= 1e-4);
+    }
+
+    void tfliteTensorsEqualLiteRt_data() { addRowsFor("litert", ".npz"); }
+    void tfliteTensorsEqualLiteRt() {
+        QFETCH(std::string, name);
+        std::map<std::string, Tensor> recorded;
+        for (const NamedTensor& array : readArrays(fixture("litert/" + name + ".npz")))
+            recorded[array.name] = array.tensor;
+        const Graph graph = readTflite(recorded.at("artifact").bytes());
+        Tensors inputs;
+        for (const NodeId input : graph.inputs) inputs.push_back(recorded.at(graph.node(input).name));
+        size_t compared = 0;
+        run(graph, inputs, [&](const Node& node, const Tensors& results, int) {
+            if (node.is(kConstant)) return;
+            QVERIFY2(results[0].ints() == recorded.at(node.name).ints(), node.name.c_str());
+            ++compared;
+        });
+        QCOMPARE(compared, recorded.size() - 1);
+    }
+
+    void nodesKeepTheirModuleAndSourceLine() {
+        const ModelPtr model = valueOrThrow(openModel(example("gelu_classifier")));
+        const Origin& conv = model->graph->origin(model->graph->find("conv2d")->origins.at(0));
+        COMPARE_TEXT(conv.module + " " + conv.moduleType + " " + conv.op, "stem.0 Conv2d aten.conv2d.default");
+        VERIFY_CONTAINS(conv.source, "make_examples.py:");
+        COMPARE_TEXT(conv.code, "features = self.mix(self.stem(image))");
+    }
+
+    void badFilesAreRefusedWithTheCause() {
+        const Bytes whole = readFile(example("gelu_classifier"));
+        VERIFY_CONTAINS(openError(m_folder.path() / "absent.pt2"), "absent.pt2: there is no such file");
+        VERIFY_CONTAINS(openError(m_folder.path()), "folder");
+        VERIFY_CONTAINS(openError(saved("a.pt2", {})), "empty");
+        VERIFY_CONTAINS(openError(saved("a.pt2", ByteView(whole).first(whole.size() / 2))), "cut short");
+        VERIFY_CONTAINS(openError(saved("a.pt2", asBytes("version https://git-lfs.github.com/spec/v1\n"))),
+                        "git lfs pull");
+        VERIFY_CONTAINS(openError(saved("a.pt2", asBytes("hello"))), "not a .pt2");
+        VERIFY_CONTAINS(openError(saved("a.pt2", writeZip({{"m/data.pkl"}, {"m/constants.pkl"}}))), "TorchScript");
+        VERIFY_CONTAINS(openError(saved("a.pt2", writeZip({{"m/models/model.json", {'{', '}'}}}))), "damaged");
+        VERIFY_CONTAINS(openError(fixture("files/state_dict.pt")), "state_dict");
+        VERIFY_CONTAINS(openError(fixture("arrays/plain.npy")), "NumPy");
+
+        auto members = membersOf(example("gelu_classifier"));
+        std::erase_if(members, [](const ZipMember& member) { return member.name.ends_with("/weight_0"); });
+        VERIFY_CONTAINS(openError(saved("a.pt2", writeZip(members))), "weight 'stem.0.weight'");
+    }
+
+    void aFileChangedWhileOpenIsNoticed() {
+        const Path path = saved("open.pt2", readFile(example("gelu_classifier")));
+        const ModelPtr model = valueOrThrow(openModel(path));
+        std::ofstream(path, std::ios::binary) << asText(readFile(example("keyword_spotter")));
+        VERIFY_CONTAINS(errorOf([&] { run(*model->graph, model->exampleInputs); }), "has changed since it was opened");
+    }
+
+    void damagedFilesNeverReachAnInternalError() {
+        std::mt19937 random(1);
+        const Bytes artifact = compiled(fixtureModel("flatten_linear"))->result().artifacts->at(0).bytes;
+        for (int trial = 0; trial < 400; ++trial) {
+            Bytes bytes = artifact;
+            bytes[random() % 1500] = random();
+            QVERIFY(!errorOf([&] { readTflite(bytes); }).starts_with("internal"));
+        }
+        const auto members = membersOf(fixture("models/max_pool_padded.pt2"));
+        for (int trial = 0; trial < 200; ++trial) {
+            auto changed = members;
+            Bytes& json = std::ranges::find_if(changed, [](const ZipMember& m) {
+                              return m.name.ends_with("models/model.json");
+                          })->bytes;
+            size_t at = random() % json.size();
+            while (!std::isdigit(json[at])) at = (at + 1) % json.size();
+            json[at] = '0' + random() % 10;
+            const std::string error =
+                errorOf([&] { compiled(valueOrThrow(openModel(saved("b.pt2", writeZip(changed))))); });
+            QVERIFY2(!error.starts_with("internal"), error.c_str());
+        }
+    }
+
+    void anUnknownOpIsOpaque() {
+        const ModelPtr model = valueOrThrow(openModel(fixture("files/custom_op.pt2")));
+        const auto compilation = compiled(model);
+        QCOMPARE(compilation->partitioning().partitions.size(), 2);
+        COMPARE_TEXT(brokenRules(*compilation, "swizzle"), "opaque-op");
+        VERIFY_CONTAINS(compilation->result().warnings.at(0), "placeholders");
+        VERIFY_CONTAINS(errorOf([&] { simulated(*compilation); }), "acme.swizzle.default");
+        VERIFY_CONTAINS(errorOf([&] { compilation->requireRealRanges(); }), "acme.swizzle.default");
+    }
+
+    void whatWouldBeSilentlyWrongIsRefused() {
+        const auto errorFor = [](const char* name) {
+            const ModelPtr model = valueOrThrow(openModel(fixture(fmt::format("files/{}.pt2", name))));
+            return errorOf([&] { simulated(*compiled(model)); });
+        };
+        VERIFY_CONTAINS(errorFor("training_mode"), ".eval()");
+        VERIFY_CONTAINS(errorFor("mutated_buffer"), "buffer 'total'");
+        VERIFY_CONTAINS(errorFor("in_place_on_a_view"), "writes in place");
+    }
+
+    void anInputIsTheSameHoweverItWasSaved() {
+        const auto files = sampleFiles(fixture("arrays"));
+        QCOMPARE(files.size(), 7);
+        for (const Path& file : files)
+            QVERIFY2(valueOrThrow(readInputs(takingRamp(), file)) == Tensors{ramp()}, file.c_str());
+    }
+
+    void wrongInputsNameBothSides() {
+        const auto errorFor = [&](const NamedTensors& arrays) {
+            return errorOf([&] { valueOrThrow(readInputs(takingRamp(), saved("in.npz", writeNpz(arrays)))); });
+        };
+        VERIFY_CONTAINS(errorFor({{"x", ramp().reshaped({1, 3, 4, 2})}}),
+                        "is 1×3×4×2, but the model takes 1×2×3×4. It looks channels-last");
+        VERIFY_CONTAINS(errorFor({{"x", ramp().to(DType::U8)}}), "is u8, but the model takes f32");
+        VERIFY_CONTAINS(errorFor({{"a", ramp()}, {"b", ramp()}}), "2 arrays (a, b), but the model takes 1 input (x)");
+        VERIFY_CONTAINS(errorFor({{"x", Tensor(Type{DType::F32, {3, 2, 3, 4}})}}), "3 samples");
+        const Bytes npy = writeNpy(ramp());
+        VERIFY_CONTAINS(errorOf([&] { readNpy(ByteView(npy).first(npy.size() - 1)); }), "cut short");
+    }
+
+    void samplesComeFromStacksAndFolders() {
+        const TemporaryFolder folder;
+        writeFile(folder.path() / "a.npy", writeNpy(Tensor(Type{DType::F32, {3, 2, 3, 4}})));
+        writeFile(folder.path() / "b.npy", writeNpy(Tensor(Type{DType::F32, {2, 1, 2, 3, 4}})));
+        writeFile(folder.path() / "c.npz", writeNpz({{"x", ramp()}}));
+        writeFile(folder.path() / "._a.npy", asBytes("Finder's own"));
+        SampleStream stream(takingRamp(), folder.path());
+        std::vector<Tensors> samples;
+        while (const auto sample = stream.next()) samples.push_back(*sample);
+        QCOMPARE(samples.size(), 6);
+        QVERIFY(samples.back() == Tensors{ramp()});
+    }
+};
+
+QTEST_GUILESS_MAIN(TestFormats)
+#include "test_formats.moc"

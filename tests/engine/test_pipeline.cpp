@@ -1,0 +1,185 @@
+#include "tests/support.h"
+
+#include "engine/export/artifacts.h"
+#include "engine/simulate/interpreter.h"
+
+#include <random>
+
+using namespace dg;
+using namespace dg::test;
+
+class TestPipeline : public QObject {
+    Q_OBJECT
+
+    static ModelPtr spotter() { return valueOrThrow(openModel(example("keyword_spotter"))); }
+
+    static std::string firstRerun(const Compilation& before, const Compilation& after) {
+        return (*std::ranges::mismatch(before.steps, after.steps).in2)->name;
+    }
+
+private slots:
+    void aPinSplitsThePartitionAndTakesItsCluster() {
+        const auto compilation = compiled(spotter(), {.cpu = {"batch_norm_2"}});
+        const Partitioning& partitioning = compilation->partitioning();
+        QCOMPARE(partitioning.partitions.size(), 2);
+        const Node& conv = *partitioning.graph().find("conv2d_3");
+        for (const NodeId member : partitioning.survey->clusters.of(conv.id)->members)
+            QCOMPARE(partitioning.partitionOf[member], Partitioning::kCpu);
+        VERIFY_CONTAINS(partitioning.refusals[conv.id].at(0).finding.message, "whole QDQ cluster");
+        QVERIFY(simulated(*compilation).outputSqnrDb[0] > 30);
+    }
+
+    void opPinsMatchWholeNames() {
+        const auto pinned = [](const std::string& pin) {
+            const auto compilation = compiled(spotter(), {.cpu = {pin}});
+            return join(summarize(*compilation).cpuOps, " ", [](const Node* node) { return node->name; });
+        };
+        COMPARE_TEXT(pinned("op:add"), "add");
+        COMPARE_TEXT(pinned("op:aten.mean.dim"), "mean");
+        COMPARE_TEXT(pinned("op:linear"), "linear");
+        COMPARE_TEXT(pinned("op:addmm"), "linear");
+        COMPARE_TEXT(pinned("op:conv"), "");
+        VERIFY_CONTAINS(compiled(spotter(), {.cpu = {"op:conv"}})->result().warnings.back(), "'op:conv' matches no op");
+    }
+
+    void partitionsNeverDependOnThemselves() {
+        for (uint32_t seed = 0; seed < 60; ++seed) {
+            std::mt19937 random(seed);
+            std::string text = "%0 = input f32[2,8]\n";
+            for (int i = 1; i <= 14; ++i) {
+                const char* op = std::array{"add", "sub", "add", "tanh", "gelu"}[random() % 5];
+                text += fmt::format("%{} = {} %{}", i, op, i - 1 - random() % std::min(i, 3));
+                text += op[0] == 'a' || op[0] == 's' ? fmt::format(" %{}\n", random() % i) : "\n";
+            }
+            const auto compilation = compiled(modelOf(text + "return %14 %9 %12"));
+            const Partitioning& partitioning = compilation->partitioning();
+            // The latest partition that each node waits for, and the latest that it waits for by way of the CPU.
+            std::vector<int> latest(partitioning.graph().nodes.size(), -1), viaCpu = latest;
+            for (const Node& node : partitioning.graph().nodes) {
+                const int own = partitioning.partitionOf[node.id];
+                for (const Value input : node.inputs) {
+                    latest[node.id] = std::max({latest[node.id], latest[input.node], own});
+                    viaCpu[node.id] = std::max(viaCpu[node.id], own < 0 ? latest[input.node] : viaCpu[input.node]);
+                }
+                QVERIFY(own < 0 || (latest[node.id] == own && viaCpu[node.id] < own));
+            }
+            QCOMPARE(simulated(*compilation).outputs.size(), 3);
+        }
+        QCOMPARE(compiled(fixtureModel("sort_in_diamond"))->partitioning().partitions.size(), 2);
+    }
+
+    void inputsAndOutputsKeepTheirOrder() {
+        const auto compilation = compiled(modelOf(R"(%a = input f32[2]
+                                                     %b = input f32[3]
+                                                     %first = tanh %b
+                                                     %second = tanh %a
+                                                     return %second %first)"));
+        const PartitionSummary partition = summarize(*compilation).partitions.at(0);
+        COMPARE_TEXT(join(partition.inputs, ", ", typeLabel) + " to " + join(partition.outputs, ", ", typeLabel),
+                     "2 i8, 3 i8 to 2 i8, 3 i8");
+    }
+
+    void aChangeRerunsFromTheFirstStepItAffects() {
+        const auto first = compiled(spotter());
+        const auto again = [&](const Recipe& recipe) {
+            const auto next = valueOrThrow(compile(first->model, recipe, first));
+            const bool sameAsFresh =
+                next->result().artifacts->at(0).bytes == compiled(spotter(), recipe)->result().artifacts->at(0).bytes;
+            return sameAsFresh ? firstRerun(*first, *next) : "differs from a fresh compilation";
+        };
+        COMPARE_TEXT(again({.cpu = {"add"}}), "check-ops");
+        COMPARE_TEXT(again({.options = {{"observer", "minmax"}}}), "annotate");
+        COMPARE_TEXT(again({.skippedPasses = {"fold-batch-norm"}}), "fold-batch-norm");
+    }
+
+    void newSamplesUnderTheSameNameRecalibrate() {
+        const TemporaryFolder folder;
+        const Recipe recipe{.calibration = folder.path() / "samples.npy"};
+        writeFile(recipe.calibration, writeNpy(Tensor::noise({DType::F32, {2, 1, 49, 10}}, 1)));
+        const auto first = compiled(spotter(), recipe);
+        writeFile(recipe.calibration, writeNpy(Tensor::noise({DType::F32, {3, 1, 49, 10}}, 1)));
+        QCOMPARE(valueOrThrow(compile(first->model, recipe, first))->result().statistics->samples, 3);
+    }
+
+    void skippingAnyOptionalPassKeepsTheResultRight() {
+        const ModelPtr model = spotter();
+        const auto usual = compiled(model);
+        for (const StepPtr& step : usual->steps)
+            if (step->optional)
+                QVERIFY2(simulated(*compiled(model, {.skippedPasses = {step->name}})).outputSqnrDb[0] > 28,
+                         step->name.c_str());
+    }
+
+    void integerIoRemovesTheOuterQAndDq() {
+        const auto real = compiled(spotter()), integer = compiled(spotter(), {.options = {{"integer_io", "true"}}});
+        COMPARE_TEXT(opsOf(*integer->result().graph), "delegate");
+        QVERIFY(simulated(*integer).outputs[0].dtype() == DType::I8);
+        QCOMPARE(simulated(*integer).outputSqnrDb, simulated(*real).outputSqnrDb);
+    }
+
+    void layersAreComparedInTheModelsOwnLayout() {
+        const Simulation simulation = simulated(*compiled(spotter()));
+        COMPARE_TEXT(join(simulation.layers, " ", [](const LayerError& layer) { return layer.node; }),
+                     "spectrogram relu relu_1 conv2d_2 add relu_2 mean linear softmax");
+        for (const LayerError& layer : simulation.layers) QVERIFY(layer.sqnrDb > 30 && layer.sqnrDb < 50);
+    }
+
+    void aCancelledCompilationSaysSo() {
+        std::stop_source stop;
+        const auto result = compile(spotter(), {}, nullptr,
+                                    {stop.get_token(), [&](const std::string&, double) { stop.request_stop(); }});
+        QVERIFY(!result && result.error().kind() == Error::Kind::Cancelled);
+    }
+
+    void recipesSurviveTheirFile() {
+        const TemporaryFolder folder;
+        const Recipe recipe{"cpu",
+                            folder.path() / "data/samples.npz",
+                            {{"observer", "minmax"}},
+                            {"op:mean", "a \"b\""},
+                            {"fold-constants"},
+                            {"all"}};
+        const std::string text = recipeText(recipe, folder.path());
+        VERIFY_CONTAINS(text, R"("calibration": "data/samples.npz")");
+        const auto read = [&](const std::string& contents) {
+            writeFile(folder.path() / "recipe.json", asBytes(contents));
+            return valueOrThrow(readRecipe(folder.path() / "recipe.json"));
+        };
+        QVERIFY(read(text) == recipe);
+        QVERIFY(read("\xEF\xBB\xBF// from Notepad\r\n" + text) == recipe);
+        COMPARE_TEXT(read(R"({"format": 1, "options": {"integer_io": true}})").options.at("integer_io"), "true");
+        VERIFY_CONTAINS(errorOf([&] { read(R"({"format": 1, "cpus": []})"); }), "'cpus' is not a key");
+        VERIFY_CONTAINS(errorOf([&] { read(R"({"format": 1, "cpu": "a"})"); }), "must be a list");
+        VERIFY_CONTAINS(errorOf([&] { read(R"({"format": 1, "cpu": ["a"], "cpu": ["b"]})"); }), "'cpu' twice");
+        VERIFY_CONTAINS(errorOf([&] { read(R"({"format": 2})"); }), "Update Delegraph");
+        VERIFY_CONTAINS(errorOf([&] { read("{\n\"format\": 1,,}"); }), "line 2");
+    }
+
+    void aFailedExportLeavesEarlierFilesWhole() {
+        const TemporaryFolder folder;
+        valueOrThrow(exportArtifacts(*compiled(spotter()), folder.path()));
+        const Bytes partition = readFile(folder.path() / "partition_0.tflite"),
+                    report = readFile(folder.path() / "report.json");
+        std::filesystem::create_directory(folder.path() / "partition_1.tflite");
+
+        const auto failed = exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path());
+        QVERIFY(!failed);
+        VERIFY_CONTAINS(failed.error().what(), "partition_1.tflite");
+        QVERIFY(readFile(folder.path() / "partition_0.tflite") == partition &&
+                readFile(folder.path() / "report.json") == report);
+        QCOMPARE(std::ranges::distance(std::filesystem::directory_iterator(folder.path())), 3);
+    }
+
+    void anExportRemovesOnlyItsOwnStaleFiles() {
+        const TemporaryFolder folder;
+        writeFile(folder.path() / "partition_7.tflite", asBytes("the user's"));
+        valueOrThrow(exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path()));
+        QVERIFY(std::filesystem::exists(folder.path() / "partition_1.tflite"));
+        valueOrThrow(exportArtifacts(*compiled(spotter()), folder.path()));
+        QVERIFY(!std::filesystem::exists(folder.path() / "partition_1.tflite"));
+        QVERIFY(std::filesystem::exists(folder.path() / "partition_7.tflite"));
+    }
+};
+
+QTEST_GUILESS_MAIN(TestPipeline)
+#include "test_pipeline.moc"

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/analysis/simulation.h"
+#include "engine/analysis/summary.h"
+
+#include "engine/ops/registry.h"
+#include "engine/support/text.h"
+
+#include <QTest>
+
+/// Prints both texts in full when they differ.
+#define COMPARE_TEXT(actual, expected)                                                                                 \
+    QVERIFY2(std::string(actual) == (expected), ("\n" + std::string(actual) + "\nexpected:\n" + (expected)).c_str())
+#define VERIFY_CONTAINS(text, part)                                                                                    \
+    QVERIFY2(std::string(text).find(part) != std::string::npos, std::string(text).c_str())
+
+namespace dg::test {
+
+using Names = std::vector<std::string>;
+
+Path fixture(const std::string& relative);
+Path example(const std::string& name);
+/// A program built beside the tests.
+Path program(const std::string& name);
+/// Adds a data row named `name` for each file with that extension in a fixture folder.
+void addRowsFor(const std::string& folder, const std::string& extension);
+
+ModelPtr modelOf(std::string_view text);
+ModelPtr fixtureModel(const std::string& name);
+CompilationPtr compiled(const ModelPtr& model, const Recipe& recipe = {});
+Simulation simulated(const Compilation& compilation);
+
+/// The message that `work` fails with; empty if it succeeds.
+std::string errorOf(const std::function<void()>& work);
+/// The largest difference, over the largest magnitude of `expected`.
+double relativeError(const Tensors& actual, const Tensors& expected);
+/// The short op names of a graph, without inputs and constants, joined by spaces.
+std::string opsOf(const Graph& graph);
+const Graph& bodyOf(const Compilation& compilation, int partition = 0);
+/// The rules that a node broke, joined by spaces.
+std::string brokenRules(const Compilation& compilation, const std::string& node);
+
+/// Checks the whole result of a pass, and that both graphs compute the same.
+void expectRewrite(const Pass& pass, std::string_view before, std::string_view after);
+void expectDecline(const Pass& pass, std::string_view text, const std::string& reason);
+
+} // namespace dg::test
