@@ -166,7 +166,7 @@ private slots:
         QCOMPARE(centreOf("conv2d_1/DEPTHWISE_CONV_2D#0"), before);
         press(Qt::Key_K, Qt::ControlModifier | Qt::ShiftModifier);
         QCOMPARE(m_window->document().recipe().cpu, Names{"op:convolution"});
-        VERIFY_CONTAINS(label("status"), "0.1% of MACs");
+        VERIFY_CONTAINS(label("status"), "5 of 11 ops");
     }
 
     void clustersOpenAndTheKeyboardWalksThem() {
