@@ -8,6 +8,8 @@
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 
+#include <cmath>
+
 namespace dg::cli {
 namespace {
 
@@ -32,6 +34,22 @@ Tensors inputsFor(const Model& model, const Request& request) {
     tell("warning", {model.exampleInputs.empty() ? "No --input, so noise is used."
                                                  : "No --input, so the model's example input is used."});
     return standInInputs(model);
+}
+
+VendorRun vendorRun(const Compilation& compilation, const Request& request) {
+    if (request.vendor == "skip") return {};
+    ToolSettings settings{.deadline = std::chrono::milliseconds(std::llround(request.toolSeconds * 1000))};
+    for (const std::string& setting : request.toolPaths) {
+        const size_t equals = setting.find('=');
+        const auto& tool = compilation.flow.vendorTool;
+        if (equals == std::string::npos)
+            rejectRecipe("--tool takes PROGRAM=PATH, such as {}=/opt/bin/{}", tool ? tool->program : "name", setting);
+        settings.paths[setting.substr(0, equals)] = setting.substr(equals + 1);
+    }
+    compilation.requireRealRanges();
+    VendorRun run = valueOrThrow(runVendorTool(compilation, settings));
+    if (request.vendor == "require" && !run.missing.empty()) throw Error(run.missing);
+    return run;
 }
 
 int checked(const Compilation& compilation, const Request& request) {
@@ -68,15 +86,19 @@ int explain(const Request& request) {
     } else if (request.steps) {
         print(stepsText(*compilation));
     } else {
-        print(request.json ? reportJson(*compilation) : explanationText(*compilation));
+        const VendorRun vendor = request.vendor.empty() ? VendorRun() : vendorRun(*compilation, request);
+        if (!vendor.missing.empty()) tell("note", {vendor.missing});
+        print(request.json ? reportJson(*compilation, nullptr, vendor)
+                           : explanationText(*compilation) + vendorText(vendor));
     }
     return checked(*compilation, request);
 }
 
 int compile(const Request& request) {
     const CompilationPtr compilation = compiled(open(request), request);
-    const Export written = valueOrThrow(exportArtifacts(*compilation, request.folder));
-    print(summarize(*compilation).headline() + "\n");
+    const VendorRun vendor = vendorRun(*compilation, request);
+    const Export written = valueOrThrow(exportArtifacts(*compilation, request.folder, vendor));
+    print(summarize(*compilation).headline() + "\n" + vendorText(vendor));
     for (const Path& file : written.files) print(file.string() + "\n");
     tell("note", written.notes);
     return checked(*compilation, request);

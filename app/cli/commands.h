@@ -10,6 +10,11 @@ namespace dg::cli {
 struct Request {
     std::string file, input, output, tensors, folder, step, saveRecipe;
     Recipe recipe;
+    /// "auto", "require" or "skip".
+    std::string vendor;
+    /// Each is PROGRAM=PATH.
+    std::vector<std::string> toolPaths;
+    double toolSeconds = 600;
     bool json = false, graph = false, steps = false;
     std::optional<size_t> maxPartitions;
 };

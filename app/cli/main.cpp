@@ -34,6 +34,16 @@ int main(int argc, char** argv) {
             ->type_name("OUT.npz");
     };
 
+    const auto addVendor = [&](CLI::App* sub, const char* help) {
+        sub->add_option("--vendor", request.vendor, help)->check(CLI::IsMember({"auto", "require", "skip"}));
+        sub->add_option("--tool", request.toolPaths, "Where a vendor's tool is, if not on PATH")
+            ->type_name("PROGRAM=PATH")
+            ->allow_extra_args(false);
+        sub->add_option("--tool-timeout", request.toolSeconds, "For each partition (default 600)")
+            ->check(CLI::Range(0.001, 1e6))
+            ->type_name("SECONDS");
+    };
+
     CLI::App* inspect = command("inspect", "Say what a file holds", cli::inspect);
     inspect->add_option("FILE", request.file, "A .pt2 file, or an exported partition")->required();
     inspect->add_flag("--graph", request.graph, "Print the graph as text")->excludes(addJson(inspect));
@@ -50,8 +60,12 @@ int main(int argc, char** argv) {
         ->type_name("NAME")
         ->excludes(json, steps);
 
+    addVendor(explain, "Also run the vendor's compiler, for its figures (default skip)");
+
     CLI::App* compile = onModel("compile", "Write each partition's files and report.json", cli::compile);
     compile->add_option("--out", request.folder, "The folder to write to")->type_name("DIR")->required();
+
+    addVendor(compile, "Run the vendor's compiler if it is there (the default), insist on it, or leave it out");
 
     CLI::App* simulate = onModel("simulate", "Run the exported bytes, and compare with the float model", cli::simulate);
     addInputAndOutput(simulate);

@@ -7,6 +7,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QMenuBar>
+#include <QSettings>
 #include <QToolBar>
 #include <QToolButton>
 
@@ -214,6 +215,37 @@ void MainWindow::addSearch() {
                [this] { m_canvas->showMatch(-1); });
 }
 
+void MainWindow::addVendorActions(QMenu* menu) {
+    const auto stored = [] {
+        auto settings = std::make_unique<QSettings>("Delegraph", "Delegraph");
+        settings->beginGroup("tools");
+        return settings;
+    };
+    for (const QString& program : stored()->childKeys())
+        m_document.toolSettings.paths[program.toStdString()] = stored()->value(program).toString().toStdString();
+
+    QAction* run =
+        addCommand(menu, "runVendorTool", {}, tr("Ctrl+R"), Needs::Compilation, [this] { m_document.runVendorTool(); });
+    QAction* locate = addCommand(menu, "locateVendorTool", {}, {}, Needs::Compilation, [=, this] {
+        const std::string program = m_document.compilation()->flow.vendorTool->program;
+        ask(tr("Locate %1").arg(qt(program)), QFileDialog::ExistingFile, {}, [=, this](const Path& path) {
+            m_document.toolSettings.paths[program] = path;
+            stored()->setValue(qt(program), qt(path.string()));
+        });
+    });
+    const auto follow = [=, this] {
+        const CompilationPtr& compilation = m_document.compilation();
+        const QString program =
+            compilation && compilation->flow.vendorTool ? qt(compilation->flow.vendorTool->program) : "";
+        run->setText(tr("&Run %1").arg(program));
+        locate->setText(tr("&Locate %1…").arg(program));
+        for (QAction* action : {run, locate}) action->setVisible(!program.isEmpty());
+    };
+    connect(&m_document, &Document::compilationChanged, this, follow);
+    follow();
+    m_toolBar->addAction(run);
+}
+
 void MainWindow::addRunActions() {
     QMenu* menu = menuBar()->addMenu(tr("&Run"));
     QAction* simulate = addCommand(menu, "simulate", tr("&Simulate"), tr("Ctrl+Return"), Needs::Compilation,
@@ -233,6 +265,7 @@ void MainWindow::addRunActions() {
             "npz");
     });
     menu->addSeparator();
+    addVendorActions(menu);
     QAction* exportFiles = addCommand(menu, "export", tr("&Export…"), tr("Ctrl+E"), Needs::Compilation, [this] {
         ask(tr("Export to a folder"), QFileDialog::Directory, {},
             [this](const Path& folder) { m_document.exportTo(folder); });

@@ -35,6 +35,7 @@ private:
     void addColouringChooser();
     void addSearch();
     void addRunActions();
+    void addVendorActions(QMenu* menu);
 
     enum class Needs { Nothing, Model, Compilation, Simulation };
     QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut, Needs needs,

@@ -12,7 +12,10 @@ int64_t macsOf(const Graph& graph, const Node& node) {
     if (!node.op->has(Weighted)) return 0;
     const auto at = edge::weightedOperands(node);
     const Type& weight = graph.type(node.input(at.weight));
-    return node.type().count() * (weight.count() / std::max<int64_t>(weight.size(at.channelAxis), 1));
+    // A transposed convolution applies its kernel once for each input, not each output.
+    const bool transposed = node.is(edge::kConvolution) && node.attrs.flag("transposed");
+    const int64_t uses = transposed ? graph.type(node.input(at.input)).count() : node.type().count();
+    return uses * (weight.count() / std::max<int64_t>(weight.size(transposed ? 0 : at.channelAxis), 1));
 }
 
 std::string Summary::headline() const {

@@ -16,16 +16,19 @@ std::vector<Path> earlierFiles(const Path& folder) {
     std::vector<Path> files;
     if (!report.contains("partitions")) return files;
     for (const auto& partition : report["partitions"]) {
-        if (!partition.contains("file") || !partition["file"].is_string()) continue;
-        const Path name = partition["file"].get<std::string>();
-        if (name == name.filename() && name.string().starts_with("partition_")) files.push_back(folder / name);
+        for (const char* key : {"file", "vendor_file"}) {
+            if (!partition.contains(key) || !partition[key].is_string()) continue;
+            const Path name = partition[key].get<std::string>();
+            if (name == name.filename() && name.string().starts_with("partition_")) files.push_back(folder / name);
+        }
     }
     return files;
 }
 
 } // namespace
 
-Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const Job& job) {
+Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const VendorRun& vendor,
+                               const Job& job) {
     return attempt([&] {
         compilation.requireRealRanges();
         std::error_code error;
@@ -38,9 +41,13 @@ Result<Export> exportArtifacts(const Compilation& compilation, const Path& folde
         if (const auto& artifacts = compilation.result().artifacts)
             for (const Artifact& artifact : *artifacts)
                 transaction.write(result.files.emplace_back(folder / artifact.fileName), artifact.bytes);
+        for (const VendorRun::Partition& partition : vendor.partitions)
+            transaction.write(result.files.emplace_back(folder / partition.output.fileName), partition.output.bytes);
+        if (!vendor.missing.empty()) result.notes.push_back(vendor.missing);
         if (!result.files.empty() && !compilation.flow.nextStep.empty())
             result.notes.push_back(compilation.flow.nextStep);
-        transaction.write(result.files.emplace_back(folder / kReport), asBytes(reportJson(compilation)));
+        transaction.write(result.files.emplace_back(folder / kReport),
+                          asBytes(reportJson(compilation, nullptr, vendor)));
         job.checkCancelled();
         transaction.commit();
 

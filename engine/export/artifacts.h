@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/pipeline/compilation.h"
+#include "engine/export/vendor.h"
 
 namespace dg {
 
@@ -12,6 +12,7 @@ struct Export {
 
 /// Writes each partition's files and report.json, all or none. Partition files of an earlier export that this one
 /// does not replace are removed, so that the folder never mixes two programs.
-Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const Job& job = {});
+Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const VendorRun& vendor = {},
+                               const Job& job = {});
 
 } // namespace dg

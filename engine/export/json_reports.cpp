@@ -94,7 +94,7 @@ std::string modelJson(const Model& model) {
     return printed(json);
 }
 
-std::string reportJson(const Compilation& compilation, const Simulation* simulation) {
+std::string reportJson(const Compilation& compilation, const Simulation* simulation, const VendorRun& vendor) {
     const Summary summary = summarize(compilation);
     const Partitioning& partitioning = compilation.partitioning();
     const State& result = compilation.result();
@@ -103,6 +103,13 @@ std::string reportJson(const Compilation& compilation, const Simulation* simulat
     json["partitions"] = listOf(summary.partitions, [&](const PartitionSummary& partition) {
         return partitionJson(partitioning.graph(), partition, id++);
     });
+    for (size_t i = 0; i < vendor.partitions.size(); ++i) {
+        Json& partition = json["partitions"][i];
+        partition["vendor_file"] = vendor.partitions[i].output.fileName;
+        partition["vendor"] = {{"tool", vendor.program}, {"version", vendor.version}};
+        for (const Figure& figure : vendor.partitions[i].figures)
+            partition["vendor"][figure.key] = std::llround(figure.value);
+    }
     json["cpu"] = listOf(summary.cpuOps, [&](const Node* node) { return cpuJson(partitioning, *node); });
     json["macs"] = {{"delegated", summary.delegatedMacs}, {"total", summary.totalMacs}};
     if (result.statistics) json["calibration_samples"] = result.statistics->samples;

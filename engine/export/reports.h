@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/simulation.h"
+#include "engine/export/vendor.h"
 
 // What the commands print. docs/formats.md describes the JSON.
 namespace dg {
@@ -11,7 +12,9 @@ std::string modelJson(const Model& model);
 std::string explanationText(const Compilation& compilation);
 std::string stepsText(const Compilation& compilation);
 std::string simulationText(const Simulation& simulation);
-std::string reportJson(const Compilation& compilation, const Simulation* simulation = nullptr);
+std::string reportJson(const Compilation& compilation, const Simulation* simulation = nullptr,
+                       const VendorRun& vendor = {});
+std::string vendorText(const VendorRun& vendor);
 
 struct ModelFacts {
     /// By full op name.

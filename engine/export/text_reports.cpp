@@ -82,6 +82,14 @@ std::string explanationText(const Compilation& compilation) {
     return out.text();
 }
 
+std::string vendorText(const VendorRun& vendor) {
+    Lines out;
+    for (size_t id = 0; id < vendor.partitions.size(); ++id)
+        out.add("Partition {}, from {} {}: {}", id, vendor.program, vendor.version,
+                vendor.partitions[id].figuresText());
+    return out.text();
+}
+
 std::string stepsText(const Compilation& compilation) {
     Lines out;
     for (const StepPtr& step : compilation.steps) {

@@ -47,6 +47,19 @@ private:
 
 } // namespace
 
+size_t flatbufferRoomFor(const Graph& graph) {
+    int64_t size = 1024;
+    for (const Node& node : graph.nodes) size += 1024 + (node.is(kConstant) ? node.type().byteCount() * 9 / 8 : 0);
+    if (size >= INT32_MAX) reject("the partition needs about {} bytes, and its file can hold at most 2 GB", size);
+    return size;
+}
+
+flatbuffers::Verifier verifierFor(std::span<const uint8_t> bytes) {
+    constexpr flatbuffers::uoffset_t kDeepest = 16, kMostTables = 16'000'000;
+    if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) reject("a file above 2 GB is not supported");
+    return {bytes.data(), bytes.size(), kDeepest, kMostTables};
+}
+
 std::vector<int32_t> narrowed(const Ints& values) {
     for (const int64_t value : values)
         if (value < INT32_MIN || value > INT32_MAX) reject("{} does not fit the file format's 32 bits", value);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/ir/attrs.h"
+#include "engine/ir/op.h"
+#include "engine/support/error.h"
 
 #include <flatbuffers/flatbuffers.h>
 
@@ -25,6 +26,16 @@ flatbuffers::uoffset_t writeFields(flatbuffers::FlatBufferBuilder& builder, cons
 
 /// `table` may be null, which gives the defaults. Each field is verified before it is read.
 Attrs readFields(const void* table, flatbuffers::Verifier& verifier, const FlatFields& fields);
+
+/// Enough room to write the graph without growing the buffer. Rejects one that a flatbuffer cannot hold.
+size_t flatbufferRoomFor(const Graph& graph);
+flatbuffers::Verifier verifierFor(std::span<const uint8_t> bytes);
+
+template <class T>
+const T& entryAt(const flatbuffers::Vector<flatbuffers::Offset<T>>* table, int64_t index, const char* what) {
+    if (!table || index < 0 || index >= table->size()) reject("{} {} does not exist", what, index);
+    return *table->Get(index);
+}
 
 /// Rejects a value that 32 bits cannot hold.
 std::vector<int32_t> narrowed(const Ints& values);

@@ -2,6 +2,7 @@
 
 #include "engine/formats/pt2.h"
 #include "engine/formats/tflite.h"
+#include "engine/formats/tosa.h"
 
 namespace dg {
 namespace {
@@ -14,7 +15,7 @@ struct ArtifactKind {
     std::string_view identifier, format;
     Graph (*read)(ByteView);
 };
-constexpr ArtifactKind kArtifacts[] = {{"TFL3", "TFLite", readTflite}};
+constexpr ArtifactKind kArtifacts[] = {{"TFL3", "TFLite", readTflite}, {"TOSA", "TOSA", readTosa}};
 
 std::string_view describeForeign(const ZipReader& archive) {
     if (!archive.find("constants.pkl").empty()) return "a TorchScript archive";

@@ -148,7 +148,10 @@ private:
             if (kPlacementArguments.contains(argument.name)) continue;
             if (!argument.understood)
                 reject("its argument '{}' depends on the data, or is not a plain value", argument.name);
-            const auto slot = std::ranges::find(op.schema.operands, argument.name, &Schema::Operand::name);
+            // An in-place form calls its first operand self, whatever the functional form does.
+            const bool isSelf = argument.name == "self" && &argument == &instruction.arguments.front();
+            const auto slot = isSelf ? op.schema.operands.begin()
+                                     : std::ranges::find(op.schema.operands, argument.name, &Schema::Operand::name);
             if (slot == op.schema.operands.end()) {
                 attrs.set(argument.name, settingOf(argument));
             } else if (slot->list) {

@@ -12,12 +12,6 @@ namespace {
 
 using namespace tflite_wire;
 
-template <class T>
-const T& entryAt(const flatbuffers::Vector<flatbuffers::Offset<T>>* table, int64_t index, const char* what) {
-    if (!table || index < 0 || index >= table->size()) reject("{} {} does not exist", what, index);
-    return *table->Get(index);
-}
-
 Type typeOf(const TensorEntry& entry) {
     const auto* row = std::ranges::find(kTypeRows, entry.type(), &TypeRow::code);
     Type type{row == std::end(kTypeRows) ? DType::Other : row->dtype, itemsOf<int64_t>(entry.shape())};
@@ -103,8 +97,7 @@ private:
 } // namespace
 
 Graph readTflite(ByteView bytes) {
-    if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) reject("a TFLite file above 2 GB is not supported");
-    flatbuffers::Verifier verifier(bytes.data(), bytes.size());
+    flatbuffers::Verifier verifier = verifierFor(bytes);
     if (!VerifyFileBuffer(verifier)) reject("the TFLite file is cut short or damaged. Export or copy it again");
     return Reader(*GetFile(bytes.data()), verifier).read();
 }

@@ -14,7 +14,7 @@ using flatbuffers::Offset;
 
 class Writer {
 public:
-    explicit Writer(const Graph& graph) : m_graph(graph), m_builder(estimatedSize(graph)) {}
+    explicit Writer(const Graph& graph) : m_graph(graph), m_builder(flatbufferRoomFor(graph)) {}
 
     Bytes write() {
         m_buffers.push_back(CreateBuffer(m_builder));
@@ -38,16 +38,6 @@ public:
     }
 
 private:
-    static size_t estimatedSize(const Graph& graph) {
-        int64_t size = 1024;
-        for (const Node& node : graph.nodes) {
-            const auto channels = node.type().quant ? std::ssize(node.type().quant->scales) : 0;
-            size += 512 + 12 * channels + (node.is(kConstant) ? node.type().byteCount() : 0);
-        }
-        if (size >= INT32_MAX) reject("the partition needs {} bytes, and a TFLite file holds at most 2 GB", size);
-        return size;
-    }
-
     int32_t addTensor(const std::string& name, const Type& type, const Tensor& data) {
         uint32_t buffer = 0;
         if (data) {

@@ -160,6 +160,48 @@ Tensor slice(const Tensor& source, int64_t axis, int64_t start, int64_t count, i
     return strided(source, shape, strides, offset);
 }
 
+Tensor flip(const Tensor& source, const Ints& axes) {
+    Ints strides = contiguousStrides(source.shape());
+    int64_t offset = 0;
+    for (const int64_t axis : axes) {
+        offset += (source.shape()[axis] - 1) * strides[axis];
+        strides[axis] = -strides[axis];
+    }
+    return strided(source, source.shape(), strides, offset);
+}
+
+Tensor tile(const Tensor& source, const Ints& multiples) {
+    Tensor result = source;
+    for (int64_t axis = 0; axis < std::ssize(multiples); ++axis) {
+        Ints positions(source.shape()[axis] * multiples[axis]);
+        for (int64_t i = 0; i < std::ssize(positions); ++i) positions[i] = i % source.shape()[axis];
+        if (multiples[axis] != 1) result = take(result, axis, positions);
+    }
+    return result;
+}
+
+Shape spreadShape(Shape shape, int64_t firstAxis, const Ints& stride) {
+    for (const int64_t i : {0, 1}) {
+        if (stride[i] < 1 || stride[i] > 1 << 24 || shape[firstAxis + i] < 1)
+            reject("a stride of {} cannot spread {}", stride[i], toString(shape));
+        shape[firstAxis + i] = (shape[firstAxis + i] - 1) * stride[i] + 1;
+    }
+    return shape;
+}
+
+Tensor spread(const Tensor& source, int64_t firstAxis, const Ints& stride, const Tensor& fill) {
+    // Each pixel becomes a block of its own, which is padded, and the blocks are laid side by side.
+    Shape blocks = source.shape(), whole = source.shape();
+    for (const int64_t i : {1, 0}) {
+        blocks.insert(blocks.begin() + firstAxis + i + 1, 1);
+        whole[firstAxis + i] *= stride[i];
+    }
+    Shape grown = blocks;
+    for (const int64_t i : {0, 1}) grown[firstAxis + 2 * i + 1] = stride[i];
+    const Tensor padded = pad(source.reshaped(blocks), Ints(blocks.size()), grown, fill).reshaped(whole);
+    return crop(padded, Ints(whole.size()), spreadShape(source.shape(), firstAxis, stride));
+}
+
 Tensor take(const Tensor& source, int64_t axis, const Ints& positions) {
     Shape shape = source.shape();
     const int64_t size = std::exchange(shape[axis], std::ssize(positions));

@@ -24,6 +24,11 @@ Tensor permute(const Tensor& source, const Ints& order);
 Tensor broadcast(const Tensor& source, const Shape& shape);
 Tensor crop(const Tensor& source, const Ints& begin, const Shape& shape);
 Tensor slice(const Tensor& source, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
+Tensor flip(const Tensor& source, const Ints& axes);
+Tensor tile(const Tensor& source, const Ints& multiples);
+/// Puts `stride - 1` copies of `fill` between the pixels of the two axes from `firstAxis` on.
+Tensor spread(const Tensor& source, int64_t firstAxis, const Ints& stride, const Tensor& fill);
+Shape spreadShape(Shape shape, int64_t firstAxis, const Ints& stride);
 /// Picks positions along an axis; they must be in range.
 Tensor take(const Tensor& source, int64_t axis, const Ints& positions);
 Tensor concat(const Tensors& parts, int64_t axis, const Type& result);

@@ -38,6 +38,19 @@ Multiplier Multiplier::forTflite(double factor) {
     return {static_cast<int32_t>(mantissa), 31 - exponent};
 }
 
+Multiplier Multiplier::forTosa(double factor, int bits) {
+    constexpr int kLargestShift = 62;
+    int exponent = 0;
+    auto mantissa = static_cast<int64_t>(std::nearbyint(std::ldexp(std::frexp(factor, &exponent), bits)));
+    if (mantissa == int64_t{1} << bits) {
+        mantissa /= 2;
+        ++exponent;
+    }
+    const int shift = bits - exponent;
+    if (shift < 2 || !std::isfinite(factor)) reject("a rescaling factor of {} is too large", factor);
+    return {static_cast<int32_t>(mantissa >> std::clamp(shift - kLargestShift, 0, 31)), std::min(shift, kLargestShift)};
+}
+
 Tensor rescale(const Tensor& input, const Rescaling& how, const Type& result) {
     using enum Rounding;
     if (input.dtype() == DType::I48) return storedAs(rescaleAll<Single, int64_t>(input, how, result.dtype), result);

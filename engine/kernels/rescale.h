@@ -21,6 +21,8 @@ struct Multiplier {
 
     /// As TFLite encodes a factor: 31 bits, ties away from zero, and tiny factors flushed to zero.
     static Multiplier forTflite(double factor);
+    /// As ExecuTorch encodes one for TOSA: `bits` is 31 or 15, ties go to even, and the shift is at most 62.
+    static Multiplier forTosa(double factor, int bits);
 };
 
 template <Rounding rounding> int64_t rescale(int64_t value, Multiplier by) {

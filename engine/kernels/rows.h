@@ -2,6 +2,8 @@
 
 #include "engine/kernels/elementwise.h"
 
+#include <cmath>
+
 // Kernels that work along chosen axes, by gathering those axes into rows.
 namespace dg::kernels {
 
@@ -47,6 +49,11 @@ Tensor mapRows(const Tensor& operand, const Ints& axes, const Type& type, Functi
         function(rows.row<T>(i), result.edit<T>().subspan(i * rows.length(), rows.length()));
     return storedAs(rows.restore(result), type);
 }
+
+/// PyTorch's order, in which NaN is the largest value.
+inline constexpr auto kBefore = [](auto a, auto b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
+
+template <class T> T largestOf(std::span<const T> row) { return std::ranges::max(row, kBefore); }
 
 /// Accumulates floats in double.
 template <class T> auto sumOf(std::span<const T> row) {

@@ -15,6 +15,11 @@ struct Window {
     bool pads() const { return padBefore != Ints{0, 0} || padAfter != Ints{0, 0}; }
     /// Rejects a window that is malformed, or does not fit the input.
     int64_t outputSize(size_t axis, int64_t inputSize) const;
+    /// How much of the padded input lies past the last window; negative if that window overhangs it.
+    int64_t leftOver(size_t axis, int64_t inputSize) const {
+        return inputSize + padBefore[axis] + padAfter[axis] - (outputSize(axis, inputSize) - 1) * stride[axis] -
+               extent(axis);
+    }
 };
 
 /// The input positions that one output position covers along one axis.

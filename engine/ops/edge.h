@@ -28,6 +28,8 @@ struct WeightedOperands {
     size_t input, weight, bias;
     /// The weight's axis that runs over output channels.
     int64_t channelAxis;
+    /// That axis is shorter only in a grouped transposed convolution.
+    int64_t channels;
 };
 /// Operand positions, for an op that is `Weighted`. The bias may be absent.
 WeightedOperands weightedOperands(const Node& node);
@@ -46,7 +48,7 @@ Ints reducedAxes(const Attrs& attrs, int64_t rank);
 extern const OpDef kBatchNorm, kLayerNorm, kSoftmax;
 
 // movement.cpp
-extern const OpDef kView, kPermute, kSlice, kSelect, kSplit, kCat, kPad, kExpand, kClone;
+extern const OpDef kView, kPermute, kSlice, kSelect, kSplit, kCat, kPad, kExpand, kFlip, kClone;
 
 struct SliceRange {
     int64_t axis, start, count, step;

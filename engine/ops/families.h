@@ -19,6 +19,9 @@ OpList recurrentOps();
 OpList qdqOps();
 OpList spellingOps();
 OpList tfliteOps();
+OpList tosaTensorOps();
+OpList tosaElementwiseOps();
+OpList tosaMovementOps();
 
 inline Types likeFirst(const Operands& in) { return {in[0]}; }
 /// Rejects an operand that is not floating point.

@@ -1,4 +1,4 @@
-#include "engine/kernels/movement.h"
+#include "engine/kernels/rows.h"
 #include "engine/ops/edge.h"
 #include "engine/ops/families.h"
 #include "engine/support/error.h"
@@ -67,6 +67,10 @@ Types inferPad(const Operands& in) {
 Tensors evalPad(const Call& call) {
     const Tensor fill = Tensor::of({call.type().dtype, {}}, {call.attrs.number("value")});
     return {kernels::pad(call[0], padAmounts(call.attrs, call.type().rank()).before, call.type().shape, fill)};
+}
+
+Ints flippedAxes(const Attrs& attrs, const Type& type) {
+    return attrs.ints("dims").empty() ? Ints{} : kernels::reducedAxes(attrs.ints("dims"), type.rank());
 }
 
 Types inferExpand(const Operands& in) {
@@ -149,6 +153,10 @@ const OpDef kCat{"aten.cat.default", "tensors* | dim=0", MovesData, inferCat, ev
 const OpDef kPad{"aten.constant_pad_nd.default", "self | pad value=0", 0, inferPad, evalPad};
 const OpDef kExpand{"aten.expand_copy.default", "self | size implicit=false", MovesData, inferExpand,
                     [](const Call& call) { return Tensors{kernels::broadcast(call[0], call.type().shape)}; }};
+const OpDef kFlip{
+    "aten.flip.default", "self | dims", MovesData,
+    [](const Operands& in) { return flippedAxes(in.attrs, in[0]), Types{in[0]}; },
+    [](const Call& call) { return Tensors{kernels::flip(call[0], flippedAxes(call.attrs, call.type()))}; }};
 const OpDef kClone{"aten.clone.default", "self", MovesData | Elementwise, ops::likeFirst,
                    [](const Call& call) { return call.inputs; }};
 
@@ -156,5 +164,5 @@ const OpDef kClone{"aten.clone.default", "self", MovesData | Elementwise, ops::l
 
 dg::ops::OpList dg::ops::movementOps() {
     using namespace edge;
-    return {&kView, &kPermute, &kSlice, &kSelect, &kSplit, &kCat, &kPad, &kExpand, &kClone};
+    return {&kView, &kPermute, &kSlice, &kSelect, &kSplit, &kCat, &kPad, &kExpand, &kFlip, &kClone};
 }

@@ -21,8 +21,7 @@ template <class Function> OpDef::Eval reducing(Function function) {
     };
 }
 
-/// PyTorch's order, in which NaN is the largest value.
-constexpr auto kBefore = [](auto a, auto b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
+using kernels::kBefore;
 
 Types inferAmax(const Operands& in) {
     if (in[0].count() == 0) reject("an empty tensor has no largest element");
@@ -66,7 +65,7 @@ const OpDef kSum{
     [](const Operands& in) { return Types{reducedType(in, isFloat(in[0].dtype) ? in[0].dtype : DType::I64)}; },
     reducing([](auto row) { return kernels::sumOf(row); })};
 const OpDef kAmax{"aten.amax.default", "self | dim=[] keepdim=false", 0, inferAmax,
-                  reducing([](auto row) { return std::ranges::max(row, kBefore); })};
+                  reducing([](auto row) { return kernels::largestOf(row); })};
 const OpDef kSort{"aten.sort.default", "self | dim=-1 descending=false", 0, inferSort, evalSort};
 
 } // namespace dg::edge

@@ -13,7 +13,8 @@ const std::vector<const OpDef*>& allOps() {
         using namespace ops;
         OpList list{&kOpaque, &kDelegate};
         for (const auto family : {activationOps, arithmeticOps, weightedOps, poolOps, reductionOps, normalizationOps,
-                                  movementOps, attentionOps, recurrentOps, qdqOps, spellingOps, tfliteOps})
+                                  movementOps, attentionOps, recurrentOps, qdqOps, spellingOps, tfliteOps,
+                                  tosaTensorOps, tosaElementwiseOps, tosaMovementOps})
             std::ranges::copy(family(), std::back_inserter(list));
         return list;
     }();

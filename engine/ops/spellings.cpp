@@ -133,6 +133,9 @@ const OpDef kSpellings[] = {
             as(kConvolution)),
     copying("aten.conv2d.padding", R"(input weight bias? | stride=[1,1] padding="valid" dilation=[1,1] groups=1)",
             asPaddedConvolution),
+    copying("aten.conv_transpose2d.input",
+            "input weight bias? | stride=[1,1] padding=[0,0] output_padding=[0,0] groups=1 dilation=[1,1]",
+            as(kConvolution, {{"transposed", true}})),
     copying(
         "aten.batch_norm.default",
         "input weight? bias? running_mean? running_var? | training=false momentum=0.1 eps=1e-05 cudnn_enabled=false",

@@ -10,23 +10,64 @@ namespace {
 using kernels::multiplyMatrices;
 using kernels::storedAs;
 
+/// A transposed convolution is a plain one, with the kernel mirrored, over the input spread out by the stride.
+/// Padding beyond the kernel's extent comes out negative here.
+kernels::Window spreadWindow(const Attrs& attrs, const Shape& weight) {
+    kernels::Window window = convolutionWindow(attrs, weight);
+    window.outputSize(0, kMaxElements);
+    window.outputSize(1, kMaxElements);
+    for (const size_t axis : {0, 1}) {
+        const int64_t extra = attrs.pair("output_padding")[axis];
+        if (extra < 0 || extra >= std::max(window.stride[axis], window.dilation[axis]))
+            reject("an output padding is {}", extra);
+        window.padBefore[axis] = window.extent(axis) - 1 - window.padBefore[axis];
+        window.padAfter[axis] = window.padBefore[axis] + extra;
+    }
+    return window;
+}
+
+Shape paddedSpreadShape(const Shape& input, const kernels::Window& window) {
+    Shape shape = kernels::spreadShape(input, 2, window.stride);
+    for (const size_t axis : {0, 1}) shape[axis + 2] += window.padBefore[axis] + window.padAfter[axis];
+    return shape;
+}
+
 Types inferConvolution(const Operands& in) {
-    if (in.attrs.flag("transposed")) reject("transposed convolution is not implemented");
-    const Shape &x = in.ranked(0, 4).shape, &weight = in.ranked(1, 4).shape;
+    Shape x = in.ranked(0, 4).shape;
+    const Shape& weight = in.ranked(1, 4).shape;
     const int64_t groups = in.attrs.integer("groups");
-    if (groups < 1 || groups > x[1] || weight[1] * groups != x[1] || weight[0] % groups != 0)
+    const bool transposed = in.attrs.flag("transposed");
+    if (groups < 1 || groups > x[1] || (transposed ? weight[0] : weight[1] * groups) != x[1] || weight[0] % groups != 0)
         reject("weights {} in {} groups do not fit {} input channels", toString(weight), groups, x[1]);
-    ops::expectShape(in, 2, {weight[0]});
-    const kernels::Window window = convolutionWindow(in.attrs, weight);
-    return {
-        {ops::floatOperand(in, 0).dtype, {x[0], weight[0], window.outputSize(0, x[2]), window.outputSize(1, x[3])}}};
+    const int64_t channels = transposed ? weight[1] * groups : weight[0];
+    ops::expectShape(in, 2, {channels});
+    kernels::Window window = convolutionWindow(in.attrs, weight);
+    if (transposed) {
+        x = paddedSpreadShape(x, spreadWindow(in.attrs, weight));
+        window = {.kernel = window.kernel, .dilation = window.dilation};
+    }
+    return {{ops::floatOperand(in, 0).dtype, {x[0], channels, window.outputSize(0, x[2]), window.outputSize(1, x[3])}}};
 }
 
 Tensors evalConvolution(const Call& call) {
-    const Tensor result = kernels::convolve(call[0], call[1], call.has(2) ? call[2] : Tensor(),
-                                            convolutionWindow(call.attrs, call[1].shape()),
-                                            call.attrs.integer("groups"), call.type().shape);
-    return {storedAs(result, call.type())};
+    Tensor image = call[0], weight = call[1];
+    const Shape w = weight.shape();
+    const int64_t groups = call.attrs.integer("groups");
+    kernels::Window window = convolutionWindow(call.attrs, w);
+    if (call.attrs.flag("transposed")) {
+        const Tensor zero(Type{image.dtype(), {}});
+        const kernels::Window spread = spreadWindow(call.attrs, w);
+        image = kernels::pad(kernels::spread(image, 2, spread.stride, zero),
+                             {0, 0, spread.padBefore[0], spread.padBefore[1]}, paddedSpreadShape(image.shape(), spread),
+                             zero);
+        weight = kernels::permute(kernels::flip(weight, {2, 3}).reshaped({groups, w[0] / groups, w[1], w[2] * w[3]}),
+                                  {0, 2, 1, 3})
+                     .reshaped({groups * w[1], w[0] / groups, w[2], w[3]});
+        window = {.kernel = window.kernel, .dilation = window.dilation};
+    }
+    return {
+        storedAs(kernels::convolve(image, weight, call.has(2) ? call[2] : Tensor(), window, groups, call.type().shape),
+                 call.type())};
 }
 
 Type productType(const Operands& in, size_t first, int64_t rank) {
@@ -83,8 +124,9 @@ Values decomposeLinear(Builder& b, const Node& node) {
 } // namespace
 
 WeightedOperands weightedOperands(const Node& node) {
-    if (node.is(kAddmm)) return {1, 2, 0, 1};
-    return {0, 1, 2, node.is(kMm) ? 1 : 0};
+    if (node.is(kConvolution)) return {0, 1, 2, node.attrs.flag("transposed") ? 1 : 0, node.type().size(1)};
+    if (node.is(kAddmm)) return {1, 2, 0, 1, node.type().size(1)};
+    return {0, 1, 2, node.is(kMm) ? 1 : 0, node.type().size(-1)};
 }
 
 kernels::Window convolutionWindow(const Attrs& attrs, const Shape& weight) {

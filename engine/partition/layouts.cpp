@@ -9,7 +9,7 @@ namespace {
 bool worksInAnyLayout(const Graph& graph, const Node& node) {
     if (node.inputs.empty() || node.type().rank() != 4) return false;
     if (node.op->has(Elementwise) || node.is(edge::kCat) || node.is(edge::kSlice) || node.is(edge::kPad) ||
-        node.is(edge::kSoftmax))
+        node.is(edge::kFlip) || node.is(edge::kSoftmax))
         return true;
     const bool reduces = node.is(edge::kMean) || node.is(edge::kSum) || node.is(edge::kAmax);
     return reduces && graph.type(node.input(0)).rank() == 4;

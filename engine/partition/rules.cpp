@@ -93,9 +93,10 @@ Check evenAdaptivePool(const Site& site) {
 
 Check biasMatchesWeights(const Site& site) {
     const auto at = edge::weightedOperands(site.node);
-    if (!site.quant(at.bias) || !site.constant(at.bias)) return {};
+    if (!site.constant(at.bias)) return {};
+    if (!site.quant(at.bias)) return Finding{"its bias is not quantized"};
     const Quant &bias = *site.quant(at.bias), &weight = *site.quant(at.weight);
-    const int64_t channels = site.type(at.weight).size(at.channelAxis);
+    const int64_t channels = at.channels;
     const Shape& shape = site.shape(at.bias);
     if (shape != Shape{channels} && shape != Shape{1, channels})
         return mismatch("the bias's shape", toString(shape), toString(Shape{channels}));

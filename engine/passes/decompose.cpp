@@ -11,9 +11,9 @@ GraphPtr rewriteRepeatedly(GraphPtr graph, PassLog& log, const Rewriter::Pattern
     return graph;
 }
 
-Pass decompose(KeepWhole keepWhole) {
-    const auto pattern = [keepWhole = std::move(keepWhole)](Rewriter& rw, const Node& node) {
-        if (node.op->decompose && !(keepWhole && keepWhole(rw, node))) rw.replace(node.op->decompose(rw, node));
+Pass decompose() {
+    const auto pattern = [](Rewriter& rw, const Node& node) {
+        if (node.op->decompose) rw.replace(node.op->decompose(rw, node));
     };
     return required({"decompose",
                      "Splits composite ops, such as linear and GRU, into ExecuTorch's edge ops. The target's rules are "

@@ -21,7 +21,7 @@ bool isIdentity(const Node& node, const Type& operand) {
     if (node.inputs.size() != 1 || node.outputs.size() != 1 || node.type() != operand) return false;
     if (node.is(edge::kPermute))
         return kernels::keepsMemoryOrder(operand.shape, kernels::checkedOrder(node.attrs.ints("dims"), operand.rank()));
-    return node.op->has(MovesData) || node.is(edge::kCast);
+    return (node.op->has(MovesData) && !node.is(edge::kFlip)) || node.is(edge::kCast);
 }
 
 Pass dropNoOps() {

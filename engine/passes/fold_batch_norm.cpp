@@ -1,25 +1,19 @@
 #include "engine/ops/edge.h"
 #include "engine/passes/passes.h"
 
-#include <algorithm>
-#include <cmath>
-
 namespace dg::passes {
 namespace {
 
-Floats valuesOr(const Rewriter& rw, Value constant, int64_t count, double fallback) {
-    return constant ? rw.constantOf(constant)->doubles() : Floats(count, fallback);
-}
-
-Tensor withScaledRows(const Tensor& weight, const Floats& factors) {
+Tensor withScaledChannels(const Tensor& weight, int64_t axis, const Floats& factors) {
     const Tensor wide = weight.to(DType::F32);
     Tensor scaled(wide.type());
     const auto in = wide.values<float>();
     const auto out = scaled.edit<float>();
-    const size_t row = in.size() / std::max<size_t>(factors.size(), 1);
-    for (size_t channel = 0; channel < factors.size(); ++channel)
-        for (size_t i = channel * row; i < (channel + 1) * row; ++i)
-            out[i] = static_cast<float>(in[i] * factors[channel]);
+    const size_t run = contiguousStrides(weight.shape())[axis];
+    for (size_t first = 0; first < in.size(); first += run) {
+        const double factor = factors[first / run % factors.size()];
+        for (size_t i = first; i < first + run; ++i) out[i] = static_cast<float>(in[i] * factor);
+    }
     return scaled.to(weight.dtype());
 }
 
@@ -29,23 +23,19 @@ void fold(Rewriter& rw, const Node& norm) {
     if (!layer.is(edge::kConvolution) && !(layer.is(edge::kLinear) && layer.type().rank() == 2))
         return rw.decline("it follows {}, not a convolution or a rank-2 linear", layer.shortOpName());
     if (const int uses = rw.useCount(layer.output()); uses > 1) return rw.decline("{} has {} users", layer.name, uses);
-    for (const Node* node : {&layer, &norm})
-        if (!std::all_of(node->inputs.begin() + 1, node->inputs.end(), [&](Value v) { return !v || rw.constantOf(v); }))
-            return rw.decline("the weights of {} are not constants", node->name);
+    const auto affine = affineOf(rw, norm);
+    const Tensor *weight = rw.constantOf(layer.input(1)), *bias = rw.constantOf(layer.input(2));
+    if (!affine || !weight || (layer.input(2) && !bias)) return rw.decline("the weights are not all constants");
+    const auto at = edge::weightedOperands(layer);
+    if (weight->shape()[at.channelAxis] != at.channels)
+        return rw.decline("{} is both grouped and transposed", layer.name);
 
-    const int64_t channels = norm.type().size(1);
-    Floats factors = valuesOr(rw, norm.input(1), channels, 1), bias = valuesOr(rw, layer.input(2), channels, 0);
-    const Floats shift = valuesOr(rw, norm.input(2), channels, 0);
-    const Floats mean = rw.constantOf(norm.input(3))->doubles(), variance = rw.constantOf(norm.input(4))->doubles();
-    for (int64_t c = 0; c < channels; ++c) {
-        factors[c] /= std::sqrt(variance[c] + norm.attrs.number("eps"));
-        bias[c] = (bias[c] - mean[c]) * factors[c] + shift[c];
-    }
-
+    Floats shifts = bias ? bias->doubles() : Floats(at.channels);
+    for (int64_t c = 0; c < at.channels; ++c) shifts[c] = shifts[c] * affine->factors[c] + affine->shifts[c];
     rw.merging({&layer, &norm});
-    const Value weight = rw.constant(withScaledRows(*rw.constantOf(layer.input(1)), factors));
-    const Value newBias = rw.constant(Tensor::of({layer.type().dtype, {channels}}, bias));
-    rw.replace(rw.add(*layer.op, {layer.input(0), weight, newBias}, layer.attrs));
+    const Value newWeight = rw.constant(withScaledChannels(*weight, at.channelAxis, affine->factors));
+    const Value newBias = rw.constant(Tensor::of({layer.type().dtype, {at.channels}}, shifts));
+    rw.replace(rw.add(*layer.op, {layer.input(0), newWeight, newBias}, layer.attrs));
 }
 
 } // namespace

@@ -9,11 +9,13 @@ Pass normalizeOps();
 Pass dropNoOps();
 Pass foldConstants();
 Pass foldBatchNorm();
+Pass batchNormAsConvolution();
 Pass splitToSlices();
+/// With `keepFunctions`, an elementwise function of one tensor stays whole.
+Pass splitComposites(bool keepFunctions);
 Pass splitGruLayers();
 
-using KeepWhole = std::function<bool(const Rewriter&, const Node&)>;
-Pass decompose(KeepWhole keepWhole = nullptr);
+Pass decompose();
 Pass foldWeightMoves();
 Pass foldRequantize();
 Pass separateDequantizes();
@@ -26,6 +28,13 @@ struct Boundary {
 };
 /// Makes those inputs and outputs integer.
 std::pair<GraphPtr, Boundary> useIntegerBoundary(const GraphPtr& graph, PassLog& log);
+
+/// What a batch norm does to each channel.
+struct Affine {
+    Floats factors, shifts;
+};
+/// Nothing if its statistics are not constants.
+std::optional<Affine> affineOf(const Builder& builder, const Node& norm);
 
 /// Applies `pattern` until it changes nothing: for one whose results it may match again.
 GraphPtr rewriteRepeatedly(GraphPtr graph, PassLog& log, const Rewriter::Pattern& pattern);

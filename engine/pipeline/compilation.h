@@ -66,6 +66,9 @@ using CompilationPtr = std::shared_ptr<const Compilation>;
 /// The name of the step that groups ops into partitions.
 constexpr std::string_view kPartitionStep = "partition";
 
+/// How the warning starts when a target with an NPU gets no partition.
+constexpr std::string_view kNothingDelegated = "Nothing was delegated: the whole model runs on the CPU.";
+
 /// The heading that a phase's steps are listed under.
 std::string phaseTitle(Phase phase);
 

@@ -100,12 +100,12 @@ void addQuantization(Stages& stages, const Compilation& compilation, const Optio
 
 // Partitioning
 
-void groupIntoPartitions(const RuleBook& rules, Step& step) {
+void groupIntoPartitions(const Flow& flow, Step& step) {
     State& state = step.state;
-    state.partitioning = shared(partition(*state.partitioning, rules));
+    state.partitioning = shared(partition(*state.partitioning, flow.rules));
     step.outcome = counted(state.partitioning->partitions.size(), "partition");
-    if (state.partitioning->partitions.empty() && !rules.ops.empty())
-        state.warnings.emplace_back("Nothing was delegated: the whole model runs on the CPU. Each op says why.");
+    if (state.partitioning->partitions.empty() && !flow.rules.ops.empty())
+        state.warnings.push_back(fmt::format("{} {}", kNothingDelegated, flow.whyNothingFits));
 }
 
 void addPartitioning(Stages& stages, const Compilation& compilation) {
@@ -134,7 +134,7 @@ void addPartitioning(Stages& stages, const Compilation& compilation) {
     add(stages, Phase::Partition, kPartitionStep,
         "Groups the accepted ops into as few partitions as possible, such that none waits for its own result. An op "
         "that is not worth the partition it would get goes back to the CPU.",
-        [&](Step& step, const Job&) { groupIntoPartitions(rules, step); });
+        [&](Step& step, const Job&) { groupIntoPartitions(compilation.flow, step); });
     add(stages, Phase::Lower, "extract-partitions",
         "Cuts each partition out as a graph of its own. The program calls it as a delegate, between its CPU ops.",
         [](Step& step, const Job&) {

@@ -39,7 +39,7 @@ private:
     };
 
     void visit(const Node& node) {
-        QuantPattern pattern = m_scheme.patternOf(node);
+        QuantPattern pattern = m_scheme.patternOf(m_graph, node);
         if (pattern.role == Role::Weighted && !hasConstantWeights(node)) pattern.role = Role::Observed;
         if (pattern.role == Role::FollowsInput && resultSlot(node.input(0)) == kFloat) return;
         if (pattern.role == Role::Float) return;
@@ -68,7 +68,7 @@ private:
         const Value weight = node.input(at.weight), bias = node.input(at.bias);
         if (!m_graph.producer(weight).is(kConstant) || m_graph.type(weight).count() == 0) return false;
         if (!bias) return true;
-        const int64_t channels = m_graph.type(weight).size(at.channelAxis);
+        const int64_t channels = at.channels;
         const Shape& shape = m_graph.type(bias).shape;
         return m_graph.producer(bias).is(kConstant) && (shape == Shape{channels} || shape == Shape{1, channels});
     }

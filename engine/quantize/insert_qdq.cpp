@@ -90,8 +90,8 @@ private:
         const auto at = edge::weightedOperands(node);
         const float inputScale = m_annotations.groups[plan.operands[at.input]].quant->scale();
         const Tensor& weight = constantOf(node.input(at.weight));
-        Quant quant =
-            weightQuant(weight, plan.pattern.perChannel ? at.channelAxis : Quant::kPerTensor, m_scheme.weights);
+        const bool perChannel = plan.pattern.perChannel && weight.shape()[at.channelAxis] == at.channels;
+        Quant quant = weightQuant(weight, perChannel ? at.channelAxis : Quant::kPerTensor, m_scheme.weights);
         if (node.input(at.bias)) {
             const Tensor& bias = constantOf(node.input(at.bias));
             makeRoomForBias(quant, bias, inputScale);

@@ -45,7 +45,7 @@ struct QuantPattern {
 /// A target's way to quantize.
 struct QuantScheme {
     Encoding activations, weights;
-    std::function<QuantPattern(const Node&)> patternOf;
+    std::function<QuantPattern(const Graph&, const Node&)> patternOf;
     /// Whether nothing is observed between a weighted op and this, its only user.
     std::function<bool(const Node& weighted, const Node& activation)> fuses;
 };

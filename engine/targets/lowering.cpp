@@ -36,6 +36,12 @@ int64_t axisInLayout(int64_t axis, int64_t rank, bool channelsLast) {
     return channelsLast ? kToChannelsFirst[normalAxis(axis, rank)] : normalAxis(axis, rank);
 }
 
+Ints interleaved(const Ints& before, const Ints& after) {
+    Ints both;
+    for (size_t axis = 0; axis < before.size(); ++axis) both.insert(both.end(), {before[axis], after[axis]});
+    return both;
+}
+
 Reduction reductionOperand(Lowering& lowering, const Site& site) {
     const int64_t rank = site.type(0).rank();
     Ints axes = edge::reducedAxes(site.attrs(), rank), kept = kToChannelsLast;

@@ -75,6 +75,9 @@ private:
 Ints inLayout(const Site& site, const Ints& values);
 int64_t axisInLayout(int64_t axis, int64_t rank, bool channelsLast);
 
+/// The amounts before and after each axis in turn, as both formats state padding.
+Ints interleaved(const Ints& before, const Ints& after);
+
 struct Reduction {
     Value operand;
     /// Sorted, and in the operand's layout.

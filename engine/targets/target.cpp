@@ -2,6 +2,7 @@
 
 #include "engine/support/error.h"
 #include "engine/support/text.h"
+#include "engine/targets/arm/arm.h"
 #include "engine/targets/neutron/neutron.h"
 
 #include <algorithm>
@@ -21,7 +22,12 @@ Flow cpuFlow(const Options&) {
 } // namespace
 
 const std::vector<Target>& listedTargets() {
-    static const std::vector<Target> targets{neutron::imxrt700(), {"cpu", "CPU only", {}, cpuFlow}};
+    static const auto targets = [] {
+        std::vector<Target> all{neutron::imxrt700()};
+        std::ranges::copy(arm::targets(), std::back_inserter(all));
+        all.push_back({"cpu", "CPU only", {}, cpuFlow});
+        return all;
+    }();
     return targets;
 }
 
@@ -29,6 +35,7 @@ Target findTarget(std::string_view name) {
     const auto& targets = listedTargets();
     const auto found = std::ranges::find(targets, lowercase(name), &Target::name);
     if (found != targets.end()) return *found;
+    if (lowercase(name).starts_with("tosa")) return arm::tosaTarget(arm::Spec::parse(lowercase(name)));
     rejectRecipe("there is no target '{}'; choose from {}", name,
                  join(targets, ", ", [](const Target& target) { return target.name; }));
 }

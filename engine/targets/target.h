@@ -5,6 +5,7 @@
 #include "engine/quantize/scheme.h"
 #include "engine/support/files.h"
 #include "engine/targets/options.h"
+#include "engine/targets/vendor_tool.h"
 
 namespace dg {
 
@@ -30,6 +31,9 @@ struct Flow {
     Passes program;
     /// What the user must still do with the exported files.
     std::string nextStep;
+    std::optional<VendorTool> vendorTool;
+    /// Added to the warning when no op is delegated.
+    std::string whyNothingFits = "Each op says why.";
 };
 
 struct Target {

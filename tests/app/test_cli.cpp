@@ -92,6 +92,33 @@ private slots:
         COMPARE_TEXT(cli({"explain", m_model, "--json", "--recipe", "sub/r.json"}).output, first.output);
     }
 
+    void aMissingVendorToolStillGivesTosa() {
+        Names arguments{"compile", m_model, "--target", "vgf", "--out", "vgf", "--tool", "model-converter=./absent"};
+        const Outcome outcome = cli(arguments);
+        QCOMPARE(outcome.status, 0);
+        VERIFY_CONTAINS(outcome.errors, "Install it with: pip install ai-ml-sdk-model-converter");
+        QCOMPARE(cli({"run", "vgf/partition_0.tosa", "--input", "in.npy", "--output", "vgf.npz"}).status, 0);
+        arguments.insert(arguments.end(), {"--vendor", "require"});
+        QCOMPARE(cli(arguments).status, 1);
+    }
+
+    void aVendorToolGivesFilesAndFiguresOrItsMessage() {
+        const auto compile = [&](const char* target, const char* seconds) {
+            return cli({"compile", m_model, "--target", target, "--cpu", "gelu", "--out", "a b;c", "--tool",
+                        "vela=" + fixture("mock_vela").string(), "--tool-timeout", seconds});
+        };
+        VERIFY_CONTAINS(compile("ethos-u65-256", "60").output, "Partition 1, from vela 9.8.7: 12.3k cycles");
+        const Bytes report = readFile(at("a b;c/report.json")), stream = readFile(at("a b;c/partition_1_vela.npz"));
+        VERIFY_CONTAINS(asText(stream), "--system-config=Ethos_U65_High_End --memory-mode=Dedicated_Sram_384KB");
+        VERIFY_CONTAINS(asText(report), "\"sram_bytes\": 2048");
+
+        const Outcome failed = compile("ethos-u55-32", "60");
+        QCOMPARE(failed.status, 1);
+        VERIFY_CONTAINS(failed.errors, "Vela failed on partition_1.tosa: Error: too little SRAM");
+        VERIFY_CONTAINS(compile("ethos-u55-64", "0.3").errors, "did not finish partition_0.tosa");
+        QVERIFY(readFile(at("a b;c/report.json")) == report);
+    }
+
     void exitStatusesAndMessages() {
         const auto expect = [&](const Names& arguments, int status, const std::string& message) {
             const Outcome outcome = cli(arguments);
@@ -108,6 +135,8 @@ private slots:
         expect({}, 2, "subcommand");
         expect({"compile", m_model}, 2, "--out");
         expect({"explain", m_model, "--target", "tpu"}, 2, "choose from imxrt700");
+        expect({"explain", m_model, "--target", "tosa-1.1+int"}, 2, "must be 1.0");
+        expect({"explain", m_model, "--target", "tosa-1.0+int", "--set", "activations=int16"}, 2, "int16 extension");
         expect({"explain", m_model, "--set", "observer=best"}, 2, "histogram, minmax");
         expect({"explain", m_model, "--set", "colour=red"}, 2, "no option 'colour'");
         expect({"explain", m_model, "--skip-pass", "decompose"}, 2, "fold-batch-norm");

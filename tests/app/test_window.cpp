@@ -245,6 +245,35 @@ private slots:
         QVERIFY(!child<QAction>("export").isEnabled());
     }
 
+    void anotherTargetBringsItsOptionsStepsAndTool() {
+        const TemporaryFolder folder;
+        answerDialog("open", example("gelu_classifier"));
+        QVERIFY(!child<QAction>("runVendorTool").isVisible());
+        QTest::keyClicks(&child<QComboBox>("target"), "ethos-u55-128");
+        settle();
+        VERIFY_CONTAINS(label("status"), "1 partition");
+        VERIFY_CONTAINS(titles(), "convolution 3×3 /2 + relu");
+        QCOMPARE(child<QComboBox>("option:memory_mode").currentText(), "Shared_Sram");
+        clickStep("write-tosa");
+        VERIFY_CONTAINS(titles(), "CONV2D|RESCALE|TABLE");
+
+        m_window->document().toolSettings.paths["vela"] = folder.path() / "absent";
+        answerDialog("export", folder.path());
+        VERIFY_CONTAINS(label("banner"), "pip install ethos-u-vela");
+        QVERIFY(std::filesystem::exists(folder.path() / "partition_0.tosa"));
+
+        m_window->document().toolSettings.paths["vela"] = fixture("mock_vela");
+        press(Qt::Key_R, Qt::ControlModifier);
+        auto& table = child<QTreeWidget>("partitions");
+        QVERIFY(table.isVisible());
+        QCOMPARE(table.headerItem()->text(5), "From vela 9.8.7");
+        QCOMPARE(table.topLevelItem(0)->text(5), "12.3k cycles, 2.05 kB SRAM, 4.61 kB flash");
+
+        child<QCheckBox>("option:quantize").click();
+        settle();
+        VERIFY_CONTAINS(label("banner"), "quantization is off");
+    }
+
     void namesStayText() {
         answerDialog("open", fixture("files/odd_names.pt2"));
         searchFor("<b>");

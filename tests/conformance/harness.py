@@ -23,8 +23,14 @@ def cli(*arguments):
     return result.stdout
 
 
+def sample_of(spec):
+    """A spec is a shape, which gives normal noise, or a function that makes the tensor."""
+    return spec() if callable(spec) else torch.randn(spec)
+
+
 def flatten(outputs):
-    return [tensor.detach().numpy() for tensor in torch.utils._pytree.tree_leaves(outputs)]
+    tensors = torch.utils._pytree.tree_leaves(outputs)
+    return [(t.float() if t.dtype == torch.bfloat16 else t).detach().numpy() for t in tensors]
 
 
 def arrays_in(path):
@@ -46,13 +52,15 @@ class Case:
         torch.manual_seed(0)
         self.name, self.folder = name, folder
         self.module = build().eval() if name in PRETRAINED else settle(build(), shapes)
-        samples = [tuple(map(torch.randn, shapes)) for _ in range(CALIBRATION_SAMPLES + EVALUATION_SAMPLES)]
+        samples = [tuple(map(sample_of, shapes)) for _ in range(CALIBRATION_SAMPLES + EVALUATION_SAMPLES)]
         self.calibration, self.evaluation = samples[:CALIBRATION_SAMPLES], samples[CALIBRATION_SAMPLES:]
         self.model = folder / "model.pt2"
-        save(torch.export.export(self.module, self.calibration[0]), self.model)
-        np.savez(folder / "calibration.npz", *map(np.stack, zip(*self.calibration, strict=True)))
+        program = torch.export.export(self.module, self.calibration[0])
+        self.code = program.graph_module.code
+        save(program, self.model)
+        np.savez(folder / "calibration.npz", *map(np.stack, zip(*map(flatten, self.calibration), strict=True)))
         for index, sample in enumerate(self.evaluation):
-            np.savez(self.input(index), *sample)
+            np.savez(self.input(index), *flatten(sample))
 
     def input(self, index=0):
         return self.folder / f"input_{index}.npz"
@@ -69,9 +77,12 @@ class Case:
     def recipe(self, target, flags):
         return [self.model, "--target", target, "--calibration", self.folder / "calibration.npz", *flags]
 
-    def compile(self, target, *flags):
+    def explain(self, target, *flags):
+        return json.loads(cli("explain", *self.recipe(target, flags), "--json"))
+
+    def compile(self, target, *flags, vendor="skip"):
         out = self.folder / target
-        cli("compile", *self.recipe(target, flags), "--out", out)
+        cli("compile", *self.recipe(target, flags), "--out", out, "--vendor", vendor)
         return out, json.loads((out / "report.json").read_text())
 
     def simulate(self, target, *flags, index=0):

@@ -2,6 +2,7 @@
 
 #include "engine/formats/samples.h"
 #include "engine/formats/tflite.h"
+#include "engine/formats/tosa.h"
 #include "engine/formats/zip.h"
 #include "engine/ops/registry.h"
 #include "engine/simulate/interpreter.h"
@@ -41,6 +42,25 @@ class TestFormats : public QObject {
 
     static GraphPtr takingRamp() { return share(parseGraph("%x = input f32[1,2,3,4]\nreturn %x")); }
 
+    /// Runs a recorded file on its recorded inputs, and compares each tensor that the judge gave.
+    static void compareWithRecord(const std::string& judge, Graph (*read)(ByteView)) {
+        QFETCH(std::string, name);
+        std::map<std::string, Tensor> recorded;
+        for (const NamedTensor& array : readArrays(fixture(judge + "/" + name + ".npz")))
+            recorded[array.name] = array.tensor;
+        const Graph graph = read(recorded.at("artifact").bytes());
+        Tensors inputs;
+        for (const NodeId input : graph.inputs) inputs.push_back(recorded.at(graph.node(input).name));
+        size_t compared = 0;
+        run(graph, inputs, [&](const Node& node, const Tensors& results, int) {
+            if (!recorded.contains(node.name)) return;
+            QVERIFY2(results[0].ints() == recorded.at(node.name).ints(), node.name.c_str());
+            ++compared;
+        });
+        QCOMPARE(compared, recorded.size() - 1);
+        QVERIFY(compared > inputs.size());
+    }
+
 private slots:
     void floatResultsMatchPyTorch_data() { addRowsFor("models", ".pt2"); }
     void floatResultsMatchPyTorch() {
@@ -54,22 +74,9 @@ private slots:
     }
 
     void tfliteTensorsEqualLiteRt_data() { addRowsFor("litert", ".npz"); }
-    void tfliteTensorsEqualLiteRt() {
-        QFETCH(std::string, name);
-        std::map<std::string, Tensor> recorded;
-        for (const NamedTensor& array : readArrays(fixture("litert/" + name + ".npz")))
-            recorded[array.name] = array.tensor;
-        const Graph graph = readTflite(recorded.at("artifact").bytes());
-        Tensors inputs;
-        for (const NodeId input : graph.inputs) inputs.push_back(recorded.at(graph.node(input).name));
-        size_t compared = 0;
-        run(graph, inputs, [&](const Node& node, const Tensors& results, int) {
-            if (node.is(kConstant)) return;
-            QVERIFY2(results[0].ints() == recorded.at(node.name).ints(), node.name.c_str());
-            ++compared;
-        });
-        QCOMPARE(compared, recorded.size() - 1);
-    }
+    void tfliteTensorsEqualLiteRt() { compareWithRecord("litert", readTflite); }
+    void tosaOutputsEqualTheReferenceModel_data() { addRowsFor("tosa", ".npz"); }
+    void tosaOutputsEqualTheReferenceModel() { compareWithRecord("tosa", readTosa); }
 
     void nodesKeepTheirModuleAndSourceLine() {
         const ModelPtr model = valueOrThrow(openModel(example("gelu_classifier")));
@@ -107,11 +114,13 @@ private slots:
 
     void damagedFilesNeverReachAnInternalError() {
         std::mt19937 random(1);
-        const Bytes artifact = compiled(fixtureModel("flatten_linear"))->result().artifacts->at(0).bytes;
-        for (int trial = 0; trial < 400; ++trial) {
-            Bytes bytes = artifact;
-            bytes[random() % 1500] = random();
-            QVERIFY(!errorOf([&] { readTflite(bytes); }).starts_with("internal"));
+        for (const char* target : {"imxrt700", "tosa-1.0+int"}) {
+            const auto compilation = compiled(fixtureModel("mul_gate"), {.target = target});
+            for (int trial = 0; trial < 400; ++trial) {
+                Bytes bytes = compilation->result().artifacts->at(0).bytes;
+                bytes[random() % bytes.size()] = random();
+                QVERIFY(!errorOf([&] { compilation->flow.artifact.read(bytes); }).starts_with("internal"));
+            }
         }
         const auto members = membersOf(fixture("models/max_pool_padded.pt2"));
         for (int trial = 0; trial < 200; ++trial) {

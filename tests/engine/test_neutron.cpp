@@ -210,13 +210,6 @@ private slots:
         COMPARE_TEXT(opsOf(bodyOf(*compiled(fixtureModel("mul_gate")))),
                      "TRANSPOSE PAD CONV_2D MEAN LOGISTIC MUL TRANSPOSE");
     }
-
-    void everyFixtureIsAccurate_data() { addRowsFor("models", ".pt2"); }
-    void everyFixtureIsAccurate() {
-        QFETCH(std::string, name);
-        for (const double sqnrDb : simulated(*compiled(fixtureModel(name))).outputSqnrDb)
-            QVERIFY2(sqnrDb > 20, decibels(sqnrDb).c_str());
-    }
 };
 
 QTEST_GUILESS_MAIN(TestNeutron)

@@ -79,6 +79,34 @@ private slots:
         expectDecline(foldBatchNorm(), layers + "return %n %c", "c has 2 users");
     }
 
+    void aLoneBatchNormBecomesADepthwiseConvolution() {
+        expectRewrite(batchNormAsConvolution(), R"(%x = input f32[3,2]
+                                                   %mean = constant f32[2] [1,-1]
+                                                   %var = constant f32[2] [4,16]
+                                                   %n = _native_batch_norm_legit_no_training %x _ _ %mean %var eps=0.0
+                                                   return %n)",
+                      R"(%x = input f32[3,2]
+                         %i = view_copy %x size=[3,2,1,1]
+                         %w = constant f32[2,1,1,1] [0.5,0.25]
+                         %b = constant f32[2] [-0.5,0.25]
+                         %c = convolution %i %w %b groups=2
+                         %y = view_copy %c size=[3,2]
+                         return %y)");
+    }
+
+    void softmaxSplitsIntoSimpleOps() {
+        expectRewrite(splitComposites(true), "%x = input f32[2,5]\n%g = gelu %x\n%y = _softmax %g dim=1\nreturn %y",
+                      R"(%x = input f32[2,5]
+                         %g = gelu %x
+                         %top = amax %g dim=[1] keepdim=true
+                         %d = sub %g %top
+                         %e = exp %d
+                         %s = sum %e dim=[1] keepdim=true
+                         %r = reciprocal %s
+                         %y = mul %e %r
+                         return %y)");
+    }
+
     void splitBecomesSlicesEvenWithAnUnusedPart() {
         expectRewrite(
             splitToSlices(), "%x = input f32[6]\n%s = split_with_sizes_copy %x split_sizes=[1,2,3]\nreturn %s:2 %s",

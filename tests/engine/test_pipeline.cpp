@@ -18,6 +18,31 @@ class TestPipeline : public QObject {
     }
 
 private slots:
+    void everyFixtureIsAccurateOnEveryKindOfTarget_data() { addRowsFor("models", ".pt2"); }
+    void everyFixtureIsAccurateOnEveryKindOfTarget() {
+        QFETCH(std::string, name);
+        const ModelPtr model = fixtureModel(name);
+        for (const auto& [target, least] : {std::pair("imxrt700", 18),
+                                            {"ethos-u55-128", 18},
+                                            {"vgf", 18},
+                                            {"tosa-1.0+int+int16", 35},
+                                            {"tosa-1.0+fp", 100}})
+            for (const double sqnrDb : simulated(*compiled(model, {.target = target})).outputSqnrDb)
+                QVERIFY2(sqnrDb > least, fmt::format("{}: {}", target, decibels(sqnrDb)).c_str());
+    }
+
+    void retargetingKeepsWhatStillApplies() {
+        const Recipe wide{"ethos-u55-128",
+                          {},
+                          {{"activations", "int16"}, {"observer", "minmax"}},
+                          {"add"},
+                          {"fold-batch-norm", "split-means"}};
+        QVERIFY(retargeted(wide, "VGF").options == wide.options);
+        QVERIFY(retargeted(wide, "tosa-1.0+int").options == (OptionValues{{"observer", "minmax"}}));
+        QVERIFY(retargeted(wide, "imxrt700") ==
+                (Recipe{"imxrt700", {}, {{"observer", "minmax"}}, {"add"}, {"fold-batch-norm"}}));
+    }
+
     void aPinSplitsThePartitionAndTakesItsCluster() {
         const auto compilation = compiled(spotter(), {.cpu = {"batch_norm_2"}});
         const Partitioning& partitioning = compilation->partitioning();
@@ -103,18 +128,26 @@ private slots:
 
     void skippingAnyOptionalPassKeepsTheResultRight() {
         const ModelPtr model = spotter();
-        const auto usual = compiled(model);
-        for (const StepPtr& step : usual->steps)
-            if (step->optional)
-                QVERIFY2(simulated(*compiled(model, {.skippedPasses = {step->name}})).outputSqnrDb[0] > 28,
-                         step->name.c_str());
+        for (const char* target : {"imxrt700", "ethos-u55-128"}) {
+            const auto usual = compiled(model, {.target = target});
+            for (const StepPtr& step : usual->steps)
+                if (step->optional)
+                    QVERIFY2(
+                        simulated(*compiled(model, {.target = target, .skippedPasses = {step->name}})).outputSqnrDb[0] >
+                            28,
+                        step->name.c_str());
+        }
     }
 
     void integerIoRemovesTheOuterQAndDq() {
-        const auto real = compiled(spotter()), integer = compiled(spotter(), {.options = {{"integer_io", "true"}}});
-        COMPARE_TEXT(opsOf(*integer->result().graph), "delegate");
-        QVERIFY(simulated(*integer).outputs[0].dtype() == DType::I8);
-        QCOMPARE(simulated(*integer).outputSqnrDb, simulated(*real).outputSqnrDb);
+        for (const char* target : {"imxrt700", "ethos-u85-128", "vgf"}) {
+            const auto real = compiled(spotter(), {.target = target});
+            const auto integer =
+                valueOrThrow(compile(real->model, {.target = target, .options = {{"integer_io", "true"}}}, real));
+            COMPARE_TEXT(opsOf(*integer->result().graph), "delegate");
+            QVERIFY(simulated(*integer).outputs[0].dtype() == DType::I8);
+            QCOMPARE(simulated(*integer).outputSqnrDb, simulated(*real).outputSqnrDb);
+        }
     }
 
     void layersAreComparedInTheModelsOwnLayout() {

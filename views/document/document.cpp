@@ -27,7 +27,7 @@ private:
 };
 
 Document::Document() {
-    for (LatestJob* job : {&m_opening, &m_compiling, &m_drawing, &m_simulating, &m_exporting})
+    for (LatestJob* job : {&m_opening, &m_compiling, &m_drawing, &m_simulating, &m_estimating, &m_exporting})
         connect(job, &LatestJob::progressed, this, &Document::progressed);
 }
 
@@ -98,6 +98,8 @@ void Document::setCompilation(CompilationPtr compilation) {
     m_stepIndex = wanted < std::ssize(m_steps) ? static_cast<int>(wanted) : 0;
     m_simulating.cancel();
     m_simulation.reset();
+    m_estimating.cancel();
+    m_vendorRun = {};
     redraw();
     emit compilationChanged();
     emit simulationChanged();
@@ -159,18 +161,38 @@ void Document::simulate(const Path& input) {
     });
 }
 
-void Document::exportTo(const Path& folder) {
-    m_exporting.restart(
-        tr("Exporting"),
-        [compilation = m_compilation, folder](const Job& job) { return exportArtifacts(*compilation, folder, job); },
-        [this, folder](const Result<Export>& written) {
-            if (failed(written)) return;
-            const std::string names =
-                join(written->files, ", ", [](const Path& file) { return file.filename().string(); });
-            announce(
-                Message::Kind::Note,
-                tr("Wrote %1 to %2. %3").arg(qt(names), qt(folder.string()), qt(join(written->notes, " "))).trimmed());
+void Document::runVendorTool() {
+    m_estimating.restart(
+        tr("Starting the vendor's tool"),
+        [compilation = m_compilation, settings = toolSettings](const Job& job) {
+            return dg::runVendorTool(*compilation, settings, job);
+        },
+        [this](const Result<VendorRun>& run) {
+            if (failed(run)) return;
+            if (!run->missing.empty()) announce(Message::Kind::Warning, qt(run->missing));
+            m_vendorRun = *run;
+            emit vendorRunChanged();
         });
+}
+
+void Document::exportTo(const Path& folder) {
+    const auto work = [compilation = m_compilation, folder, settings = toolSettings](const Job& job) {
+        return attempt([&] {
+            compilation->requireRealRanges();
+            const VendorRun vendor = valueOrThrow(dg::runVendorTool(*compilation, settings, job));
+            return std::pair(valueOrThrow(exportArtifacts(*compilation, folder, vendor, job)), vendor);
+        });
+    };
+    m_exporting.restart(tr("Exporting"), work, [this, folder, exported = m_compilation](const auto& result) {
+        if (failed(result)) return;
+        const auto& [written, vendor] = *result;
+        const std::string names = join(written.files, ", ", [](const Path& file) { return file.filename().string(); });
+        announce(vendor.missing.empty() ? Message::Kind::Note : Message::Kind::Warning,
+                 tr("Wrote %1 to %2. %3").arg(qt(names), qt(folder.string()), qt(join(written.notes, " "))).trimmed());
+        if (exported != m_compilation) return;
+        m_vendorRun = vendor;
+        emit vendorRunChanged();
+    });
 }
 
 std::vector<Message> Document::messages() const {
@@ -187,7 +209,7 @@ void Document::announce(Message::Kind kind, const QString& text) {
 }
 
 const LatestJob* Document::runningJob() const {
-    for (const LatestJob* job : {&m_opening, &m_compiling, &m_exporting, &m_simulating, &m_drawing})
+    for (const LatestJob* job : {&m_opening, &m_compiling, &m_exporting, &m_estimating, &m_simulating, &m_drawing})
         if (job->isRunning()) return job;
     return nullptr;
 }
@@ -195,7 +217,7 @@ const LatestJob* Document::runningJob() const {
 void Document::cancel() {
     // The compilation on show belongs to an earlier recipe, so it must not be exported as this one's.
     const bool wasCompiling = m_compiling.isRunning();
-    for (LatestJob* job : {&m_opening, &m_compiling, &m_simulating, &m_exporting}) job->cancel();
+    for (LatestJob* job : {&m_opening, &m_compiling, &m_simulating, &m_estimating, &m_exporting}) job->cancel();
     if (wasCompiling) setCompilation(nullptr);
     announce(Message::Kind::Note,
              wasCompiling ? tr("Cancelled. Undo or change the recipe to compile again.") : tr("Cancelled."));

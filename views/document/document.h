@@ -2,6 +2,7 @@
 
 #include "engine/analysis/diagram.h"
 #include "engine/analysis/simulation.h"
+#include "engine/export/vendor.h"
 #include "views/document/latest_job.h"
 
 #include <QUndoStack>
@@ -54,6 +55,11 @@ public:
     void simulate(const Path& input);
     void exportTo(const Path& folder);
 
+    /// Empty until the vendor's tool has run on this compilation, on request or for an export.
+    const VendorRun& vendorRun() const { return m_vendorRun; }
+    void runVendorTool();
+    ToolSettings toolSettings;
+
     std::vector<Message> messages() const;
     void announce(Message::Kind kind, const QString& text);
     /// The job to show progress for, or null when all is done.
@@ -68,6 +74,7 @@ signals:
     void diagramChanged();
     void selectionChanged();
     void simulationChanged();
+    void vendorRunChanged();
     void announced(const dg::Message& message);
     void progressed();
 
@@ -92,8 +99,9 @@ private:
     NodeKey m_selection;
     const Node* m_selectedNode = nullptr;
     std::optional<Simulation> m_simulation;
+    VendorRun m_vendorRun;
     std::vector<Message> m_announcements;
-    LatestJob m_opening, m_compiling, m_drawing, m_simulating, m_exporting;
+    LatestJob m_opening, m_compiling, m_drawing, m_simulating, m_estimating, m_exporting;
 };
 
 } // namespace dg

@@ -27,13 +27,17 @@ Banner::Banner(Document& document) : m_text(new QLabel) {
     connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
     connect(&document, &Document::recipeChanged, this, &QWidget::hide);
     connect(&document, &Document::announced, this, &Banner::present);
+    connect(&document, &Document::compilationChanged, this, [this, &document] {
+        for (const Message& message : document.messages())
+            if (message.text.startsWith(qt(kNothingDelegated))) present(message);
+    });
 }
 
 void Banner::present(const Message& message) {
     QPalette colours = QApplication::palette();
     const Theme theme(colours);
-    colours.setColor(QPalette::Window,
-                     theme.wash(message.kind == Message::Kind::Error ? theme.danger : theme.selection, 0.16));
+    const QColor byKind[] = {theme.selection, theme.cpu, theme.danger};
+    colours.setColor(QPalette::Window, theme.wash(byKind[static_cast<size_t>(message.kind)], 0.16));
     setPalette(colours);
     m_text->setText(message.text);
     show();

@@ -11,6 +11,8 @@
 
 namespace dg {
 
+constexpr int kTensorsColumn = 4, kVendorColumn = 5;
+
 class ResultTable : public QTreeWidget {
 public:
     QString title, whenEmpty;
@@ -51,12 +53,16 @@ protected:
 ResultTabs::ResultTabs(Document& document)
     : m_document(document), m_cpuOps(addTable("cpuOps", tr("CPU ops"), {tr("Node"), tr("Op"), tr("Why")})),
       m_partitions(addTable("partitions", tr("Partitions"),
-                            {tr("File"), tr("Size"), tr("Ops"), tr("MACs"), tr("Takes"), tr("Gives")})),
+                            {tr("File"), tr("Size"), tr("Ops"), tr("MACs"), tr("Tensors"), tr("Vendor's figures")})),
       m_accuracy(addTable("accuracy", tr("Accuracy"), {tr("Tensor"), tr("Signal to noise"), tr("Module")})),
       m_messages(addTable("messages", tr("Messages"), {tr("Kind"), tr("Message")})) {
     setDocumentMode(true);
     connect(&document, &Document::compilationChanged, this, &ResultTabs::listPlacement);
     connect(&document, &Document::compilationChanged, this, &ResultTabs::listMessages);
+    connect(&document, &Document::vendorRunChanged, this, [this] {
+        listPlacement();
+        if (!m_document.vendorRun().partitions.empty()) setCurrentWidget(m_partitions);
+    });
     connect(&document, &Document::announced, this, &ResultTabs::listMessages);
     connect(&document, &Document::simulationChanged, this, &ResultTabs::listAccuracy);
 }
@@ -90,11 +96,20 @@ void ResultTabs::listPlacement() {
                                      [](const Refusal& refusal) { return refusal.finding.message; });
         m_cpuOps->addRow({node->name, std::string(node->opName()), why}, NodeKey::of(*node));
     }
-    for (const PartitionSummary& partition : summary.partitions)
+    const VendorRun& vendor = m_document.vendorRun();
+    for (size_t id = 0; id < summary.partitions.size(); ++id) {
+        const PartitionSummary& partition = summary.partitions[id];
+        const std::string tensors =
+            join(partition.inputs, ", ", typeLabel) + " → " + join(partition.outputs, ", ", typeLabel);
         m_partitions->addRow({partition.artifact->fileName, byteSize(std::ssize(partition.artifact->bytes)),
-                              std::to_string(partition.ops.size()), roughCount(partition.macs),
-                              join(partition.inputs, ", ", typeLabel), join(partition.outputs, ", ", typeLabel)},
+                              std::to_string(partition.ops.size()), roughCount(partition.macs), tensors,
+                              id < vendor.partitions.size() ? vendor.partitions[id].figuresText() : ""},
                              partition.ops.empty() ? NodeKey() : NodeKey::of(*partition.ops.front()));
+    }
+    // The figures take the place of the tensors, which the graph shows too.
+    m_partitions->setColumnHidden(kTensorsColumn, !vendor.partitions.empty());
+    m_partitions->setColumnHidden(kVendorColumn, vendor.partitions.empty());
+    m_partitions->headerItem()->setText(kVendorColumn, tr("From %1 %2").arg(qt(vendor.program), qt(vendor.version)));
     finish(m_cpuOps, m_cpuOps->topLevelItemCount());
     finish(m_partitions, m_partitions->topLevelItemCount());
 }

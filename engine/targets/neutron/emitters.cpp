@@ -19,8 +19,7 @@ Value codeLike(Lowering& out, Value like, int64_t code) {
 }
 
 Value padded(Lowering& out, Value value, const Ints& before, const Ints& after, int64_t code) {
-    Ints paddings;
-    for (size_t axis = 0; axis < before.size(); ++axis) paddings.insert(paddings.end(), {before[axis], after[axis]});
+    const Ints paddings = interleaved(before, after);
     if (code == out.type(value).quant->zeroPoint()) return out.add(tfl::kPad, {value}, {{"paddings", paddings}});
     return out.add(tfl::kPadV2, {value, codeLike(out, value, code)}, {{"paddings", paddings}});
 }
@@ -40,7 +39,7 @@ Value biasOf(Lowering& out, const Site& site) {
     Quant quant{DType::I32, weight.scales, weight.zeroPoints, weight.perChannel() ? 0 : Quant::kPerTensor,
                 INT32_MIN,  INT32_MAX};
     for (float& scale : quant.scales) scale *= site.quant(at.input)->scale();
-    const Type type{DType::I32, {site.type(at.weight).size(at.channelAxis)}, share(std::move(quant))};
+    const Type type{DType::I32, {at.channels}, share(std::move(quant))};
     return out.constant(site.has(at.bias) ? site.constant(at.bias)->retyped(type) : Tensor(type));
 }
 

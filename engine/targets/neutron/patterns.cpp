@@ -6,7 +6,7 @@
 namespace dg::neutron {
 namespace {
 
-QuantPattern patternOf(const Node& node) {
+QuantPattern patternOf(const Graph&, const Node& node) {
     using namespace edge;
     static const auto patterns = [] {
         const QuantPtr unit = share(Quant::perTensor(1.0F / 256, -128)),

@@ -53,6 +53,11 @@ Check weightEncoding(const Site& site) {
     return biasMatchesWeights(site);
 }
 
+Check notTransposed(const Site& site) {
+    if (!site.attrs().flag("transposed")) return {};
+    return Finding{"ExecuTorch can delegate a transposed convolution to Neutron, but Delegraph cannot lower it"};
+}
+
 Check plainOrDepthwise(const Site& site) {
     const int64_t groups = site.attrs().integer("groups"), in = site.type(0).size(1), out = site.node.type().size(1);
     if (groups == 1 || (groups == in && groups == out)) return {};
@@ -88,7 +93,7 @@ Check clampBoundsFit(const Site& site) {
 }
 
 Check fixedResult(const Site& site) {
-    const QuantPtr fixed = quantScheme().patternOf(site.node).fixedResult;
+    const QuantPtr fixed = quantScheme().patternOf(site.graph(), site.node).fixedResult;
     if (!site.resultQuant() || site.resultQuant()->sameEncoding(*fixed)) return {};
     return mismatch("the result", quantLabel(*site.resultQuant()), quantLabel(*fixed));
 }
@@ -226,6 +231,7 @@ const SupportTable& supportTable() {
              emitConvolution,
              {weights,
               encoding,
+              {"not-implemented", Expressible, notTransposed},
               {"conv-groups", Expressible, plainOrDepthwise},
               {"conv-window", Hardware, convolutionWindow},
               {"conv-filter-size", Hardware, filterSize}}},

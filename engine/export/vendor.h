@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/pipeline/compilation.h"
+
+#include <chrono>
+
+namespace dg {
+
+/// Where vendor tools are. This is no part of a recipe: a file from elsewhere must not choose a program to run.
+struct ToolSettings {
+    /// By program name. Others are looked for on PATH.
+    std::map<std::string, Path> paths;
+    std::chrono::milliseconds deadline = std::chrono::minutes(10);
+};
+
+struct VendorRun {
+    struct Partition {
+        Artifact output;
+        std::vector<Figure> figures;
+
+        std::string figuresText() const;
+    };
+    std::string program, version;
+    /// When the tool was not found: says so, and how to get it. There are then no partitions.
+    std::string missing;
+    std::vector<Partition> partitions;
+};
+
+/// Gives each artifact to the target's vendor tool, if it has one. An error holds the tool's message and the partition.
+Result<VendorRun> runVendorTool(const Compilation& compilation, const ToolSettings& settings = {}, const Job& job = {});
+
+} // namespace dg

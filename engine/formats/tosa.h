@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+#include "engine/support/files.h"
+
+namespace dg {
+
+/// TOSA 1.0.0. Tensors are named after their nodes. Equal graphs give equal bytes.
+Bytes writeTosa(const Graph& graph);
+/// Verifies the flatbuffer first. Nodes are named after their tensors.
+Graph readTosa(ByteView bytes);
+
+} // namespace dg

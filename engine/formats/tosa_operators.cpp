@@ -1,0 +1,71 @@
+#include "engine/formats/tosa_operators.h"
+
+#include "engine/ops/tosa.h"
+
+namespace dg::tosa_wire {
+
+const std::vector<OperatorRow>& operatorRows() {
+    using namespace tosa;
+    using Field = FlatField::Kind;
+    using enum AttrOperand::Kind;
+    static const std::vector<OperatorRow> rows = [] {
+        const auto list = [](std::string_view name, int slot) { return FlatField{name, slot, Field::Ints}; };
+        const auto fixed = [](std::string_view name, int slot, Field kind, int value) {
+            return FlatField{name, slot, kind, 0, value};
+        };
+        const auto keepsNan = [&](int slot) { return fixed("NaN mode", slot, Field::Int, 1); };
+        const FlatFields convolution{list("pad", 0), list("stride", 1), list("dilation", 2), {kAccumulatorField, 4}};
+        const std::vector<AttrOperand> weightedZeros{{"input_zp", LikeFirst}, {"weight_zp", LikeSecond}};
+        const std::vector<AttrOperand> bothZeros{{"input_zp", LikeFirst}, {"output_zp", LikeResult}};
+        const FlatField axis{"axis", 0};
+        return std::vector<OperatorRow>{
+            {&kAvgPool, 2, {list("kernel", 0), list("stride", 1), list("pad", 2), {kAccumulatorField, 3}}, bothZeros},
+            {&kConv, 3, convolution, weightedZeros},
+            {&kDepthwiseConv, 5, convolution, weightedZeros},
+            {&kMatmul, 7, {}, {{"a_zp", LikeFirst}, {"b_zp", LikeSecond}}},
+            {&kMaxPool, 8, {list("kernel", 0), list("stride", 1), list("pad", 2), keepsNan(3)}},
+            {&kTransposeConv, 10, {list("out_pad", 0), list("stride", 1), {kAccumulatorField, 3}}, weightedZeros},
+            {&kClamp, 11, {{"min_val", 0, Field::Bytes}, {"max_val", 1, Field::Bytes}, keepsNan(2)}},
+            {&kErf, 12},
+            {&kSigmoid, 13},
+            {&kTanh, 14},
+            {&kAdd, 15},
+            {&kMul, 28, {}, {{"shift", Shifts}}},
+            {&kSub, 30},
+            {&kTable, 31},
+            {&kAbs, 32},
+            {&kCeil, 34},
+            {&kExp, 37},
+            {&kFloor, 38},
+            {&kLog, 39},
+            {&kLogicalNot, 40},
+            {&kNegate, 41, {}, bothZeros},
+            {&kReciprocal, 42},
+            {&kRsqrt, 43},
+            {&kEqual, 46},
+            {&kReduceMax, 51, {axis, keepsNan(1)}},
+            {&kReduceSum, 54, {axis}},
+            {&kConcat, 55, {axis}},
+            {&kPad, 56, {}, {{"padding"}, {"value", LikeFirst}}},
+            {&kReshape, 57, {}, {{"shape"}}},
+            {&kReverse, 58, {axis}},
+            {&kSlice, 59, {}, {{"start"}, {"size"}}},
+            {&kTile, 60, {}, {{"multiples"}}},
+            {&kTranspose, 61, {list("perms", 0)}},
+            {&kResize, 64, {fixed("mode", 0, Field::Int, 1)}, {{"scale"}, {"offset"}, {"border"}}},
+            {&kCast, 65},
+            {&kRescale,
+             66,
+             {{"scale32", 0, Field::Flag},
+              fixed("rounding mode", 1, Field::Int, 1),
+              {"per_channel", 2, Field::Flag},
+              fixed("input_unsigned", 3, Field::Byte, 0),
+              fixed("output_unsigned", 4, Field::Byte, 0)},
+             {{"multiplier", Multipliers}, {"shift", Shifts}, bothZeros[0], bothZeros[1]}},
+            {&kIdentity, 68},
+        };
+    }();
+    return rows;
+}
+
+} // namespace dg::tosa_wire

@@ -1,0 +1,155 @@
+#include "engine/formats/artifact_builder.h"
+#include "engine/formats/tosa.h"
+#include "engine/formats/tosa_operators.h"
+#include "engine/support/error.h"
+
+#include <tosa_generated.h>
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+namespace dg {
+namespace {
+
+using namespace tosa_wire;
+using flatbuffers::GetString;
+
+template <class Vector> std::vector<std::string> namesIn(const Vector* vector) {
+    std::vector<std::string> names;
+    for (const auto* name : itemsOf<const flatbuffers::String*>(vector)) names.push_back(name->str());
+    return names;
+}
+
+Type typeOf(const TensorEntry& entry) {
+    const auto* row = std::ranges::find(kTypeRows, entry.type(), &TypeRow::code);
+    if (row == std::end(kTypeRows)) reject("TOSA type {} is not supported", entry.type());
+    Type type{row->dtype, itemsOf<int64_t>(entry.shape())};
+    elementCount(type.shape);
+    return type;
+}
+
+/// Writers may pad the data to a multiple of 8 bytes.
+Tensor tensorOf(const Type& type, Bytes bytes) {
+    const int64_t needed = type.dtype == DType::I48 ? type.count() * kBytesOfI48 : type.byteCount();
+    if (std::ssize(bytes) < needed) reject("found {} bytes, but {} needs {}", bytes.size(), toString(type), needed);
+    bytes.resize(needed);
+    if (type.dtype != DType::I48) return {type, std::move(bytes)};
+    Tensor wide(type);
+    const uint8_t* next = bytes.data();
+    for (int64_t& value : wide.edit<int64_t>()) {
+        std::memcpy(&value, std::exchange(next, next + kBytesOfI48), kBytesOfI48);
+        value = value << 16 >> 16;
+    }
+    return wide;
+}
+
+AttrValue numberIn(const Tensor& element) {
+    if (element.count() == 0) reject("a constant operand is empty");
+    return isFloat(element.dtype()) ? AttrValue(element.doubles()[0]) : element.ints()[0];
+}
+
+class Reader {
+public:
+    Reader(const Block& block, flatbuffers::Verifier& verifier) : m_block(block), m_verifier(verifier) {
+        for (const auto* entry : itemsOf<const TensorEntry*>(block.tensors()))
+            m_tensors[GetString(entry->name())] = entry;
+        for (const auto* entry : itemsOf<const ShapeEntry*>(block.shapes())) m_shapes[GetString(entry->name())] = entry;
+    }
+
+    Graph read() {
+        for (const std::string& name : namesIn(m_block.inputs()))
+            define(name, m_builder.input("", typeOf(tensor(name))));
+        for (const auto* entry : itemsOf<const OperatorEntry*>(m_block.operators())) {
+            if (entry->code() == kConstCode || entry->code() == kConstShapeCode) continue;
+            const auto outputs = namesIn(entry->outputs());
+            if (outputs.size() != 1) reject("an operator with {} results is not supported", outputs.size());
+            define(outputs[0], within(outputs[0], [&] { return addOperator(*entry, typeOf(tensor(outputs[0]))); }));
+        }
+        Values outputs;
+        for (const std::string& name : namesIn(m_block.outputs())) outputs.push_back(valueOf(name));
+        return m_builder.finish(outputs);
+    }
+
+private:
+    const TensorEntry& tensor(const std::string& name) const {
+        if (!m_tensors.contains(name)) reject("tensor '{}' does not exist", name);
+        return *m_tensors.at(name);
+    }
+
+    Tensor constant(const std::string& name) const {
+        return within(name, [&] {
+            if (!m_shapes.contains(name)) return tensorOf(typeOf(tensor(name)), bytesOf(tensor(name).data()));
+            return tensorOf({DType::I64, {m_shapes.at(name)->length()}}, bytesOf(m_shapes.at(name)->data()));
+        });
+    }
+
+    void define(const std::string& name, Value value) { m_values[name] = m_builder.named(value, name); }
+
+    Value valueOf(const std::string& name) {
+        if (!m_values.contains(name)) define(name, m_builder.constant(constant(name)));
+        return m_values.at(name);
+    }
+
+    Attrs attrsOf(const OperatorEntry& entry, const OperatorRow& row, const Type& declared) {
+        Attrs attrs;
+        for (const Attr& field : readFields(entry.attributes(), m_verifier, row.fields)) {
+            if (std::ranges::count(kElementFields, field.name) > 0) {
+                const Ints& bytes = std::get<Ints>(field.value);
+                attrs.set(field.name, numberIn(tensorOf({declared.dtype, {}}, {bytes.begin(), bytes.end()})));
+            } else if (field.name != kAccumulatorField) {
+                attrs.set(field.name, field.value);
+            }
+        }
+        if (std::ranges::count(row.op->schema.settings, "dtype", &Schema::Setting::name) > 0)
+            attrs.set("dtype", declared.dtype);
+        return attrs;
+    }
+
+    Value addOperator(const OperatorEntry& entry, const Type& declared) {
+        const auto row = std::ranges::find(operatorRows(), entry.code(), &OperatorRow::code);
+        if (row == operatorRows().end()) reject("TOSA operator {} is not one that Delegraph writes", entry.code());
+        auto names = namesIn(entry.inputs());
+        if (names.size() <= row->attrOperands.size()) reject("it has only {} operands", names.size());
+
+        Attrs attrs = attrsOf(entry, *row, declared);
+        for (auto operand = row->attrOperands.rbegin(); operand != row->attrOperands.rend(); ++operand) {
+            using enum AttrOperand::Kind;
+            const Tensor value = constant(names.back());
+            const bool isList = operand->kind == Shape || operand->kind == Multipliers ||
+                                (operand->kind == Shifts && attrs.has("scale32"));
+            // A zero point is a whole number, also in a float tensor.
+            const bool isZeroPoint = operand->attr.ends_with("_zp");
+            attrs.set(operand->attr,
+                      isList ? AttrValue(value.ints()) : numberIn(isZeroPoint ? value.to(DType::I64) : value));
+            names.pop_back();
+        }
+        Values inputs;
+        for (const std::string& name : names) inputs.push_back(valueOf(name));
+        const Value result = m_builder.add(*row->op, inputs, attrs);
+        if (m_builder.type(result) != declared)
+            reject("the file gives its result as {}, but {} gives {}", toString(declared), row->op->name,
+                   toString(m_builder.type(result)));
+        return result;
+    }
+
+    const Block& m_block;
+    flatbuffers::Verifier& m_verifier;
+    std::unordered_map<std::string, const TensorEntry*> m_tensors;
+    std::unordered_map<std::string, const ShapeEntry*> m_shapes;
+    std::unordered_map<std::string, Value> m_values;
+    ArtifactBuilder m_builder;
+};
+
+} // namespace
+
+Graph readTosa(ByteView bytes) {
+    flatbuffers::Verifier verifier = verifierFor(bytes);
+    if (!VerifyFileBuffer(verifier)) reject("the TOSA file is cut short or damaged. Export or copy it again");
+    const File& file = *GetFile(bytes.data());
+    if (const int major = file.version() ? file.version()->major_number() : -1; major != 1)
+        reject("the file has TOSA version {}, and only version 1 can be read", major);
+    return Reader(entryAt(entryAt(file.regions(), 0, "region").blocks(), 0, "block"), verifier).read();
+}
+
+} // namespace dg

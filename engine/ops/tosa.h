@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/ir/op.h"
+
+// TOSA 1.0. Zero points, shapes and multipliers are attributes here; the file holds them as constant operands.
+// Inference enforces the specification's type and shape rules, and kernels follow its arithmetic.
+namespace dg::tosa {
+
+// tosa_tensor.cpp
+extern const OpDef kConv, kDepthwiseConv, kTransposeConv, kMatmul, kAvgPool, kMaxPool, kReduceMax, kReduceSum;
+
+// tosa_elementwise.cpp
+extern const OpDef kAdd, kSub, kMul, kEqual, kLogicalNot, kClamp, kAbs, kNegate, kTable, kRescale, kCast;
+extern const OpDef kSigmoid, kTanh, kErf, kExp, kLog, kRsqrt, kReciprocal, kFloor, kCeil;
+
+// tosa_movement.cpp
+extern const OpDef kReshape, kTranspose, kConcat, kSlice, kPad, kTile, kReverse, kResize, kIdentity;
+
+/// What sums of products of this type are held in.
+DType accumulatorOf(DType input);
+
+} // namespace dg::tosa

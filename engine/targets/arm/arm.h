@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/targets/arm/spec.h"
+#include "engine/targets/lowering.h"
+#include "engine/targets/target.h"
+
+// Arm's targets, which all go through TOSA 1.0. Patterns and limits are those of the Arm backend in ExecuTorch 1.5.
+namespace dg::arm {
+
+/// The usual specs, every Ethos-U size, and VGF.
+std::vector<Target> targets();
+/// The target for any spec string.
+Target tosaTarget(const Spec& spec);
+
+QuantScheme quantScheme(const Options& options);
+/// Each op's rules and emitter, for any spec.
+const SupportTable& supportTable();
+RuleBook ruleBook(const Spec& spec, const Options& options);
+/// The limits of the U55 and U65, by op.
+std::map<const OpDef*, Rules> u55Rules();
+
+Pass splitMeans();
+Pass foldConstantRescales();
+Pass separateOutputs();
+
+VendorTool vela(const std::string& accelerator, const Options& options);
+VendorTool modelConverter();
+
+extern const Dialect kTosa;
+
+} // namespace dg::arm

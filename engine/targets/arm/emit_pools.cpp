@@ -1,0 +1,156 @@
+#include "engine/kernels/movement.h"
+#include "engine/ops/tosa.h"
+#include "engine/targets/arm/building_blocks.h"
+#include "engine/targets/arm/emitters.h"
+
+#include <numeric>
+#include <utility>
+
+namespace dg::arm {
+namespace {
+
+using kernels::Window;
+
+constexpr int64_t kLargestStride = 3, kWidestPool = 256;
+
+Value pooled(Lowering& out, const OpDef& op, Value image, Window window, Attrs attrs) {
+    image = fittedTo(out, image, window);
+    for (const size_t axis : {0, 1})
+        if (window.outputSize(axis, out.shape(image)[axis + 1]) == 1) window.stride[axis] = 1;
+    attrs.set("kernel", window.kernel);
+    return out.add(op, {image}, attrs.with("stride", window.stride).with("pad", padList(window)));
+}
+
+Value averaged(Lowering& out, const Site& site, Value image, const Window& window) {
+    const int64_t zeroPoint = zeroPointOf(site.quant(0));
+    return pooled(out, tosa::kAvgPool, image, window, {{"input_zp", zeroPoint}, {"output_zp", zeroPoint}});
+}
+
+/// Sums one axis. A long one is summed in two rounds.
+Value summed(Lowering& out, Value value, int64_t axis) {
+    Shape shape = out.shape(value);
+    const int64_t length = std::exchange(shape[axis], 1);
+    const int64_t before = elementCount({shape.begin(), shape.begin() + axis}), after = elementCount(shape) / before;
+    if (length == 1) return value;
+    if (length <= kLongestAxis) return out.add(tosa::kReduceSum, {value}, {{"axis", axis}});
+    const int64_t runs = (length + kLongestAxis - 1) / kLongestAxis, run = (length + runs - 1) / runs;
+    value = padded(out, out.reshaped(value, {before, length, after}), {0, 0, 0}, {0, runs * run - length, 0}, 0);
+    value = summed(out, out.reshaped(value, {before, runs, run, after}), 2);
+    return out.reshaped(summed(out, value, 1), shape);
+}
+
+} // namespace
+
+bool isImageMean(const Node& node) {
+    if (!node.is(edge::kMean) || !node.attrs.has("dim") || node.attrs.ints("dim").size() != 2) return false;
+    return node.type().rank() == (node.attrs.flag("keepdim") ? 4 : 2) && edge::reducedAxes(node.attrs, 4) == Ints{2, 3};
+}
+
+bool poolsAxisByAxis(const Window& window) {
+    return std::ranges::max(window.stride) > kLargestStride && window.kernel == window.stride && !window.pads() &&
+           !window.roundsUp && window.dilation == Ints{1, 1};
+}
+
+Value emitAvgPool(Lowering& out, const Site& site) {
+    Window window = edge::poolWindow(site.attrs());
+    Value image = out.operand(site, 0);
+    if (site.attrs().flag("count_include_pad")) {
+        // TOSA never counts its own padding, so that is kept for what the last window overhangs.
+        const Ints pad{0, window.padBefore[0], window.padBefore[1], 0};
+        Ints overhang;
+        for (const size_t axis : {0, 1})
+            overhang.push_back(std::max<int64_t>(-window.leftOver(axis, out.shape(image)[axis + 1]), 0));
+        image = padded(out, image, pad, pad, static_cast<double>(zeroPointOf(site.quant(0))));
+        window = {.kernel = window.kernel, .stride = window.stride, .padAfter = overhang};
+        for (const int64_t axis : {0, 1}) {
+            const int64_t reach = (site.node.type().size(axis + 2) - 1) * window.stride[axis] + window.kernel[axis];
+            image = sliced(out, image, axis + 1, 0, std::min(reach, out.shape(image)[axis + 1]));
+        }
+    }
+    return atResultScale(out, site, averaged(out, site, image, window), site.quant(0));
+}
+
+Value emitAdaptiveAvgPool(Lowering& out, const Site& site) {
+    const Shape &from = site.shape(0), &to = site.node.type().shape;
+    const Value image = out.operand(site, 0);
+    const Ints size{from[2] / to[2], from[3] / to[3]};
+    if (from[2] % to[2] == 0 && from[3] % to[3] == 0 && std::ranges::max(size) <= kLargestStride)
+        return atResultScale(out, site, averaged(out, site, image, {size, size}), site.quant(0));
+
+    Values rows;
+    for (const kernels::Span& row : kernels::adaptiveSpans(from[2], to[2])) {
+        Values cells;
+        for (const kernels::Span& column : kernels::adaptiveSpans(from[3], to[3])) {
+            const Value cell =
+                cropped(out, image, {0, row.begin, column.begin, 0}, {from[0], row.count(), column.count(), from[1]});
+            cells.push_back(averaged(out, site, cell, {{row.count(), column.count()}}));
+        }
+        rows.push_back(joined(out, cells, 2));
+    }
+    return atResultScale(out, site, joined(out, rows, 1), site.quant(0));
+}
+
+Value emitMaxPool(Lowering& out, const Site& site) {
+    Window window = edge::poolWindow(site.attrs());
+    if (!poolsAxisByAxis(window))
+        return atResultScale(out, site, pooled(out, tosa::kMaxPool, out.operand(site, 0), window, {}), site.quant(0));
+
+    // Each window's row becomes a row of its own, so that no stride is needed; then each window's column does.
+    const Shape result = inLayout(site, site.node.type().shape);
+    const int64_t batch = result[0], height = result[1], width = result[2], channels = result[3];
+    const Value rows = out.reshaped(fittedTo(out, out.operand(site, 0), window),
+                                    {batch, height * window.kernel[0] * width, window.kernel[1], channels});
+    const Value across = pooled(out, tosa::kMaxPool, rows, {{1, window.kernel[1]}}, {});
+    const Value columns =
+        out.transposed(out.reshaped(across, {batch * height, window.kernel[0], width, channels}), {0, 2, 1, 3});
+    const Value down =
+        pooled(out, tosa::kMaxPool, out.reshaped(columns, {batch, height * width, window.kernel[0], channels}),
+               {{1, window.kernel[0]}}, {});
+    return atResultScale(out, site, out.reshaped(down, result), site.quant(0));
+}
+
+Value emitSumOrMean(Lowering& out, const Site& site) {
+    const Shape result = inLayout(site, site.node.type().shape);
+    const Shape& input = site.shape(0);
+    if (isImageMean(site.node) && input[0] == 1 && std::max(input[2], input[3]) <= kWidestPool)
+        return out.reshaped(atResultScale(out, site,
+                                          averaged(out, site, out.operand(site, 0, true), {{input[2], input[3]}}),
+                                          site.quant(0)),
+                            result);
+
+    const Reduction reduction = reductionOperand(out, site);
+    const QuantPtr quant = site.quant(0);
+    const double share = site.node.is(edge::kMean)
+                             ? static_cast<double>(elementCount(result)) / static_cast<double>(elementCount(input))
+                             : 1;
+    Value sum = quant ? widened(out, reduction.operand, *quant, quant->scale()) : reduction.operand;
+    for (const int64_t axis : reduction.axes) sum = summed(out, sum, axis);
+    sum = out.reshaped(sum, result);
+    if (quant) return narrowed(out, site, sum, {quant->scale() * share});
+    if (share == 1) return sum;
+    return out.add(tosa::kMul,
+                   {sum, out.constant(Tensor::of({out.type(sum).dtype, Shape(result.size(), 1)}, {share}))});
+}
+
+Value emitAmax(Lowering& out, const Site& site) {
+    auto [value, axes] = reductionOperand(out, site);
+    for (const int64_t axis : axes) value = out.add(tosa::kReduceMax, {value}, {{"axis", axis}});
+    return atResultScale(out, site, out.reshaped(value, inLayout(site, site.node.type().shape)), site.quant(0));
+}
+
+/// TOSA samples the nearest position, so the offset moves each sample just past the start of its input pixel.
+Value emitUpsample(Lowering& out, const Site& site) {
+    Ints scale, offset, border;
+    for (const int64_t axis : {2, 3}) {
+        const int64_t from = site.type(0).size(axis), to = site.node.type().size(axis), common = std::gcd(from, to);
+        const int64_t n = 2 * to / common, d = 2 * from / common;
+        scale.insert(scale.end(), {n, d});
+        offset.push_back(1 - n / 2);
+        border.push_back(d * (to - 1) - n * (from - 1) + offset.back());
+    }
+    const Value resized =
+        out.add(tosa::kResize, {out.operand(site, 0)}, {{"scale", scale}, {"offset", offset}, {"border", border}});
+    return atResultScale(out, site, resized, site.quant(0));
+}
+
+} // namespace dg::arm

@@ -1,0 +1,41 @@
+#include "engine/targets/arm/arm.h"
+#include "engine/targets/arm/emitters.h"
+
+namespace dg::arm {
+namespace {
+
+Role roleOf(const Node& node) {
+    using namespace edge;
+    if (node.op->has(Weighted)) return Role::Weighted;
+    if (node.op->has(Clamps) || node.op->has(MovesData) || node.is(kPad) || node.is(kAmax))
+        return Role::JoinsNeighbours;
+    if (node.op->has(Spatial) || isImageMean(node)) return Role::SharesAll;
+    const bool computes = node.op->has(Elementwise) || node.is(kBmm) || node.is(kSum) || node.is(kMean);
+    return computes && !node.is(kCast) && isFloat(node.type().dtype) ? Role::Observed : Role::Float;
+}
+
+} // namespace
+
+QuantScheme quantScheme(const Options& options) {
+    const bool wide = options.text("activations") == "int16", perChannel = options.text("weights") == "per-channel";
+    const Encoding activations =
+        wide ? Encoding{DType::I16, -32767, 32767, true, 0x1p-12F} : Encoding{DType::I8, -128, 127, false, 0x1p-16F};
+    const QuantPtr unit =
+        options.flag("int_to_float_casts") ? share(Quant::perTensor(1, 0, activations.dtype)) : nullptr;
+    return {.activations = activations,
+            .weights = {DType::I8, -127, 127, true, 0x1p-16F},
+            .patternOf = [=](const Graph& graph, const Node& node) -> QuantPattern {
+                const bool fromInteger = node.is(edge::kCast) && node.type().dtype == DType::F32 &&
+                                         !isFloat(graph.type(node.input(0)).dtype);
+                if (fromInteger && unit) return {Role::Observed, unit};
+                return {roleOf(node), nullptr, perChannel};
+            },
+            // Symmetric codes cannot saturate at zero, so nothing is gained by fusing.
+            .fuses =
+                [=](const Node&, const Node& activation) {
+                    return !wide && (activation.is(edge::kRelu) || activation.is(edge::kHardtanh)) &&
+                           edge::clampBounds(activation).min == 0;
+                }};
+}
+
+} // namespace dg::arm

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/ir/type.h"
+
+namespace dg::arm {
+
+/// What a TOSA 1.0 implementation has.
+struct Spec {
+    bool integers = false, floats = false, bf16 = false, int16 = false;
+    /// The subset of the Ethos-U55 and U65.
+    bool u55 = false;
+
+    /// From "tosa-1.0+int+int16", with the parts in any order. Rejects a part that is unknown or lacks its profile.
+    static Spec parse(std::string_view text);
+    std::string name() const;
+};
+
+/// Why something is not allowed, as a rule's name and a clause.
+struct Lack {
+    std::string rule, message;
+};
+
+/// What the spec lacks to compute with this type.
+std::optional<Lack> lackFor(const Spec& spec, DType dtype);
+std::optional<Lack> lackForCast(const Spec& spec, DType from, DType to);
+
+} // namespace dg::arm

@@ -1,0 +1,286 @@
+// Which ops TOSA can state. The hardware's limits are in u55.cpp.
+#include "engine/support/text.h"
+#include "engine/targets/arm/arm.h"
+#include "engine/targets/arm/emitters.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace dg::arm {
+namespace {
+
+using enum Level;
+
+constexpr int64_t kLargestRank = 6, kLargestWindow = 8192;
+
+/// The types that the op's operands and result have on the NPU.
+std::vector<DType> dtypesAt(const Site& site) {
+    std::vector<DType> dtypes{site.result().type().dtype};
+    for (size_t i = 0; i < site.node.inputs.size(); ++i)
+        if (site.has(i)) dtypes.push_back(site.type(i).dtype);
+    return dtypes;
+}
+
+/// A cast of integers whose result is quantized: it needs no float at all.
+bool castsToCodes(const Site& site) {
+    return site.node.is(edge::kCast) && site.resultQuant() && site.node.type().dtype == DType::F32 &&
+           !isFloat(site.graph().type(site.node.input(0)).dtype);
+}
+
+std::optional<Lack> lackAt(const Spec& spec, const Options& options, const Site& site) {
+    if (site.node.is(edge::kCast)) {
+        const DType from = site.graph().type(site.node.input(0)).dtype;
+        if (castsToCodes(site) && options.flag("int_to_float_casts"))
+            return lackForCast(spec, from, site.resultQuant()->dtype);
+        if (auto lack = lackForCast(spec, from, site.node.type().dtype); lack || !site.cluster()) return lack;
+    }
+    for (const DType dtype : dtypesAt(site))
+        if (auto lack = lackFor(spec, dtype)) return lack;
+    const bool needsWideOps =
+        !site.node.op->has(MovesData) && (site.node.op->has(Weighted) || site.node.op->has(Spatial) ||
+                                          site.node.is(edge::kBmm) || site.node.op->has(Elementwise));
+    if (!spec.int16 && site.quant(0) && site.quant(0)->dtype == DType::I16 && needsWideOps && !isQdq(site.node))
+        return Lack{"extension",
+                    fmt::format("computing on i16 codes needs the int16 extension, which {} lacks", spec.name())};
+    return std::nullopt;
+}
+
+std::string hintFor(const Lack& lack, const Spec& spec, const Options& options, const Site& site) {
+    if (lack.rule != "profile" || spec.floats) return {};
+    if (!options.flag("quantize")) return "Quantization is off. Set quantize=true.";
+    if (site.node.is(edge::kCast))
+        return site.node.type().dtype == DType::F32 && !isFloat(site.graph().type(site.node.input(0)).dtype)
+                   ? "Set int_to_float_casts=true to delegate it as ExecuTorch 1.5 does."
+                   : "";
+    const Check why = insideCluster(site);
+    return why ? fmt::format("Here {}.", why->message) : "";
+}
+
+/// One rule for each name that a `Lack` can have.
+void addTypeRules(Rules& rules, const Spec& spec, const Options& options) {
+    for (const std::string id : {"dtype", "profile", "extension", "cast", "u55-dtype", "u55-cast"}) {
+        rules.push_back({id, id.starts_with("u55") ? Hardware : Expressible, [=](const Site& site) -> Check {
+                             const auto lack = lackAt(spec, options, site);
+                             if (!lack || lack->rule != id) return {};
+                             return Finding{lack->message, hintFor(*lack, spec, options, site)};
+                         }});
+    }
+}
+
+Check rankLimit(const Site& site) {
+    int64_t rank = site.node.type().rank();
+    for (const Value input : site.node.inputs)
+        if (input) rank = std::max(rank, site.graph().type(input).rank());
+    return atMost("the rank", rank, kLargestRank);
+}
+
+Check usableCodes(const Site& site) {
+    std::vector<QuantPtr> quants{isQdq(site.node) ? site.attrs().quant() : site.resultQuant()};
+    for (size_t i = 0; i < site.node.inputs.size(); ++i) {
+        const bool isWeight = site.node.op->has(Weighted) && site.constant(edge::weightedOperands(site.node).weight) &&
+                              i != edge::weightedOperands(site.node).input;
+        if (site.has(i) && !isWeight) quants.push_back(site.quant(i));
+    }
+    for (const QuantPtr& quant : quants) {
+        if (!quant && site.cluster() && !site.node.is(edge::kCast))
+            return Finding{"it mixes quantized tensors with plain integers"};
+        if (quant && (quant->perChannel() ||
+                      (quant->dtype != DType::I8 && (quant->dtype != DType::I16 || quant->zeroPoint() != 0))))
+            return mismatch("an activation", quantLabel(*quant), "i8, or i16 with zero point 0, with one scale");
+    }
+    return {};
+}
+
+Check oneOperandType(const Site& site) {
+    if (site.cluster() || site.node.is(edge::kCast) || isQdq(site.node)) return {};
+    for (size_t i = 0; i < site.node.inputs.size(); ++i) {
+        const bool isScalar = site.constant(i) && site.type(i).rank() == 0 && site.node.op->has(Elementwise) &&
+                              site.node.inputs.size() == 2;
+        if (site.has(i) && !isScalar && site.type(i).dtype != site.node.type().dtype)
+            return Finding{
+                fmt::format("it takes {} and gives {}", toString(site.type(i).dtype), toString(site.node.type().dtype)),
+                "Cast the operands to one type first."};
+    }
+    return {};
+}
+
+/// For an op outside a cluster: the integer types that its TOSA operator takes.
+Rule plainIntegers(std::vector<DType> allowed) {
+    return {"operator-dtype", Expressible, [allowed = std::move(allowed)](const Site& site) -> Check {
+                const DType dtype = site.node.type().dtype;
+                if (site.cluster() || isFloat(dtype) || std::ranges::count(allowed, dtype) > 0) return {};
+                return mismatch("its type", toString(dtype), join(allowed, "", [](DType type) {
+                                                                 return toString(type) + ", ";
+                                                             }) + "a float, or quantized");
+            }};
+}
+
+Check weightEncoding(const Site& site) {
+    const auto at = edge::weightedOperands(site.node);
+    if (!site.cluster() || (site.node.is(edge::kMm) && !site.constant(at.weight))) return {};
+    if (Check dynamic = constantWeights(site)) return dynamic;
+    if (!site.quant(at.input) || !site.quant(at.weight)) return Finding{"its weights are not quantized"};
+    const Quant& weight = *site.quant(at.weight);
+    const bool oneZeroPoint =
+        std::ranges::count(weight.zeroPoints, weight.zeroPoint()) == std::ssize(weight.zeroPoints);
+    if (weight.dtype != DType::I8 || !oneZeroPoint ||
+        (weight.perChannel() && (weight.axis != at.channelAxis || std::ssize(weight.scales) != at.channels)))
+        return mismatch("the weight", quantLabel(weight), "i8 with one zero point, per tensor or per output channel");
+    return biasMatchesWeights(site);
+}
+
+Check sameCodeType(const Site& site) {
+    const QuantPtr other = site.has(1) ? site.quant(1) : site.resultQuant();
+    if (!site.quant(0) || !other || other->dtype == site.quant(0)->dtype ||
+        (site.node.is(edge::kMm) && site.constant(1)))
+        return {};
+    return Finding{fmt::format("it mixes {} and {} codes", toString(site.quant(0)->dtype), toString(other->dtype))};
+}
+
+Check hasFloatForm(const Site& site) {
+    if (site.cluster() || floatFunctionFor(*site.node.op)) return {};
+    return Finding{fmt::format("TOSA has {} only as a table of quantized values", site.node.shortOpName())};
+}
+
+Check withinLevel(const kernels::Window& window) {
+    return firstOf({atMost("the kernel's extent", std::max(window.extent(0), window.extent(1)), kLargestWindow),
+                    atMost("the stride", std::ranges::max(window.stride), kLargestWindow)});
+}
+
+Check convolutionForm(const Site& site) {
+    const kernels::Window window = edge::convolutionWindow(site.attrs(), site.shape(1));
+    if (!site.attrs().flag("transposed")) return withinLevel(window);
+    if (window.dilation != Ints{1, 1})
+        return mismatch("the dilation of a transposed convolution", toString(window.dilation), "[1,1]");
+    return firstOf({atMost("the padding's height", window.padBefore[0], window.kernel[0] - 1),
+                    atMost("the padding's width", window.padBefore[1], window.kernel[1] - 1), withinLevel(window)});
+}
+
+Check poolForm(const Site& site) {
+    if (site.type(0).rank() != 4)
+        return mismatch("the input's rank", std::to_string(site.type(0).rank()), "4", "Add a batch axis.");
+    return site.node.is(edge::kAdaptiveAvgPool) ? Check{} : withinLevel(edge::poolWindow(site.attrs()));
+}
+
+Check loweredPool(const Site& site) {
+    const bool dilated = edge::poolWindow(site.attrs()).dilation != Ints{1, 1};
+    if (!dilated && !site.attrs().has("divisor_override")) return {};
+    return Finding{fmt::format("ExecuTorch can delegate a pool with {}, but Delegraph cannot lower it",
+                               dilated ? "dilation" : "divisor_override")};
+}
+
+Check sumFits(const Site& site) {
+    if (!site.quant(0) || site.node.type().count() == 0) return {};
+    const int64_t widest = site.quant(0)->max - site.quant(0)->min;
+    return atMost("the number of summed elements", site.type(0).count() / site.node.type().count(),
+                  INT32_MAX / std::max<int64_t>(widest / (site.quant(0)->zeroPoint() == 0 ? 2 : 1), 1),
+                  "Their sum must fit 32 bits.");
+}
+
+Check resizeRatio(const Site& site) {
+    for (const int64_t axis : {2, 3}) {
+        const int64_t from = site.type(0).size(axis), to = site.node.type().size(axis);
+        if (!site.attrs().has("output_size") &&
+            site.attrs().floats("scale_factors")[axis - 2] * static_cast<double>(from) != static_cast<double>(to))
+            return Finding{fmt::format("its factor does not take {} to a whole number", from),
+                           "Give the output size instead."};
+        if (Check failed =
+                firstOf({atMost("the image size", std::max(from, to), 16383),
+                         atMost("the factor's numerator", to / std::gcd(from, to), 1024),
+                         atMost("the factor", to / from, 256), atMost("the shrinking factor", from / to, 15)}))
+            return failed;
+    }
+    return {};
+}
+
+bool isNoOp(const Site& site) {
+    const Node& node = site.node;
+    return node.is(edge::kView) || passes::isIdentity(node, site.graph().type(node.input(0)));
+}
+
+/// Where the target has floats, a Q or DQ outside any cluster is arithmetic like any other.
+Rule loneConversion(const Spec& spec, const Options& options) {
+    return {"boundary", Expressible,
+            [floats = spec.floats, integerIo = options.flag("integer_io")](const Site& site) -> Check {
+                if (site.cluster()) return {};
+                const Node& source = site.graph().producer(site.node.input(0));
+                const bool atEdge = source.is(kInput) ||
+                                    std::ranges::count(site.survey.uses.of(site.node.output()), Uses::kReturned) > 0;
+                if (source.is(kConstant)) return Finding{"it restores a weight for an op that is not quantized"};
+                return !floats || (integerIo && atEdge) ? Check(boundaryRefusal(site).finding) : Check();
+            }};
+}
+
+Refusal unsupported(const Site& site) {
+    if (isQdq(site.node)) return boundaryRefusal(site);
+    return {"unsupported-op",
+            Expressible,
+            {fmt::format("TOSA has no {} operator, and none can be built from those it has", site.node.shortOpName()),
+             "Replace it with ops that the NPU has, or move it to the start or end of the model."}};
+}
+
+} // namespace
+
+const SupportTable& supportTable() {
+    using namespace edge;
+    static const SupportTable table = [] {
+        const Rule weights{"weight-encoding", Expressible, weightEncoding},
+            unscaled{"unit-scaling", Expressible, unitScaling};
+        const Rule sameCodes{"code-type", Expressible, sameCodeType}, pool{"pool-form", Expressible, poolForm};
+        const Rule lowered{"not-implemented", Expressible, loweredPool}, fits{"sum-size", Expressible, sumFits};
+        const Rule wideIntegers = plainIntegers({DType::I32}), narrowIntegers = plainIntegers({DType::I8, DType::I16});
+        SupportTable rows{
+            {kConvolution, emitConvolution, {weights, {"conv-form", Expressible, convolutionForm}}},
+            {kLinear, emitLinear, {weights}},
+            {kAddmm, emitLinear, {weights, unscaled}},
+            {kMm, emitLinear, {weights, sameCodes}},
+            {kBmm, emitMatmul, {sameCodes}},
+            {kAdd, emitAddOrSub, {unscaled, wideIntegers}},
+            {kSub, emitAddOrSub, {unscaled, wideIntegers}},
+            {kMul, emitMul, {wideIntegers}},
+            {kAvgPool, emitAvgPool, {pool, lowered}},
+            {kAdaptiveAvgPool, emitAdaptiveAvgPool, {pool, plainIntegers({})}},
+            {kMaxPool, emitMaxPool, {pool, lowered, {"pool-indices", Expressible, onlyFirstResultUsed}}},
+            {kUpsampleNearest, emitUpsample, {narrowIntegers, {"resize-ratio", Expressible, resizeRatio}}},
+            {kMean, emitSumOrMean, {fits}},
+            {kSum, emitSumOrMean, {wideIntegers, fits}},
+            {kAmax, emitAmax, {plainIntegers({DType::I8, DType::I16, DType::I32})}},
+            {kCast, emitCast},
+            {kQuantize, emitQuantize},
+            {kDequantize, emitDequantize},
+            {kView, emitView},
+            {kClone, emitView},
+            {kPermute, emitPermute},
+            {kCat, emitCat},
+            {kSlice, emitSlice},
+            {kSelect, emitSlice},
+            {kPad, emitPad},
+            {kExpand, emitExpand},
+            {kFlip, emitFlip},
+        };
+        for (const OpDef* op : {&kRelu, &kHardtanh, &kClamp}) rows.emplace_back(*op, emitClamp, Rules{narrowIntegers});
+        for (const OpDef* op : {&kSigmoid, &kTanh, &kErf, &kExp, &kLog, &kAbs, &kNeg, &kRsqrt, &kReciprocal, &kSqrt,
+                                &kGelu, &kLeakyRelu, &kHardsigmoid, &kHardswish, &kSilu})
+            rows.emplace_back(*op, emitFunction,
+                              Rules{wideIntegers, sameCodes, {"float-form", Expressible, hasFloatForm}});
+        return rows;
+    }();
+    return table;
+}
+
+RuleBook ruleBook(const Spec& spec, const Options& options) {
+    RuleBook book{rulesOf(supportTable()), {}, unsupported};
+    addTypeRules(book.everyOp, spec, options);
+    book.everyOp.insert(book.everyOp.end(), {{"rank", Expressible, rankLimit},
+                                             {"encoding", Expressible, usableCodes},
+                                             {"mixed-types", Expressible, oneOperandType},
+                                             {"empty-tensor", Expressible, notEmpty},
+                                             noOpPartition(isNoOp)});
+    for (const OpDef* op : {&edge::kQuantize, &edge::kDequantize})
+        book.ops[op].push_back(loneConversion(spec, options));
+    if (spec.u55)
+        for (const auto& [op, rules] : u55Rules()) std::ranges::copy(rules, std::back_inserter(book.ops.at(op)));
+    return book;
+}
+
+} // namespace dg::arm

@@ -1,0 +1,292 @@
+#include "tests/support.h"
+
+#include "engine/formats/tosa_operators.h"
+#include "engine/kernels/rescale.h"
+#include "engine/ops/edge.h"
+#include "engine/simulate/interpreter.h"
+#include "engine/targets/arm/arm.h"
+
+#include <set>
+
+using namespace dg;
+using namespace dg::test;
+
+class TestArm : public QObject {
+    Q_OBJECT
+
+    static Recipe floatVgf() { return {.target = "vgf", .options = {{"quantize", "false"}}}; }
+
+    /// "NPU", or each rule that `%y` breaks with its message.
+    static std::string verdictOf(const std::string& lines, const Recipe& recipe) {
+        const auto compilation = compiled(modelOf(lines + "\nreturn %y"), recipe);
+        simulated(*compilation);
+        const Partitioning& partitioning = compilation->partitioning();
+        const Refusals& refusals = partitioning.refusals[partitioning.graph().find("y")->id];
+        return refusals.empty()
+                   ? "NPU"
+                   : join(refusals, "; ", [](const Refusal& r) { return r.rule + ": " + r.finding.message; });
+    }
+
+    static std::string castVerdict(const char* from, const char* to, const Recipe& recipe) {
+        return verdictOf(fmt::format("%x = input {}[1,2,3,4]\n%y = aten.to.dtype %x dtype={}", from, to), recipe);
+    }
+
+    static std::string castAndAddVerdict(const char* dtype, const char* target) {
+        return verdictOf(fmt::format("%x = input {0}[1,2,3,4]\n%a = aten.to.dtype %x dtype={0}\n%y = add %a %a", dtype),
+                         {target});
+    }
+
+    /// One for each row of the support table that takes more than `%x`.
+    static std::string exampleOf(const std::string& op) {
+        const std::map<std::string, std::string> lines = {
+            {"convolution", "%w = constant f32[6,2,3,3] noise 1\n%y = convolution %x %w stride=[2,2] groups=2"},
+            {"linear", "%w = constant f32[3,6] noise 1\n%y = linear %x %w"},
+            {"addmm", "%w = constant f32[6,3] noise 1\n%b = constant f32[3] noise 2\n%y = addmm %b %m %w"},
+            {"mm", "%y = mm %m %m"},
+            {"bmm", "%b = view_copy %x size=[4,6,6]\n%y = bmm %b %b"},
+            {"add", "%y = add %x %m"},
+            {"sub", "%y = sub %m %x"},
+            {"mul", "%y = mul %x %m"},
+            {"avg_pool2d", "%y = avg_pool2d %x kernel_size=[4,4] stride=[3,3] padding=[1,1]"},
+            {"_adaptive_avg_pool2d", "%y = _adaptive_avg_pool2d %x output_size=[4,1]"},
+            {"max_pool2d_with_indices",
+             "%y = max_pool2d_with_indices %x kernel_size=[3,3] stride=[2,2] ceil_mode=true"},
+            {"upsample_nearest2d", "%y = upsample_nearest2d %x output_size=[9,4]"},
+            {"mean", "%y = mean %x dim=[2,3]"},
+            {"sum", "%y = sum %x dim=[1,3]"},
+            {"amax", "%y = amax %x dim=[1]"},
+            {"_to_copy", "%y = _to_copy %x dtype=f16"},
+            {"view_copy", "%v = tanh %x\n%y = view_copy %v size=[12,12]"},
+            {"clone", "%v = tanh %x\n%y = clone %v"},
+            {"permute_copy", "%y = permute_copy %x dims=[3,1,0,2]"},
+            {"cat", "%y = cat %x %x dim=2"},
+            {"slice_copy", "%y = slice_copy %x dim=3 start=1 step=2"},
+            {"select_copy", "%y = select_copy %x dim=1 index=-1"},
+            {"constant_pad_nd", "%y = constant_pad_nd %x pad=[1,-1] value=1.0"},
+            {"expand_copy", "%y = expand_copy %m size=[2,6,6]"},
+            {"flip", "%y = flip %x dims=[1,3]"},
+            {"clamp", "%y = clamp %x max=0.5"}};
+        const bool needsPositive = op == "log" || op == "sqrt" || op == "rsqrt" || op == "reciprocal";
+        if (needsPositive) return "%p = clamp %x min=0.5\n%y = " + op + " %p";
+        return lines.contains(op) ? lines.at(op) : "%y = " + op + " %x";
+    }
+
+private slots:
+    void specStringsAreTakenInAnyOrderAndCase() {
+        COMPARE_TEXT(findTarget("TOSA-1.0+FP+INT+int4+int16").name, "tosa-1.0+int+fp+int16");
+        VERIFY_CONTAINS(errorOf([] { findTarget("tosa-1.0"); }), "no profile");
+        VERIFY_CONTAINS(errorOf([] { findTarget("tosa-1.0+int+bf16"); }), "+bf16 needs +fp");
+        VERIFY_CONTAINS(errorOf([] { findTarget("tosa-1.0+fp+fft"); }), "'+fft' is not supported");
+        for (const Target& target : listedTargets())
+            QVERIFY(simulated(*compiled(fixtureModel("conv_relu"), {target.name})).outputSqnrDb[0] > 30);
+    }
+
+    void multipliersAreEncodedAsExecuTorchDoes() {
+        const auto encoded = [](double factor, int bits) {
+            const auto multiplier = kernels::Multiplier::forTosa(factor, bits);
+            return Ints{multiplier.mantissa, multiplier.shift};
+        };
+        QCOMPARE(encoded(0x1p19, 31), (Ints{1 << 30, 11}));
+        QCOMPARE(encoded(1 - 0x1p-40, 31), (Ints{1 << 30, 30}));
+        QCOMPARE(encoded(0.5 + 0x1p-16, 15), (Ints{1 << 14, 15}));
+        QCOMPARE(encoded(0x1p-40, 31), (Ints{1 << 22, 62}));
+        VERIFY_CONTAINS(errorOf([&] { encoded(0x1p30, 31); }), "too large");
+    }
+
+    void reluIsOnePartitionEverywhere() {
+        const auto noise = [](const Shape& shape, double gain, double offset) {
+            Floats values = Tensor::noise({DType::F32, shape}, 1).doubles();
+            for (double& value : values) value = value * gain + offset;
+            return Tensor::of({DType::F32, shape}, values);
+        };
+        Floats ramp(160);
+        for (int i = 0; i < 160; ++i) ramp[i] = -16 + 0.2 * i;
+        for (const Tensor& input : {noise({1, 10, 10, 10}, 0, 0), noise({10, 10, 10}, 0, 1), noise({10, 10}, 0.3, 0),
+                                    noise({10}, 1, 10), noise({10}, 1, -10), Tensor::of({DType::F32, {160}}, ramp)}) {
+            const GraphPtr graph =
+                share(parseGraph(fmt::format("%x = input {}\n%y = relu %x\nreturn %y", toString(input.type()))));
+            const auto model = std::make_shared<const Model>(Model{.graph = graph, .exampleInputs = {input}});
+            for (Recipe recipe : std::vector<Recipe>{
+                     {"tosa-1.0+fp"}, {"tosa-1.0+int"}, {"ethos-u55-128"}, {"ethos-u85-128"}, {"vgf"}, floatVgf()}) {
+                QCOMPARE(summarize(*compiled(model, recipe)).partitions.size(), 1);
+                // The histogram observer gives up an end of the ramp, as PyTorch's does. This one clips nothing.
+                if (recipe.target != "tosa-1.0+fp") recipe.options["observer"] = "minmax";
+                const auto compilation = compiled(model, recipe);
+                QCOMPARE(summarize(*compilation).partitions.size(), 1);
+                QVERIFY(summarize(*compilation).cpuOps.empty());
+                const Graph& edgeGraph = compilation->partitioning().graph();
+                const Node& last = edgeGraph.producer(edgeGraph.outputs[0]);
+                const double step = isQdq(last) ? last.attrs.quant()->scale() : 0;
+                const Floats given = input.doubles(), found = simulated(*compilation).outputs[0].doubles();
+                for (size_t i = 0; i < given.size(); ++i)
+                    QVERIFY(std::fabs(found[i] - std::max(given[i], 0.0)) <= step);
+            }
+        }
+    }
+
+    void convReluAddHasTheSeedsQuantizationNodes() {
+        for (const char* name : {"conv_relu_add", "conv_relu_add_in_place"}) {
+            const auto compilation =
+                compiled(valueOrThrow(openModel(fixture(fmt::format("files/{}.pt2", name)))), {"tosa-1.0+int"});
+            const auto& nodes = compilation->step("insert-qdq")->state.graph->nodes;
+            QCOMPARE(std::ranges::count(nodes, &edge::kQuantize, &Node::op), 3);
+            QCOMPARE(std::ranges::count(nodes, &edge::kDequantize, &Node::op), 4);
+            QCOMPARE(std::ranges::count(nodes, &edge::kDequantizePerChannel, &Node::op), 2);
+            COMPARE_TEXT(opsOf(bodyOf(*compilation)), "TRANSPOSE CONV2D RESCALE RESCALE RESCALE ADD RESCALE TRANSPOSE");
+        }
+    }
+
+    void sixteenBitKeepsItsClampAndPerTensorWeightsOneScale() {
+        const ModelPtr model = fixtureModel("conv_relu");
+        COMPARE_TEXT(opsOf(bodyOf(*compiled(model, {"tosa-1.0+int+int16"}))),
+                     "TRANSPOSE CONV2D RESCALE CLAMP TRANSPOSE");
+        const auto compilation = compiled(model, {.target = "tosa-1.0+int", .options = {{"weights", "per-tensor"}}});
+        QCOMPARE(bodyOf(*compilation).find("conv2d/RESCALE#0")->attrs.ints("multiplier").size(), 1);
+    }
+
+    void castsOnTheFloatProfile() {
+        const Recipe fp{"tosa-1.0+fp"};
+        for (const auto& [from, to] : {std::pair("f16", "f32"), {"f32", "f16"}, {"i8", "f32"}})
+            COMPARE_TEXT(castVerdict(from, to, fp), "NPU");
+        COMPARE_TEXT(castVerdict("i8", "i32", fp),
+                     "profile: a cast from i8 to i32 needs the INT profile, which tosa-1.0+fp lacks");
+        COMPARE_TEXT(castVerdict("i32", "i8", fp),
+                     "profile: a cast from i32 to i8 needs the INT profile, which tosa-1.0+fp lacks");
+        COMPARE_TEXT(castVerdict("f32", "bf16", fp),
+                     "extension: a cast from f32 to bf16 needs the bf16 extension, which tosa-1.0+fp lacks");
+        COMPARE_TEXT(castVerdict("f32", "bf16", {"tosa-1.0+fp+bf16"}), "NPU");
+        for (const char* dtype : {"f16", "f32", "i8", "i16", "i32"})
+            QVERIFY(castVerdict(dtype, dtype, fp).starts_with("no-op-partition: "));
+    }
+
+    void castsOnVgf() {
+        for (const auto& [from, to] :
+             {std::pair("f16", "f32"), {"f32", "f16"}, {"i8", "f32"}, {"i8", "i32"}, {"i32", "i8"}, {"bool", "f32"}})
+            COMPARE_TEXT(castVerdict(from, to, floatVgf()), "NPU");
+        COMPARE_TEXT(castVerdict("bool", "f32", {"vgf"}), "NPU");
+    }
+
+    void integerToFloatCastsStayOnTheCpuUnlessAskedFor() {
+        const Recipe plain{"tosa-1.0+int"},
+            newer{.target = "tosa-1.0+int", .options = {{"int_to_float_casts", "true"}}};
+        for (const auto& [from, to] :
+             {std::pair("i8", "f32"), {"i16", "f32"}, {"i32", "f32"}, {"i32", "f16"}, {"i32", "bf16"}}) {
+            const std::string refusal =
+                fmt::format("profile: a cast from {} to {} needs the FP profile, which tosa-1.0+int lacks", from, to);
+            COMPARE_TEXT(castVerdict(from, to, plain), refusal);
+            COMPARE_TEXT(castVerdict(from, to, newer), to == std::string("f32") ? "NPU" : refusal);
+        }
+        const auto compilation =
+            compiled(modelOf("%x = input i32[40]\n%y = aten.to.dtype %x dtype=f32\nreturn %y"), newer);
+        QCOMPARE(simulated(*compilation).outputSqnrDb[0], kExactDb);
+    }
+
+    void castsOnU55() {
+        for (const auto& [from, to] : {std::pair("bool", "i8"), {"i16", "bool"}, {"i32", "i8"}})
+            QVERIFY(castVerdict(from, to, {"ethos-u55-128"})
+                        .starts_with(fmt::format("u55-cast: the U55 cannot do a cast from {} to {}", from, to)));
+        COMPARE_TEXT(castVerdict("i8", "i32", {"ethos-u55-128"}), "NPU");
+        COMPARE_TEXT(castVerdict("i32", "i8", {"ethos-u85-128"}), "NPU");
+    }
+
+    void aRedundantCastBeforeAnAdd() {
+        for (const char* target : {"tosa-1.0+fp", "tosa-1.0+int"}) {
+            for (const char* dtype : {"f16", "f32", "i32"}) COMPARE_TEXT(castAndAddVerdict(dtype, target), "NPU");
+            for (const char* dtype : {"i8", "i16"})
+                VERIFY_CONTAINS(castAndAddVerdict(dtype, target), fmt::format("operator-dtype: its type is {}", dtype));
+        }
+    }
+
+    void u55RefusalsCarryTheirNumbers() {
+        const auto check = [](fmt::format_string<int> lines, int limit, const std::string& refusal) {
+            COMPARE_TEXT(verdictOf(fmt::format(lines, int{limit}), {"ethos-u55-128"}), "NPU");
+            COMPARE_TEXT(verdictOf(fmt::format(lines, limit + 1), {"ethos-u65-256"}), refusal);
+            COMPARE_TEXT(verdictOf(fmt::format(lines, limit + 1), {"ethos-u85-128"}), "NPU");
+        };
+        check("%x = input f32[1,2,1,70]\n%w = constant f32[1,2,1,{}] noise 1\n%y = convolution %x %w", 64,
+              "u55-kernel: the kernel's width is 65, allowed at most 64");
+        check("%x = input f32[1,2,9,9]\n%w = constant f32[1,2,3,3] noise 1\n%y = convolution %x %w stride=[{},1] "
+              "padding=[1,1]",
+              3, "u55-stride: the stride's height is 4, allowed at most 3");
+        check("%x = input f32[{},2,4,4]\n%y = avg_pool2d %x kernel_size=2", 1,
+              "u55-batch: the batch size is 2, allowed at most 1");
+        check("%x = input f32[1,2,9,9]\n%y = max_pool2d_with_indices %x kernel_size=2 stride={}", 3,
+              "u55-stride: the stride is 4, allowed at most 3");
+        check("%x = input f32[1,{}]\n%y = sum %x dim=[1]", 65536,
+              "u55-reduction: the summed axis is 65537, allowed at most 65536");
+        check("%x = input f32[1,2,3,3]\n%y = upsample_nearest2d %x scale_factors=[{0},{0}]", 2,
+              "u55-resize: the factor is 3, allowed 2, 4 or 8 on both axes");
+        check("%x = input f32[1,2,3,3]\n%y = flip %x dims=[{}]", 2,
+              "u55-flip: the flip is along [3] at rank 4, allowed along [1] or [2] at rank 4");
+    }
+
+    void aWideMeanIsDelegatedAndRight() {
+        for (const char* shape : {"1,264,256", "1,1,70001"}) {
+            const auto compilation = compiled(
+                modelOf(fmt::format("%x = input f32[{}]\n%a = abs %x\n%y = mean %a dim=[1,2]\nreturn %y", shape)),
+                {"ethos-u55-128"});
+            QVERIFY(summarize(*compilation).cpuOps.empty());
+            QVERIFY(simulated(*compilation).outputSqnrDb[0] > 40);
+        }
+    }
+
+    void aFloatModelOnAnIntegerTargetIsToldSo() {
+        const auto compilation =
+            compiled(fixtureModel("conv_relu"), {.target = "ethos-u55-128", .options = {{"quantize", "false"}}});
+        QVERIFY(compilation->partitioning().partitions.empty());
+        VERIFY_CONTAINS(compilation->result().warnings.at(0), "Nothing was delegated");
+        VERIFY_CONTAINS(compilation->result().warnings.at(0), "quantization is off");
+        COMPARE_TEXT(brokenRules(*compilation, "conv2d"), "profile");
+    }
+
+    void theOuterQAndDqAreDelegatedOnlyWithFloats() {
+        COMPARE_TEXT(opsOf(*compiled(fixtureModel("conv_relu"), {"tosa-1.0+int"})->result().graph), "Q delegate DQ");
+        COMPARE_TEXT(opsOf(*compiled(fixtureModel("conv_relu"), {"vgf"})->result().graph), "delegate");
+    }
+
+    /// Whatever the table accepts is lowered, written, read back, and computes what its edge graph does.
+    void everySupportedOpIsLowered() {
+        for (const Support& row : arm::supportTable()) {
+            if (row.op->has(Quantizes) || row.op->has(Dequantizes)) continue;
+            const std::string name(shortName(row.op->name));
+            const ModelPtr model =
+                modelOf("%x = input f32[1,4,6,6]\n%m = input f32[6,6]\n" + exampleOf(name) + "\nreturn %y");
+            for (const char* target : {"tosa-1.0+int+fp", "tosa-1.0+fp"}) {
+                const auto compilation = compiled(model, {.target = target, .skippedPasses = {"drop-no-ops"}});
+                const Graph& edgeGraph = compilation->partitioning().graph();
+                QVERIFY2(summarize(*compilation).cpuOps.empty(), name.c_str());
+                const Node& last = edgeGraph.producer(edgeGraph.outputs[0]);
+                const double allowed = isQdq(last) ? 1.001 * last.attrs.quant()->scale() : 1e-5;
+                const Floats expected = run(edgeGraph, model->exampleInputs)[0].doubles(),
+                             actual = simulated(*compilation).outputs[0].doubles();
+                for (size_t i = 0; i < expected.size(); ++i)
+                    QVERIFY2(std::fabs(actual.at(i) - expected[i]) <= allowed, name.c_str());
+            }
+        }
+    }
+
+    void everyTosaOpHasARowInTheFileFormat() {
+        std::set<const OpDef*> defined, written;
+        for (const OpDef* op : allOps())
+            if (op->name.starts_with("tosa.")) defined.insert(op);
+        for (const auto& row : tosa_wire::operatorRows()) written.insert(row.op);
+        QVERIFY(defined == written);
+    }
+
+    void transposesCancelOrShrink() {
+        expectRewrite(simplifyMovement(arm::kTosa), R"(%x = input i8[2,3,4]
+                                                       %a = tosa.TRANSPOSE %x perms=[1,2,0]
+                                                       %b = tosa.TRANSPOSE %a perms=[2,0,1]
+                                                       %c = tosa.RESHAPE %b shape=[1,2,1,3,4]
+                                                       %d = tosa.TRANSPOSE %c perms=[3,4,2,0,1]
+                                                       return %d)",
+                      R"(%x = input i8[2,3,4]
+                         %c = tosa.RESHAPE %x shape=[2,12]
+                         %t = tosa.TRANSPOSE %c perms=[1,0]
+                         %d = tosa.RESHAPE %t shape=[3,4,1,1,2]
+                         return %d)");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestArm)
+#include "test_arm.moc"
