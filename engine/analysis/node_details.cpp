@@ -71,7 +71,7 @@ DetailSection resultsOf(const Diagram& diagram, const Node& node) {
 DetailSection attributesOf(const Node& node) {
     DetailSection section{"Attributes"};
     for (const Attr& attr : node.attrs) {
-        if (!node.attrs.has(attr.name) || std::holds_alternative<GraphPtr>(attr.value)) continue;
+        if (!node.attrs.has(attr.name)) continue;
         const auto* text = std::get_if<std::string>(&attr.value);
         if (!std::holds_alternative<QuantPtr>(attr.value) || node.op->has(Dequantizes))
             section.rows.emplace_back(attr.name, text ? *text : toText(attr.value));

@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::json;
 using Weights = std::map<std::string, Tensor>;
 
-constexpr int kSchemaMajor = 8;
+constexpr int kSchemaMajor = 8, kDeepestNesting = 8;
 /// Where PyTorch 2.7 keeps the program; later versions use models/NAME.json.
 constexpr std::string_view kFlatProgram = "serialized_exported_program.json";
 
@@ -86,17 +86,39 @@ void readModule(const std::string& stack, Origin& origin) {
 
 class GraphReader {
 public:
-    explicit GraphReader(const Json& graph) : m_graph(graph) {}
+    explicit GraphReader(const Json& graph, int depth = 0) : m_graph(graph), m_depth(depth) {
+        if (depth > kDeepestNesting) reject("graphs nest more than {} deep", kDeepestNesting);
+    }
+
+    /// Adds the graph's instructions and types. Blocks such as no_grad are inlined.
+    void readInto(Program& program, bool underAutocast = false) {
+        for (const auto& item : m_graph.at("tensor_values").items()) {
+            program.types.emplace(nameOf(item.key()), typeOf(item.value()));
+            program.strides.emplace(nameOf(item.key()), sizesOf(item.value().at("strides")));
+        }
+        for (const Json& node : m_graph.at("nodes")) {
+            Instruction next = instruction(node);
+            next.underAutocast = underAutocast;
+            const bool autocast = next.origin.op == "higher_order.wrap_with_autocast";
+            if (autocast || next.origin.op == "higher_order.wrap_with_set_grad_enabled")
+                inlineBlock(node, next, autocast || underAutocast, program);
+            else program.instructions.push_back(std::move(next));
+        }
+    }
 
     Argument argument(const Json& json) const {
         const std::string& kind = json.items().begin().key();
         const Json& value = json.front();
         Argument result;
         if (kind == "as_tensor") {
-            result.tensors = {value.at("name")};
+            result.tensors = {nameOf(value.at("name"))};
+        } else if (kind == "as_graph") {
+            result.understood = false;
+            result.branch = GraphReader(value.at("graph"), m_depth + 1).asBranch();
         } else if (kind == "as_tensors" || kind == "as_optional_tensors") {
             result.isTensorList = true;
-            for (const Json& item : value) result.tensors.push_back(item.value("as_tensor", item).value("name", ""));
+            for (const Json& item : value)
+                result.tensors.push_back(nameOf(item.value("as_tensor", item).value("name", "")));
         } else if (const auto plain = plainValue(kind, value)) {
             result.value = *plain;
         } else {
@@ -124,6 +146,44 @@ public:
     }
 
 private:
+    /// Each graph has names of its own, and a block's inputs and results are the tensors around it.
+    std::string nameOf(const std::string& local) const {
+        if (const auto renamed = m_renamed.find(local); renamed != m_renamed.end()) return renamed->second;
+        return local.empty() ? local : m_scope + local;
+    }
+
+    std::shared_ptr<const Program> asBranch() {
+        Program program;
+        for (const Json& input : m_graph.at("inputs"))
+            for (const std::string& name : argument(input).tensors) program.placeholders.push_back({name});
+        readInto(program);
+        for (const Json& output : m_graph.at("outputs")) program.outputs.push_back(argument(output));
+        return std::make_shared<const Program>(std::move(program));
+    }
+
+    void inlineBlock(const Json& node, const Instruction& call, bool underAutocast, Program& program) {
+        const auto body =
+            std::ranges::find_if(call.arguments, [](const Argument& argument) { return argument.branch != nullptr; });
+        if (body == call.arguments.end()) reject("{} has no graph", call.origin.name);
+        const Json& graph = node["inputs"][body - call.arguments.begin()]["arg"]["as_graph"]["graph"];
+        GraphReader inner(graph, m_depth + 1);
+        inner.m_scope = fmt::format("{}{}:", m_scope, program.instructions.size());
+        auto passed = body + 1;
+        for (const Json& input : graph.at("inputs")) {
+            if (passed == call.arguments.end()) reject("{} passes too few values to its graph", call.origin.name);
+            if (input.contains("as_tensor") && passed->tensors.size() == 1)
+                inner.m_renamed[input["as_tensor"].at("name")] = passed->tensors[0];
+            ++passed;
+        }
+        inner.readInto(program, underAutocast);
+        for (size_t i = 0; i < node.at("outputs").size(); ++i) {
+            const Json& output = node["outputs"][i];
+            const auto returned = inner.argument(graph.at("outputs").at(i)).tensors;
+            if (output.contains("as_tensor") && returned.size() == 1)
+                m_renamed[output["as_tensor"].at("name")] = returned[0];
+        }
+    }
+
     std::optional<int64_t> integerOf(const Json& symbol) const {
         if (!symbol.contains("as_name")) return symbol.at("as_int").get<int64_t>();
         return symbolValue(m_graph.at("sym_int_values").at(symbol["as_name"].get<std::string>()));
@@ -154,6 +214,9 @@ private:
     }
 
     const Json& m_graph;
+    int m_depth;
+    std::string m_scope;
+    std::map<std::string, std::string> m_renamed;
 };
 
 class ArchiveReader {
@@ -232,15 +295,14 @@ private:
 
     Program program(const Json& module) const {
         const Json &graph = module.at("graph"), &signature = module.at("signature");
-        const GraphReader reader(graph);
+        GraphReader reader(graph);
         Program result{.placeholders = placeholders(signature.at("input_specs"))};
-        for (const auto& item : graph.at("tensor_values").items())
-            result.types.emplace(item.key(), typeOf(item.value()));
-        for (const Json& node : graph.at("nodes")) result.instructions.push_back(reader.instruction(node));
+        reader.readInto(result);
         for (const Json& spec : signature.at("output_specs")) {
             if (spec.contains("user_output")) result.outputs.push_back(reader.argument(spec["user_output"].at("arg")));
-            if (spec.contains("buffer_mutation"))
-                result.updatedBuffers.push_back(spec["buffer_mutation"].at("buffer_name"));
+            if (const auto update = spec.find("buffer_mutation"); update != spec.end())
+                result.bufferUpdates[update->at("buffer_name")] =
+                    reader.argument({{"as_tensor", update->at("arg")}}).tensors.at(0);
         }
         return result;
     }

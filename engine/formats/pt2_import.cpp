@@ -1,5 +1,6 @@
 // Binds an exported program's instructions to ops. What cannot be bound becomes an opaque node that says why.
 #include "engine/formats/pt2_program.h"
+#include "engine/formats/pt2_views.h"
 #include "engine/ops/edge.h"
 #include "engine/ops/registry.h"
 
@@ -13,59 +14,53 @@ namespace {
 const std::unordered_set<std::string> kPlacementArguments = {"memory_format", "layout", "device", "pin_memory",
                                                              "non_blocking"};
 
-/// "aten.relu_.default" gives "aten.relu.default".
+/// "aten.relu_.default" gives "aten.relu.default", and "aten.__iand__.Tensor" gives "aten.__and__.Tensor".
 std::string functionalName(std::string op) {
+    if (op.starts_with("aten.__i") && !op.starts_with("aten.__invert")) return op.erase(7, 1);
     const size_t mark = op.rfind("_.");
     if (mark != std::string::npos && mark > 0 && op[mark - 1] != '_') op.erase(mark, 1);
     return op;
 }
 
-bool isTraining(const Instruction& instruction) {
-    if (instruction.origin.op.find("instance_norm") != std::string::npos) return false;
-    return std::ranges::any_of(instruction.arguments, [](const Argument& argument) {
-        const bool* flag = std::get_if<bool>(&argument.value);
-        return (argument.name == "training" || argument.name == "train") && flag && *flag;
-    });
+bool isSet(const Instruction& instruction, std::string_view name) {
+    const auto argument = std::ranges::find(instruction.arguments, name, &Argument::name);
+    const bool* flag = argument == instruction.arguments.end() ? nullptr : std::get_if<bool>(&argument->value);
+    return flag && *flag;
 }
 
-/// Which tensors share memory in PyTorch, so that an in-place op does not silently miss one.
-class Aliases {
-public:
-    void addView(const std::string& name, const std::string& base) {
-        const std::string root = rootOf(base);
-        m_roots[name] = root;
-        m_members[root].push_back(name);
+Attrs qdqAttrs(const Attrs& given, const Type& input) {
+    Quant quant{.dtype = given.dtype("dtype"), .min = given.integer("quant_min"), .max = given.integer("quant_max")};
+    if (given.has("scales")) {
+        const Floats scales = given.tensor("scales").doubles();
+        quant.scales.assign(scales.begin(), scales.end());
+        quant.zeroPoints = given.has("zero_points") ? given.tensor("zero_points").ints() : Ints(scales.size());
+        quant.axis = normalAxis(given.integer("axis"), input.rank());
+    } else {
+        quant.scales = {static_cast<float>(given.number("scale"))};
+        quant.zeroPoints = {given.integer("zero_point")};
     }
+    Attrs attrs{{"quant", share(std::move(quant))}};
+    if (given.has("out_dtype")) attrs.set("out_dtype", given.dtype("out_dtype"));
+    return attrs;
+}
 
-    std::string rootOf(const std::string& name) const { return m_roots.contains(name) ? m_roots.at(name) : name; }
-
-    std::vector<std::string> sharingWith(const std::string& name) {
-        std::vector<std::string> all = m_members[rootOf(name)];
-        all.push_back(rootOf(name));
-        std::erase(all, name);
-        return all;
-    }
-
-private:
-    std::unordered_map<std::string, std::string> m_roots;
-    std::unordered_map<std::string, std::vector<std::string>> m_members;
+/// What a program and its branches have in common.
+struct Shared {
+    Model& model;
+    std::shared_ptr<Origins> origins = std::make_shared<Origins>();
+    std::unordered_set<std::string> names = {};
 };
 
 class Importer {
 public:
-    Importer(const Program& program, Model& model) : m_program(program), m_model(model), m_builder(m_origins) {
-        for (size_t i = 0; i < program.instructions.size(); ++i)
-            for (const Argument& argument : program.instructions[i].arguments)
-                for (const std::string& name : argument.tensors) m_lastUse[name] = i;
-        for (const Argument& output : program.outputs)
-            for (const std::string& name : output.tensors) m_lastUse[name] = program.instructions.size();
-    }
+    Importer(const Program& program, Shared& shared)
+        : m_program(program), m_shared(shared), m_builder(shared.origins), m_values(m_builder) {}
 
-    void run() {
+    Graph run() {
         for (const Placeholder& placeholder : m_program.placeholders) add(placeholder);
-        for (; m_position < m_program.instructions.size(); ++m_position)
-            if (const Instruction& next = m_program.instructions[m_position]; !next.results.empty()) add(next);
-        for (const std::string& buffer : m_program.updatedBuffers) noteState(buffer);
+        for (const Instruction& instruction : m_program.instructions)
+            if (!instruction.results.empty()) add(instruction);
+        storeBuffers();
 
         m_builder.setOrigins({});
         Values outputs;
@@ -73,101 +68,194 @@ public:
             if (!output.understood) reject("an output is neither a tensor nor a plain number");
             if (const Value value = operand(output, DType::I64)) outputs.push_back(value);
         }
-        m_model.graph = share(m_builder.finish(outputs));
+        Graph graph = m_builder.finish(outputs);
+        refuseLostWrites(graph);
+        return graph;
     }
 
 private:
-    void begin(Origin origin) {
-        const std::string stem = origin.name;
-        for (int k = 1; !m_names.insert(origin.name).second; ++k) origin.name = fmt::format("{}_{}", stem, k);
-        m_builder.setOrigins({static_cast<OriginId>(m_origins->size())});
-        m_origins->push_back(std::move(origin));
+    /// An unknown op may give a view. If the op is gone as unused, so is a write that its operand should have seen.
+    void refuseLostWrites(const Graph& graph) const {
+        for (const std::string& name : m_writtenUnknowns)
+            if (!graph.find(name))
+                reject("an in-place op writes through '{}', an op that Delegraph does not know. Compute a new tensor "
+                       "instead",
+                       name);
     }
 
-    void finish(Node& node, const std::vector<std::string>& results) {
-        node.name = m_origins->back().name;
-        node.meaning.origin = node.origins.front();
-        for (int32_t i = 0; i < std::ssize(results); ++i) m_values[results[i]] = node.output(i);
+    OriginId begin(Origin origin) {
+        const std::string stem = origin.name;
+        for (int k = 1; !m_shared.names.insert(origin.name).second; ++k) origin.name = fmt::format("{}_{}", stem, k);
+        const auto id = static_cast<OriginId>(m_shared.origins->size());
+        m_shared.origins->push_back(std::move(origin));
+        m_builder.setOrigins({id});
+        return id;
+    }
+
+    Node& namedAfter(OriginId origin, Node& node) const {
+        node.name = (*m_shared.origins)[origin].name;
+        node.meaning.origin = origin;
+        return node;
     }
 
     void add(const Placeholder& placeholder) {
-        begin({.name = placeholder.name,
-               .op = placeholder.value ? "constant" : "input",
-               .module = placeholder.qualifiedName});
+        const OriginId origin = begin({.name = placeholder.name,
+                                       .op = placeholder.value ? "constant" : "input",
+                                       .module = placeholder.qualifiedName});
         const Type& type = typeOf(placeholder.name);
         if (placeholder.value && placeholder.value.type() != type)
             reject("weight '{}' is stored as {}, but the graph needs {}", placeholder.qualifiedName,
                    toString(placeholder.value.type()), toString(type));
-        if (placeholder.isBuffer) m_buffers[placeholder.name] = placeholder.qualifiedName;
         const Value value = placeholder.value ? m_builder.constant(placeholder.value) : m_builder.input("", type);
-        finish(m_builder.producer(value), {placeholder.name});
+        m_values.define(placeholder.name, namedAfter(origin, m_builder.producer(value)).output());
+        if (placeholder.isBuffer) m_buffers.emplace_back(&placeholder, value);
     }
 
     void add(const Instruction& instruction) {
-        begin(instruction.origin);
-        const OpDef* op = findOp(functionalName(instruction.origin.op));
-        const bool hasSelf = !instruction.arguments.empty() && instruction.arguments.front().tensors.size() == 1;
-        const std::string self = hasSelf ? instruction.arguments.front().tensors.front() : "";
-        const bool inPlace = hasSelf && functionalName(instruction.origin.op) != instruction.origin.op;
-
-        std::vector<std::string> stale;
-        if (inPlace) {
-            stale = m_aliases.sharingWith(self);
-            std::erase_if(stale, [&](const std::string& name) { return m_lastUse[name] <= m_position; });
-            if (const std::string root = m_aliases.rootOf(self); m_buffers.contains(root)) noteState(m_buffers[root]);
-        }
+        const OriginId origin = begin(instruction.origin);
+        const std::string name = functionalName(instruction.origin.op);
+        const OpDef* op = findOp(name);
         const auto bound = attempt([&] {
-            if (!op || op == &kOpaque || op == &kDelegate) reject("Delegraph does not know this op");
-            if (!stale.empty()) reject("it writes in place to memory that '{}' shares", stale.front());
+            if (!std::ranges::all_of(instruction.results,
+                                     [&](const std::string& result) { return isKnown(typeOf(result).shape); }))
+                reject("the shape of its result depends on the data");
+            if (op == &edge::kCond) return bindCond(instruction);
+            if (!op || !op->name.starts_with(op->has(Quantizes) || op->has(Dequantizes) ? "" : "aten."))
+                reject("Delegraph does not know this op");
             return bind(*op, instruction);
         });
-        if (!bound && isTraining(instruction))
-            m_model.obstacle = "the model was exported in training mode. Call .eval() before torch.export.export";
+        if (!bound && (isSet(instruction, "training") || isSet(instruction, "train")) &&
+            m_shared.model.obstacle.empty()) {
+            m_shared.model.obstacle =
+                "the model was exported in training mode. Call .eval() before torch.export.export";
+            m_shared.model.warnings.emplace_back(
+                "The model was exported without .eval(). It can be viewed, but not run or compiled.");
+        }
+        const Node& node =
+            namedAfter(origin, bound ? m_builder.producer(*bound) : opaque(instruction, bound.error().what()));
 
-        std::vector<std::string> results = instruction.results;
-        results.insert(results.end(), stale.begin(), stale.end());
-        finish(bound ? m_builder.producer(*bound) : opaque(instruction, stale, bound.error().what()), results);
-        if (inPlace) m_values[self] = m_values[results.front()];
-        if (inPlace || (hasSelf && op && op->has(MayAlias)))
-            for (const std::string& name : instruction.results)
-                if (typeOf(name).dtype == typeOf(self).dtype) m_aliases.addView(name, self);
+        const bool hasSelf = !instruction.arguments.empty() && instruction.arguments.front().tensors.size() == 1;
+        const std::string self = hasSelf ? instruction.arguments.front().tensors.front() : "";
+        if (hasSelf && name != instruction.origin.op && typeOf(self) == node.type()) {
+            if (const auto unknown = m_unknownOps.find(m_values.rootOf(self)); unknown != m_unknownOps.end())
+                m_writtenUnknowns.push_back(unknown->second);
+            m_values.write(self, node.output());
+            return m_values.defineAsSame(instruction.results.front(), self);
+        }
+        for (int32_t i = 0; i < std::ssize(instruction.results); ++i) {
+            m_values.define(instruction.results[i], node.output(i));
+            if (!bound) m_unknownOps[instruction.results[i]] = node.name;
+            if (hasSelf && node.op->has(MayAlias) && sharesMemory(instruction, self, instruction.results[i]))
+                m_values.markAsView(instruction.results[i], self);
+        }
     }
 
-    void noteState(const std::string& buffer) {
-        if (m_model.obstacle.empty())
-            m_model.obstacle =
-                fmt::format("the model updates its buffer '{}', and models with state cannot be compiled. "
-                            "Pass the state as an input and return it as an output",
-                            buffer);
+    /// Some ops give a view when they can, and otherwise a copy. The file's strides tell which.
+    bool sharesMemory(const Instruction& instruction, const std::string& operand, const std::string& result) const {
+        const auto stridesOf = [&](const std::string& name, bool ifContiguous) {
+            const Shape& shape = typeOf(name).shape;
+            const Ints strides = ifContiguous ? contiguousStrides(shape) : m_program.strides.at(name);
+            Ints telling;
+            for (size_t axis = 0; axis < std::min(shape.size(), strides.size()); ++axis)
+                if (shape[axis] != 1) telling.push_back(strides[axis]);
+            return telling;
+        };
+        const auto isContiguous = [&](const std::string& name) {
+            return stridesOf(name, false) == stridesOf(name, true);
+        };
+        const std::string_view op = shortName(instruction.origin.op);
+        if (typeOf(operand).dtype != typeOf(result).dtype || isSet(instruction, "copy")) return false;
+        if (op == "contiguous" || op == "to") return stridesOf(operand, false) == stridesOf(result, false);
+        return (op != "reshape" && op != "flatten") || isContiguous(operand) || !isContiguous(result);
+    }
+
+    /// A buffer that the program changes is state, not a constant, and gets its new value at the end.
+    void storeBuffers() {
+        for (const auto& [buffer, initial] : m_buffers) {
+            const auto declared = m_program.bufferUpdates.find(buffer->qualifiedName);
+            m_builder.setOrigins(m_builder.producer(initial).origins);
+            const Value last =
+                m_values.read(declared == m_program.bufferUpdates.end() ? buffer->name : declared->second);
+            if (last == initial) continue;
+            m_builder.producer(initial).op = &edge::kState;
+            m_builder.add(edge::kStore, {initial, last});
+            if (m_shared.model.obstacle.empty())
+                m_shared.model.warnings.push_back(fmt::format(
+                    "The buffer '{}' is state. Each run, and each calibration sample, starts from its saved value.",
+                    buffer->qualifiedName));
+        }
+    }
+
+    Value bindCond(const Instruction& instruction) {
+        const auto& arguments = instruction.arguments;
+        if (arguments.size() != 4 || !arguments[1].branch || !arguments[2].branch || arguments[0].tensors.empty())
+            reject("its condition is not a tensor");
+        Values inputs{m_values.read(arguments[0].tensors.front())};
+        for (const std::string& name : arguments[3].tensors) inputs.push_back(m_values.read(name));
+        const auto branch = [&](size_t index) { return share(Importer(*arguments[index].branch, m_shared).run()); };
+        return checked(m_builder.addAll(edge::kCond, inputs, {{"then", branch(1)}, {"else", branch(2)}}), instruction);
     }
 
     Value bind(const OpDef& op, const Instruction& instruction) {
+        const auto& slots = op.schema.operands;
         Attrs attrs;
-        Values inputs(op.schema.operands.size());
+        std::vector<Values> operands(slots.size(), Values(1));
+        // A Python number takes its dtype from the tensor that it is combined with.
+        DType partner = DType::Bool;
+        for (const Argument& argument : instruction.arguments)
+            if (argument.tensors.size() == 1 && !argument.tensors[0].empty())
+                partner = std::max(partner, typeOf(argument.tensors[0]).dtype);
+
         for (const Argument& argument : instruction.arguments) {
             if (kPlacementArguments.contains(argument.name)) continue;
             if (!argument.understood)
                 reject("its argument '{}' depends on the data, or is not a plain value", argument.name);
-            // An in-place form calls its first operand self, whatever the functional form does.
-            const bool isSelf = argument.name == "self" && &argument == &instruction.arguments.front();
-            const auto slot = isSelf ? op.schema.operands.begin()
-                                     : std::ranges::find(op.schema.operands, argument.name, &Schema::Operand::name);
-            if (slot == op.schema.operands.end()) {
+            const size_t slot = slotOf(op, instruction, argument);
+            if (slot == slots.size()) {
                 attrs.set(argument.name, settingOf(argument));
-            } else if (slot->list) {
-                inputs.pop_back();
-                for (const std::string& name : argument.tensors) inputs.push_back(valueOf(name));
+            } else if (slots[slot].list) {
+                operands[slot].clear();
+                for (const std::string& name : argument.tensors)
+                    operands[slot].push_back(name.empty() ? Value{} : m_values.read(name));
             } else {
-                const DType like = inputs.front() ? m_builder.type(inputs.front()).dtype : DType::I64;
-                inputs.at(slot - op.schema.operands.begin()) = operand(argument, like);
+                operands[slot] = {operand(argument, partner)};
             }
         }
-        for (const Value input : inputs)
-            if (input && (!isKnown(m_builder.shape(input)) || m_builder.type(input).dtype == DType::Other))
-                reject("an operand's shape depends on the data, or its dtype is not supported");
 
+        Values inputs;
+        for (const Values& values : operands) inputs.insert(inputs.end(), values.begin(), values.end());
+        for (Value& input : inputs) {
+            if (!input) continue;
+            const Type& type = m_builder.type(input);
+            if (!isKnown(type.shape) || type.dtype == DType::Other)
+                reject("an operand's shape depends on the data, or its dtype is not supported");
+            const DType result = typeOf(instruction.results.front()).dtype;
+            if (instruction.underAutocast && isFloat(type.dtype) && isFloat(result) && type.dtype != result &&
+                !op.has(MayAlias))
+                input = m_builder.add(edge::kCast, {input}, {{"dtype", result}});
+        }
         const bool qdq = op.has(Quantizes) || op.has(Dequantizes);
-        const Values results = m_builder.addAll(op, inputs, qdq ? qdqAttrs(attrs, m_builder.type(inputs[0])) : attrs);
+        if (qdq && !inputs[0]) reject("it has no operand");
+        // PyTorch has one op for convolutions of every rank.
+        if (&op == &edge::kConvolution && inputs[0] && m_builder.type(inputs[0]).rank() == 3)
+            return checked(m_builder.addAll(*findOp("aten.convolution.1d"), inputs, attrs), instruction);
+        return checked(m_builder.addAll(op, inputs, qdq ? qdqAttrs(attrs, m_builder.type(inputs[0])) : attrs),
+                       instruction);
+    }
+
+    /// By name; or else by position, since overloads and in-place forms name their operands differently.
+    static size_t slotOf(const OpDef& op, const Instruction& instruction, const Argument& argument) {
+        const auto& slots = op.schema.operands;
+        const auto named = std::ranges::find(slots, argument.name, &Schema::Operand::name);
+        const size_t position = &argument - instruction.arguments.data();
+        const bool isSetting = std::ranges::count(op.schema.settings, argument.name, &Schema::Setting::name) > 0;
+        if (named != slots.end() || isSetting) return named - slots.begin();
+        const bool taken = position < slots.size() &&
+                           std::ranges::count(instruction.arguments, slots[position].name, &Argument::name) > 0;
+        return position < slots.size() && !taken && !slots[position].optional ? position : slots.size();
+    }
+
+    Value checked(const Values& results, const Instruction& instruction) const {
         if (results.size() < instruction.results.size()) reject("it has more results than expected");
         for (size_t i = 0; i < instruction.results.size(); ++i)
             if (const Type& declared = typeOf(instruction.results[i]); m_builder.type(results[i]) != declared)
@@ -176,55 +264,33 @@ private:
         return results.front();
     }
 
-    AttrValue settingOf(const Argument& argument) const {
+    AttrValue settingOf(const Argument& argument) {
         if (argument.tensors.empty()) return argument.isTensorList ? AttrValue(Ints{}) : argument.value;
-        const Tensor* constant = m_builder.constantOf(valueOf(argument.tensors.front()));
+        const Tensor* constant = m_builder.constantOf(m_values.read(argument.tensors.front()));
         if (!constant) reject("its argument '{}' is computed while the model runs", argument.name);
         return *constant;
     }
 
-    static Attrs qdqAttrs(const Attrs& given, const Type& input) {
-        Quant quant{
-            .dtype = given.dtype("dtype"), .min = given.integer("quant_min"), .max = given.integer("quant_max")};
-        if (given.has("scales")) {
-            const Floats scales = given.tensor("scales").doubles();
-            quant.scales.assign(scales.begin(), scales.end());
-            quant.zeroPoints = given.has("zero_points") ? given.tensor("zero_points").ints() : Ints(scales.size());
-            quant.axis = normalAxis(given.integer("axis"), input.rank());
-        } else {
-            quant.scales = {static_cast<float>(given.number("scale"))};
-            quant.zeroPoints = {given.integer("zero_point")};
-        }
-        Attrs attrs{{"quant", share(std::move(quant))}};
-        if (given.has("out_dtype")) attrs.set("out_dtype", given.dtype("out_dtype"));
-        return attrs;
-    }
-
     /// A Python number becomes a rank-0 constant that does not widen its partner, whose dtype is `like`.
     Value operand(const Argument& argument, DType like) {
-        if (!argument.tensors.empty()) return valueOf(argument.tensors.front());
+        if (!argument.tensors.empty()) return m_values.read(argument.tensors.front());
         if (const auto* real = std::get_if<double>(&argument.value))
             return m_builder.scalar(*real, isFloat(like) ? like : DType::F32);
         if (const auto* flag = std::get_if<bool>(&argument.value)) return m_builder.scalar(*flag, DType::Bool);
-        if (const auto* whole = std::get_if<int64_t>(&argument.value))
-            return m_builder.constant(Tensor::ofInts(like == DType::Bool ? DType::I64 : like, {*whole}).reshaped({}));
-        return {};
+        const auto* whole = std::get_if<int64_t>(&argument.value);
+        if (!whole) return {};
+        const bool fits =
+            isFloat(like) || (like != DType::Bool && *whole >= lowestOf(like) && *whole <= highestOf(like));
+        return m_builder.constant(Tensor::ofInts(fits ? like : DType::I64, {*whole}).reshaped({}));
     }
 
-    /// Tensors that the op changes behind our back become extra results, so that their readers depend on it.
-    Node& opaque(const Instruction& instruction, const std::vector<std::string>& stale, const std::string& why) {
+    Node& opaque(const Instruction& instruction, const std::string& why) {
         Node node{.op = &kOpaque, .attrs = {{"op", instruction.origin.op}, {"why", why}}};
         for (const Argument& argument : instruction.arguments)
             for (const std::string& name : argument.tensors)
-                if (!name.empty()) node.inputs.push_back(valueOf(name));
+                if (!name.empty()) node.inputs.push_back(m_values.read(name));
         for (const std::string& name : instruction.results) node.outputs.push_back(typeOf(name));
-        for (const std::string& name : stale) node.outputs.push_back(typeOf(name));
         return m_builder.append(std::move(node));
-    }
-
-    Value valueOf(const std::string& name) const {
-        if (!m_values.contains(name)) reject("the graph uses '{}' before it is defined", name);
-        return m_values.at(name);
     }
 
     const Type& typeOf(const std::string& name) const {
@@ -235,19 +301,20 @@ private:
     }
 
     const Program& m_program;
-    Model& m_model;
-    std::shared_ptr<Origins> m_origins = std::make_shared<Origins>();
+    Shared& m_shared;
     Builder m_builder;
-    size_t m_position = 0;
-    Aliases m_aliases;
-    std::unordered_map<std::string, Value> m_values;
-    std::unordered_map<std::string, size_t> m_lastUse;
-    std::unordered_map<std::string, std::string> m_buffers;
-    std::unordered_set<std::string> m_names;
+    TensorValues m_values;
+    std::vector<std::pair<const Placeholder*, Value>> m_buffers;
+    /// The name of the opaque node that gives each of these tensors.
+    std::unordered_map<std::string, std::string> m_unknownOps;
+    std::vector<std::string> m_writtenUnknowns;
 };
 
 } // namespace
 
-void importProgram(const Program& program, Model& model) { Importer(program, model).run(); }
+void importProgram(const Program& program, Model& model) {
+    Shared shared{model};
+    model.graph = share(Importer(program, shared).run());
+}
 
 } // namespace dg::pt2

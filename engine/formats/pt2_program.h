@@ -8,6 +8,8 @@
 // An exported program as its JSON states it, before any op is looked up.
 namespace dg::pt2 {
 
+struct Program;
+
 struct Argument {
     std::string name;
     /// The tensors that it names; an empty name is a None among them.
@@ -16,12 +18,16 @@ struct Argument {
     bool isTensorList = false;
     /// False for what has no plain value, such as a size that depends on the data.
     bool understood = true;
+    /// For a graph that the op runs or not, as in a cond.
+    std::shared_ptr<const Program> branch;
 };
 
 struct Instruction {
     Origin origin;
     std::vector<Argument> arguments;
     std::vector<std::string> results;
+    /// Autocast converts operands without an op of its own.
+    bool underAutocast = false;
 };
 
 struct Placeholder {
@@ -37,9 +43,10 @@ struct Program {
     std::vector<Instruction> instructions;
     /// Each names one tensor, or has a plain value.
     std::vector<Argument> outputs;
-    /// Buffers that the program's signature says it updates.
-    std::vector<std::string> updatedBuffers;
+    /// For each buffer that the signature says is updated, the tensor that holds its new value.
+    std::map<std::string, std::string> bufferUpdates;
     std::unordered_map<std::string, Type> types;
+    std::unordered_map<std::string, Ints> strides;
 };
 
 /// Fills in the model's graph, warnings and obstacle.

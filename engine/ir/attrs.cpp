@@ -41,6 +41,7 @@ const GraphPtr& Attrs::graph(std::string_view name) const { return get<GraphPtr>
 
 double Attrs::number(std::string_view name) const {
     if (const auto* whole = getIf<int64_t>(name)) return static_cast<double>(*whole);
+    if (const auto* flag = getIf<bool>(name)) return *flag;
     return get<double>(name, "a number");
 }
 

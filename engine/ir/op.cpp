@@ -10,18 +10,7 @@
 namespace dg {
 namespace {
 
-Types inferDelegate(const Operands& in) {
-    const Graph& body = *in.attrs.graph("body");
-    if (in.size() != body.inputs.size()) reject("it passes {} values to a body of {}", in.size(), body.inputs.size());
-    for (size_t i = 0; i < in.size(); ++i) {
-        const Type& taken = body.node(body.inputs[i]).type();
-        if (in[i].dtype != taken.dtype || in[i].shape != taken.shape)
-            reject("it passes {} to a body that takes {}", toString(in[i]), toString(taken));
-    }
-    Types types;
-    for (const Value output : body.outputs) types.push_back({body.type(output).dtype, body.type(output).shape});
-    return types;
-}
+Types inferDelegate(const Operands& in) { return resultsOfCalling(*in.attrs.graph("body"), in); }
 
 void checkOperands(const Schema& schema, const Operands& given) {
     const auto& declared = schema.operands;
@@ -83,6 +72,18 @@ const Type& Operands::ranked(size_t index, int64_t rank) const {
     const Type& type = (*this)[index];
     if (type.rank() != rank) reject("operand {} is {}, expected rank {}", index, toString(type), rank);
     return type;
+}
+
+Types resultsOfCalling(const Graph& body, const Operands& in) {
+    if (in.size() != body.inputs.size()) reject("it passes {} values to a body of {}", in.size(), body.inputs.size());
+    for (size_t i = 0; i < in.size(); ++i) {
+        const Type& taken = body.node(body.inputs[i]).type();
+        if (in[i].dtype != taken.dtype || in[i].shape != taken.shape)
+            reject("it passes {} to a body that takes {}", toString(in[i]), toString(taken));
+    }
+    Types types;
+    for (const Value output : body.outputs) types.push_back({body.type(output).dtype, body.type(output).shape});
+    return types;
 }
 
 Graph expand(const OpDef& op, const Operands& operands) {

@@ -7,7 +7,7 @@ namespace dg {
 class Builder;
 
 /// An op's operands and attributes, under PyTorch's names, written as "input weight bias? | stride=[1] groups=1".
-/// `?` marks an optional operand, and `*` a list, which comes last. An attribute with no default is required.
+/// `?` marks an optional operand, and `*` a list. An attribute with no default is required.
 struct Schema {
     struct Operand {
         std::string name;
@@ -71,6 +71,8 @@ enum Trait : uint32_t {
     MayAlias = 1 << 7,
     /// Another spelling of an edge op, replaced before any other pass runs.
     Spelling = 1 << 8,
+    /// Stays in the graph even if nothing uses its result.
+    HasEffect = 1 << 9,
 };
 
 struct OpDef {
@@ -100,6 +102,8 @@ inline bool isQdq(const Node& node) { return node.op->has(Quantizes) || node.op-
 inline bool isCompute(const Node& node) { return !node.is(kInput) && !node.is(kConstant) && !isQdq(node); }
 
 Types inferTypes(const OpDef& op, const Operands& operands);
+/// The types that a graph returns. Rejects operands that it does not take.
+Types resultsOfCalling(const Graph& body, const Operands& operands);
 /// A composite's decomposition as a graph of its own, with one input for each operand that is present.
 Graph expand(const OpDef& op, const Operands& operands);
 

@@ -86,6 +86,8 @@ void Rewriter::replace(const Values& results) {
 
     m_replacements[old.id] = results;
     if (!kept) release(old.id);
+    // A node with an effect is only dropped once it has no operands.
+    if (!kept && old.op->has(HasEffect)) m_nodes[old.id].inputs.clear();
     ++m_log.rewrites;
 }
 

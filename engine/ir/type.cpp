@@ -104,6 +104,14 @@ void Quant::check(const Shape& shape) const {
             reject("zero point {} does not fit {}", value, toString(dtype));
 }
 
+Quant biasQuantFor(const Quant& weight, float inputScale, int64_t rank) {
+    Quant quant{
+        DType::I32, weight.scales, Ints(weight.scales.size()), weight.perChannel() ? rank - 1 : Quant::kPerTensor,
+        INT32_MIN,  INT32_MAX};
+    for (float& scale : quant.scales) scale *= inputScale;
+    return quant;
+}
+
 std::string quantLabel(const Quant& quant) {
     if (quant.perChannel()) return fmt::format("{} per channel", toString(quant.dtype));
     return fmt::format("{} s={:.3g} z={}", toString(quant.dtype), quant.scale(), quant.zeroPoint());

@@ -62,7 +62,9 @@ struct Quant {
 using QuantPtr = std::shared_ptr<const Quant>;
 
 inline QuantPtr share(Quant quant) { return std::make_shared<const Quant>(std::move(quant)); }
-/// "int8 s=0.0235 z=-128"
+/// A bias is held as the accumulator is: in i32, at the input's scale times the weight's, along its last axis.
+Quant biasQuantFor(const Quant& weight, float inputScale, int64_t rank);
+/// "i8 s=0.0235 z=-128"
 std::string quantLabel(const Quant& quant);
 
 struct Type {

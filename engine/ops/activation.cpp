@@ -80,7 +80,58 @@ Value shiftedRelu6(Builder& b, Value x) {
 
 Values overSix(Builder& b, Value x) { return {b.add(kDiv, {x, b.scalar(6, b.type(x).dtype)})}; }
 
+Tensors evalElu(const Call& call) {
+    const double alpha = call.attrs.number("alpha"), scale = call.attrs.number("scale"),
+                 inputScale = call.attrs.number("input_scale");
+    return mapFloats(
+        call, [=]<class T>(T x) { return static_cast<T>(scale * (x > 0 ? x : alpha * std::expm1(x * inputScale))); });
+}
+
+Tensors evalSoftplus(const Call& call) {
+    const double beta = call.attrs.number("beta"), threshold = call.attrs.number("threshold");
+    return mapFloats(call, [=]<class T>(T x) {
+        return x * beta > threshold ? x : static_cast<T>(std::log1p(std::exp(x * beta)) / beta);
+    });
+}
+
+Types inferPow(const Operands& in) {
+    return std::holds_alternative<double>(*in.attrs.find("exponent")) ? inferFloatResult(in) : Types{in[0]};
+}
+
+Tensors evalPow(const Call& call) {
+    const double exponent = call.attrs.number("exponent");
+    return {kernels::map<double>(call[0], call.type(),
+                                 [=](double x) { return exponent == 2 ? x * x : std::pow(x, exponent); })};
+}
+
+/// Leaves integers as they are.
+OpDef roundingOp(std::string_view name, double (*round)(double)) {
+    return numberOp(
+        name, [=]<class T>(T x) { return std::is_integral_v<T> ? x : static_cast<T>(round(static_cast<double>(x))); });
+}
+
+const OpDef kOthers[] = {
+    floatOp("aten.sin.default", [](auto x) { return std::sin(x); }),
+    floatOp("aten.cos.default", [](auto x) { return std::cos(x); }),
+    floatOp("aten.tan.default", [](auto x) { return std::tan(x); }),
+    floatOp("aten.atan.default", [](auto x) { return std::atan(x); }),
+    floatOp("aten.expm1.default", [](auto x) { return std::expm1(x); }),
+    floatOp("aten.log1p.default", [](auto x) { return std::log1p(x); }),
+    floatOp("aten.log2.default", [](auto x) { return std::log2(x); }),
+    floatOp("aten.log10.default", [](auto x) { return std::log10(x); }),
+    floatOp("aten.mish.default", [](auto x) { return x * std::tanh(std::log1p(std::exp(x))); }),
+    roundingOp("aten.floor.default", [](double x) { return std::floor(x); }),
+    roundingOp("aten.ceil.default", [](double x) { return std::ceil(x); }),
+    roundingOp("aten.trunc.default", [](double x) { return std::trunc(x); }),
+    roundingOp("aten.round.default", [](double x) { return std::nearbyint(x); }),
+    numberOp("aten.sign.default", []<class T>(T x) { return static_cast<T>((x > 0) - (x < 0)); }),
+    {"aten.elu.default", "self | alpha=1 scale=1 input_scale=1", Elementwise, ops::likeFirstFloat, evalElu},
+    {"aten.softplus.default", "self | beta=1 threshold=20", Elementwise, ops::likeFirstFloat, evalSoftplus},
+};
+
 } // namespace
+
+const OpDef kPow{"aten.pow.Tensor_Scalar", "self | exponent", Elementwise, inferPow, evalPow};
 
 Bounds clampBounds(const Node& node) { return boundsIn(node.attrs); }
 
@@ -119,6 +170,6 @@ const OpDef kSilu = floatOp(
 
 dg::ops::OpList dg::ops::activationOps() {
     using namespace edge;
-    return {&kRelu, &kHardtanh, &kClamp, &kAbs,        &kNeg,  &kSigmoid,   &kTanh,        &kExp,       &kLog,
-            &kErf,  &kSqrt,     &kRsqrt, &kReciprocal, &kGelu, &kLeakyRelu, &kHardsigmoid, &kHardswish, &kSilu};
+    return listOf(kOthers, {&kRelu, &kHardtanh, &kClamp, &kAbs, &kNeg, &kSigmoid, &kTanh, &kExp, &kLog, &kErf, &kSqrt,
+                            &kRsqrt, &kReciprocal, &kPow, &kGelu, &kLeakyRelu, &kHardsigmoid, &kHardswish, &kSilu});
 }

@@ -1,21 +1,14 @@
-#include "engine/kernels/elementwise.h"
 #include "engine/ops/edge.h"
+#include "engine/ops/elementwise_ops.h"
 #include "engine/ops/families.h"
+#include "engine/support/error.h"
+
+#include <cmath>
 
 namespace dg::edge {
 namespace {
 
 int kindOf(DType dtype) { return isFloat(dtype) ? 2 : static_cast<int>(dtype != DType::Bool); }
-
-/// A rank-0 operand only decides the type when it is of a higher kind.
-Type promotedType(const Type& a, const Type& b) {
-    const Shape shape = kernels::broadcastShape(a.shape, b.shape);
-    if (a.rank() > 0 && b.rank() == 0 && kindOf(b.dtype) <= kindOf(a.dtype)) return {a.dtype, shape};
-    if (b.rank() > 0 && a.rank() == 0 && kindOf(a.dtype) <= kindOf(b.dtype)) return {b.dtype, shape};
-    return {promoted(a.dtype, b.dtype), shape};
-}
-
-Types inferBinary(const Operands& in) { return {promotedType(in[0], in[1])}; }
 
 Types inferQuotient(const Operands& in) {
     Type type = promotedType(in[0], in[1]);
@@ -23,10 +16,39 @@ Types inferQuotient(const Operands& in) {
     return {type};
 }
 
-template <class Function> Tensors combine(const Call& call, Function function) {
-    return {kernels::inWorkingType(
-        call.type().dtype, [&]<class T>(T) { return kernels::zip<T>(call[0], call[1], call.type(), function); })};
+template <class T> T floorQuotient(T a, T b) {
+    if constexpr (std::is_integral_v<T>) {
+        if (b == 0) reject("an integer is divided by zero");
+        return b == -1 ? -a : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+    } else {
+        const T rest = std::fmod(a, b);
+        return std::round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+    }
 }
+
+template <class T> T truncatedQuotient(T a, T b) {
+    if constexpr (std::is_integral_v<T>) return (a < 0) == (b < 0) ? floorQuotient(a, b) : -floorQuotient(-a, b);
+    else return std::trunc(a / b);
+}
+
+Tensors evalRoundedDiv(const Call& call) {
+    if (call.attrs.text("rounding_mode") == "floor")
+        return combine(call, [](auto a, auto b) { return floorQuotient(a, b); });
+    return combine(call, [](auto a, auto b) { return truncatedQuotient(a, b); });
+}
+
+const OpDef kOthers[] = {
+    {"aten.div.Tensor_mode", "self other | rounding_mode", Elementwise,
+     [](const Operands& in) { return in.attrs.text("rounding_mode"), inferBinary(in); }, evalRoundedDiv},
+    binaryOp("aten.floor_divide.default", [](auto a, auto b) { return floorQuotient(a, b); }),
+    binaryOp("aten.remainder.Tensor", [](auto a, auto b) { return a - floorQuotient(a, b) * b; }),
+    binaryOp("aten.fmod.Tensor", [](auto a, auto b) { return a - truncatedQuotient(a, b) * b; }),
+    binaryOp(
+        "aten.pow.Tensor_Tensor", []<class T>(T a, T b) { return static_cast<T>(std::pow(a, b)); }, inferBinary,
+        "self exponent"),
+    binaryOp(
+        "aten.atan2.default", []<class T>(T a, T b) { return static_cast<T>(std::atan2(a, b)); }, inferQuotient),
+};
 
 OpDef scaledSum(std::string_view name, double sign) {
     return {name, "self other | alpha=1", Elementwise, inferBinary, [=](const Call& call) {
@@ -48,12 +70,20 @@ DType promoted(DType a, DType b) {
     return high;
 }
 
+/// A rank-0 operand only decides the type when it is of a higher kind.
+Type promotedType(const Type& a, const Type& b) {
+    const Shape shape = kernels::broadcastShape(a.shape, b.shape);
+    if (a.rank() > 0 && b.rank() == 0 && kindOf(b.dtype) <= kindOf(a.dtype)) return {a.dtype, shape};
+    if (b.rank() > 0 && a.rank() == 0 && kindOf(a.dtype) <= kindOf(b.dtype)) return {b.dtype, shape};
+    return {promoted(a.dtype, b.dtype), shape};
+}
+
+const OpDef kMaximum = binaryOp("aten.maximum.default", [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; });
+const OpDef kMinimum = binaryOp("aten.minimum.default", [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; });
 const OpDef kAdd = scaledSum("aten.add.Tensor", 1);
 const OpDef kSub = scaledSum("aten.sub.Tensor", -1);
-const OpDef kMul{"aten.mul.Tensor", "self other", Elementwise, inferBinary,
-                 [](const Call& call) { return combine(call, std::multiplies()); }};
-const OpDef kDiv{"aten.div.Tensor", "self other", Elementwise, inferQuotient,
-                 [](const Call& call) { return combine(call, std::divides()); }};
+const OpDef kMul = binaryOp("aten.mul.Tensor", std::multiplies());
+const OpDef kDiv = binaryOp("aten.div.Tensor", std::divides(), inferQuotient);
 const OpDef kCast{"aten._to_copy.default", "self | dtype=none", Elementwise, inferCast,
                   [](const Call& call) { return Tensors{call[0].to(call.type().dtype)}; }};
 
@@ -61,5 +91,5 @@ const OpDef kCast{"aten._to_copy.default", "self | dtype=none", Elementwise, inf
 
 dg::ops::OpList dg::ops::arithmeticOps() {
     using namespace edge;
-    return {&kAdd, &kSub, &kMul, &kDiv, &kCast};
+    return listOf(kOthers, {&kAdd, &kSub, &kMul, &kDiv, &kMaximum, &kMinimum, &kCast});
 }

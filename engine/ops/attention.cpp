@@ -41,9 +41,11 @@ Value causalMask(Builder& b, const Type& scores) {
 }
 
 Values decomposeAttention(Builder& b, const Node& node) {
-    const Value query = node.input(0), mask = node.input(3);
+    const Value query = node.input(0);
+    Value mask = node.input(3);
     if (node.attrs.number("dropout_p") != 0) reject("attention with dropout is random");
-    if (mask && !isFloat(b.type(mask).dtype)) reject("a boolean attention mask is not implemented");
+    if (const DType dtype = b.type(query).dtype; mask && !isFloat(b.type(mask).dtype))
+        mask = b.add(kWhere, {mask, b.scalar(0, dtype), b.scalar(-INFINITY, dtype)});
     const double scale = node.attrs.has("scale") ? node.attrs.number("scale")
                                                  : 1 / std::sqrt(static_cast<double>(b.type(query).size(-1)));
     const Value scaled = b.add(kMul, {query, b.scalar(scale, b.type(query).dtype)});

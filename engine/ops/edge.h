@@ -8,7 +8,7 @@ namespace dg::edge {
 
 // activation.cpp
 extern const OpDef kRelu, kHardtanh, kClamp, kSigmoid, kTanh, kGelu, kLeakyRelu, kHardsigmoid, kHardswish, kSilu;
-extern const OpDef kAbs, kNeg, kExp, kLog, kErf, kSqrt, kRsqrt, kReciprocal;
+extern const OpDef kAbs, kNeg, kExp, kLog, kErf, kSqrt, kRsqrt, kReciprocal, kPow;
 
 struct Bounds {
     double min, max;
@@ -18,7 +18,7 @@ struct Bounds {
 Bounds clampBounds(const Node& node);
 
 // arithmetic.cpp
-extern const OpDef kAdd, kSub, kMul, kDiv, kCast;
+extern const OpDef kAdd, kSub, kMul, kDiv, kMaximum, kMinimum, kCast;
 DType promoted(DType a, DType b);
 
 // weighted.cpp
@@ -35,12 +35,17 @@ struct WeightedOperands {
 WeightedOperands weightedOperands(const Node& node);
 kernels::Window convolutionWindow(const Attrs& attrs, const Shape& weight);
 
+// volume.cpp
+extern const OpDef kConvolution3d;
+/// An attribute's values for depth, height and width.
+Ints alongVolume(const Attrs& attrs, std::string_view name);
+
 // pool.cpp
-extern const OpDef kAvgPool, kAdaptiveAvgPool, kMaxPool, kUpsampleNearest;
+extern const OpDef kAvgPool, kAdaptiveAvgPool, kMaxPool;
 kernels::Window poolWindow(const Attrs& attrs);
 
 // reduction.cpp
-extern const OpDef kMean, kSum, kAmax, kSort;
+extern const OpDef kMean, kSum, kAmax, kAmin, kArgmax, kArgmin, kSort;
 /// Sorted, for mean, sum and amax.
 Ints reducedAxes(const Attrs& attrs, int64_t rank);
 
@@ -67,6 +72,17 @@ Value view(Builder& builder, Value value, const Shape& shape);
 Value permute(Builder& builder, Value value, const Ints& order);
 Value transpose(Builder& builder, Value value, int64_t first, int64_t second);
 Value slice(Builder& builder, Value value, int64_t axis, int64_t start, int64_t count);
+
+// resampling.cpp
+/// kBorderPad is `aten.pad` in a mode that repeats the tensor's own values.
+extern const OpDef kUpsampleNearest, kUpsampleBilinear, kBorderPad;
+
+// logic.cpp, indexing.cpp
+extern const OpDef kWhere, kIndexSelect, kSliceScatter, kSelectScatter;
+
+// control.cpp
+/// kState is a buffer that the model changes, with its saved `value`; kStore writes its next one.
+extern const OpDef kCond, kState, kStore;
 
 // attention.cpp, recurrent.cpp
 extern const OpDef kMatmul, kAttention, kGru;

@@ -16,12 +16,23 @@ OpList normalizationOps();
 OpList movementOps();
 OpList attentionOps();
 OpList recurrentOps();
+OpList logicOps();
+OpList indexingOps();
+OpList resamplingOps();
+OpList controlOps();
+OpList compositeOps();
 OpList qdqOps();
 OpList spellingOps();
 OpList tfliteOps();
 OpList tosaTensorOps();
 OpList tosaElementwiseOps();
 OpList tosaMovementOps();
+
+/// The ops that have a name in the code, and the rows of a table.
+inline OpList listOf(std::span<const OpDef> rows, OpList named = {}) {
+    for (const OpDef& op : rows) named.push_back(&op);
+    return named;
+}
 
 inline Types likeFirst(const Operands& in) { return {in[0]}; }
 /// Rejects an operand that is not floating point.

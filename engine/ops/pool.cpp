@@ -83,34 +83,6 @@ Tensors evalMaxPool(const Call& call) {
             call.wantsAllResults ? search(&Best::position) : Tensor()};
 }
 
-Types inferUpsample(const Operands& in) {
-    const Shape& shape = in.ranked(0, 4).shape;
-    if (in.attrs.has("output_size"))
-        return {withImageSize(in, in.attrs.pair("output_size")[0], in.attrs.pair("output_size")[1])};
-    const Floats factors = in.attrs.floats("scale_factors");
-    if (factors.size() != 2 || !(factors[0] > 0 && factors[0] < 1e6) || !(factors[1] > 0 && factors[1] < 1e6))
-        reject("it needs two positive scale factors");
-    const auto scaled = [&](size_t axis) {
-        return static_cast<int64_t>(static_cast<double>(shape[axis + 2]) * factors[axis]);
-    };
-    return {withImageSize(in, scaled(0), scaled(1))};
-}
-
-Tensors evalUpsampleNearest(const Call& call) {
-    Tensor image = call[0];
-    for (const int64_t axis : {3, 2}) {
-        const int64_t from = image.shape()[axis], to = call.type().shape[axis];
-        float step = static_cast<float>(from) / static_cast<float>(to);
-        if (!call.attrs.has("output_size") && to != from && to != 2 * from)
-            step = static_cast<float>(1 / call.attrs.floats("scale_factors")[axis - 2]);
-        Ints positions(to);
-        for (int64_t i = 0; i < to; ++i)
-            positions[i] = std::min(static_cast<int64_t>(static_cast<float>(i) * step), from - 1);
-        image = kernels::take(image, axis, positions);
-    }
-    return {image};
-}
-
 } // namespace
 
 kernels::Window poolWindow(const Attrs& attrs) {
@@ -135,12 +107,10 @@ const OpDef kAdaptiveAvgPool{"aten._adaptive_avg_pool2d.default", "self | output
 const OpDef kMaxPool{
     "aten.max_pool2d_with_indices.default", "self | kernel_size stride=[] padding=[0,0] dilation=[1,1] ceil_mode=false",
     Spatial, [](const Operands& in) { return Types{pooledType(in), {DType::I64, pooledType(in).shape}}; }, evalMaxPool};
-const OpDef kUpsampleNearest{"aten.upsample_nearest2d.vec", "input | output_size=none scale_factors=none", Spatial,
-                             inferUpsample, evalUpsampleNearest};
 
 } // namespace dg::edge
 
 dg::ops::OpList dg::ops::poolOps() {
     using namespace edge;
-    return {&kAvgPool, &kAdaptiveAvgPool, &kMaxPool, &kUpsampleNearest};
+    return {&kAvgPool, &kAdaptiveAvgPool, &kMaxPool};
 }

@@ -4,6 +4,7 @@
 #include "engine/support/error.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace dg::edge {
 namespace {
@@ -27,6 +28,65 @@ Types inferAmax(const Operands& in) {
     if (in[0].count() == 0) reject("an empty tensor has no largest element");
     return {reducedType(in, in[0].dtype)};
 }
+
+template <class Row> auto smallestIn(Row row) {
+    return std::ranges::min_element(row, [](auto a, auto b) { return a < b || (std::isnan(a) && !std::isnan(b)); });
+}
+
+template <class Find> OpDef positionOp(std::string_view name, Find find) {
+    const auto infer = [](const Operands& in) { return Types{{DType::I64, inferAmax(in)[0].shape}}; };
+    return {name, "self | dim=none keepdim=false", 0, infer, [=](const Call& call) {
+                return Tensors{kernels::reduce<double>(call[0], reducedAxes(call.attrs, call[0].type().rank()),
+                                                       call.type(), [=](auto row) { return find(row) - row.begin(); })};
+            }};
+}
+
+template <class Test> OpDef truthOp(std::string_view name, Test test) {
+    return {name, "self | dim=none keepdim=false", 0,
+            [](const Operands& in) { return Types{reducedType(in, DType::Bool)}; },
+            [=](const Call& call) { return reducing(test)({call.attrs, {call[0].to(DType::Bool)}, call.outputs}); }};
+}
+
+Types inferCumsum(const Operands& in) {
+    normalAxis(in.attrs.integer("dim"), in[0].rank());
+    return {{in.attrs.has("dtype") ? in.attrs.dtype("dtype") : (isFloat(in[0].dtype) ? in[0].dtype : DType::I64),
+             in[0].shape}};
+}
+
+Tensors evalCumsum(const Call& call) {
+    const Ints axes{normalAxis(call.attrs.integer("dim"), call.type().rank())};
+    return {kernels::inWorkingType(isFloat(call.type().dtype) ? DType::F64 : DType::I64, [&]<class T>(T) {
+        return kernels::mapRows<T>(call[0], axes, call.type(),
+                                   [](auto row, auto out) { std::partial_sum(row.begin(), row.end(), out.begin()); });
+    })};
+}
+
+Values topK(Builder& b, const Node& node) {
+    const int64_t axis = node.attrs.integer("dim");
+    Values results = b.addAll(kSort, node.inputs, {{"dim", axis}, {"descending", node.attrs.flag("largest")}});
+    for (Value& result : results) result = slice(b, result, axis, 0, node.attrs.integer("k"));
+    return results;
+}
+
+OpDef extremeOp(std::string_view name, const OpDef& value, const OpDef& position) {
+    return {.name = name, .schema = "self | dim keepdim=false", .decompose = [&](Builder& b, const Node& node) {
+                return Values{b.add(value, node.inputs, node.attrs), b.add(position, node.inputs, node.attrs)};
+            }};
+}
+
+constexpr auto kAny = [](auto row) { return std::ranges::count(row, 0) < std::ssize(row); };
+constexpr auto kAll = [](auto row) { return std::ranges::count(row, 0) == 0; };
+
+const OpDef kOthers[] = {
+    truthOp("aten.any.dim", kAny),
+    truthOp("aten.any.default", kAny),
+    truthOp("aten.all.dim", kAll),
+    truthOp("aten.all.default", kAll),
+    {"aten.cumsum.default", "self | dim dtype=none", 0, inferCumsum, evalCumsum},
+    {.name = "aten.topk.default", .schema = "self | k dim=-1 largest=true sorted=true", .decompose = topK},
+    extremeOp("aten.max.dim", kAmax, kArgmax),
+    extremeOp("aten.min.dim", kAmin, kArgmin),
+};
 
 Types inferSort(const Operands& in) {
     normalAxis(in.attrs.integer("dim"), in[0].rank());
@@ -66,11 +126,16 @@ const OpDef kSum{
     reducing([](auto row) { return kernels::sumOf(row); })};
 const OpDef kAmax{"aten.amax.default", "self | dim=[] keepdim=false", 0, inferAmax,
                   reducing([](auto row) { return kernels::largestOf(row); })};
+const OpDef kAmin{"aten.amin.default", "self | dim=[] keepdim=false", 0, inferAmax,
+                  reducing([](auto row) { return *smallestIn(row); })};
+const OpDef kArgmax =
+    positionOp("aten.argmax.default", [](auto row) { return std::ranges::max_element(row, kBefore); });
+const OpDef kArgmin = positionOp("aten.argmin.default", [](auto row) { return smallestIn(row); });
 const OpDef kSort{"aten.sort.default", "self | dim=-1 descending=false", 0, inferSort, evalSort};
 
 } // namespace dg::edge
 
 dg::ops::OpList dg::ops::reductionOps() {
     using namespace edge;
-    return {&kMean, &kSum, &kAmax, &kSort};
+    return listOf(kOthers, {&kMean, &kSum, &kAmax, &kAmin, &kArgmax, &kArgmin, &kSort});
 }

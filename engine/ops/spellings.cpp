@@ -3,6 +3,7 @@
 #include "engine/kernels/rows.h"
 #include "engine/ops/edge.h"
 #include "engine/ops/families.h"
+#include "engine/ops/registry.h"
 #include "engine/support/error.h"
 
 namespace dg::edge {
@@ -21,6 +22,11 @@ Decompose as(const OpDef& op, Attrs fixed = {}) {
         }
         return b.addAll(op, node.inputs, attrs);
     };
+}
+
+/// For an op that the code has no name for.
+Decompose as(const char* name, Attrs fixed = {}) {
+    return [=](Builder& b, const Node& node) { return as(*findOp(name), fixed)(b, node); };
 }
 
 Decompose firstOf(const OpDef& op) {
@@ -94,7 +100,7 @@ Values asAdaptiveAvgPool(Builder& b, const Node& node) {
 }
 
 Values asConstantPad(Builder& b, const Node& node) {
-    if (node.attrs.text("mode") != "constant") reject("padding mode '{}' is not implemented", node.attrs.text("mode"));
+    if (node.attrs.text("mode") != "constant") return as(kBorderPad)(b, node);
     return as(kPad, {{"value", node.attrs.has("value") ? node.attrs.number("value") : 0.0}})(b, node);
 }
 
@@ -115,9 +121,33 @@ Values asEvenSplit(Builder& b, const Node& node) {
     return as(kSplit, {{"split_sizes", sizes}})(b, node);
 }
 
+Values asUnbind(Builder& b, const Node& node) {
+    Values parts;
+    for (int64_t i = 0; i < b.type(node.input(0)).size(node.attrs.integer("dim")); ++i)
+        parts.push_back(b.add(kSelect, node.inputs, node.attrs.with("index", i)));
+    return parts;
+}
+
+Decompose asBorderPad(const char* mode) {
+    return [=](Builder& b, const Node& node) {
+        return b.addAll(kBorderPad, node.inputs, {{"pad", node.attrs.ints("padding")}, {"mode", mode}});
+    };
+}
+
+Values asReversedSub(Builder& b, const Node& node) {
+    return b.addAll(kSub, {node.input(1), node.input(0)}, node.attrs);
+}
+
 Values asTranspose(Builder& b, const Node& node) {
     if (!node.attrs.find("dim0")) return {transpose(b, node.input(0), 0, -1)};
     return {transpose(b, node.input(0), node.attrs.integer("dim0"), node.attrs.integer("dim1"))};
+}
+
+Values asNarrow(Builder& b, const Node& node) {
+    const int64_t axis = node.attrs.integer("dim"), start = node.attrs.integer("start");
+    const int64_t first = start < 0 ? start + b.type(node.input(0)).size(axis) : start;
+    return {
+        b.add(kSlice, node.inputs, {{"dim", axis}, {"start", first}, {"end", first + node.attrs.integer("length")}})};
 }
 
 OpDef copying(std::string_view name, const char* schema, Decompose decompose) {
@@ -155,6 +185,31 @@ const OpDef kSpellings[] = {
     copying("aten.sub.Scalar", "self other | alpha=1", as(kSub)),
     copying("aten.mul.Scalar", "self other", as(kMul)),
     copying("aten.div.Scalar", "self other", as(kDiv)),
+    copying("aten.rsub.Scalar", "self other | alpha=1", asReversedSub),
+    copying("aten.square.default", "self", as(kPow, {{"exponent", 2}})),
+    copying("aten.pow.Scalar", "self exponent", as("aten.pow.Tensor_Tensor")),
+    copying("aten.remainder.Scalar", "self other", as("aten.remainder.Tensor")),
+    copying("aten.fmod.Scalar", "self other", as("aten.fmod.Tensor")),
+    copying("aten.max.other", "self other", as(kMaximum)),
+    copying("aten.min.other", "self other", as(kMinimum)),
+    copying("aten.max.default", "self", as(kAmax)),
+    copying("aten.min.default", "self", as(kAmin)),
+    copying("aten.eq.Scalar", "self other", as("aten.eq.Tensor")),
+    copying("aten.ne.Scalar", "self other", as("aten.ne.Tensor")),
+    copying("aten.lt.Scalar", "self other", as("aten.lt.Tensor")),
+    copying("aten.le.Scalar", "self other", as("aten.le.Tensor")),
+    copying("aten.gt.Scalar", "self other", as("aten.gt.Tensor")),
+    copying("aten.ge.Scalar", "self other", as("aten.ge.Tensor")),
+    copying("aten.__and__.Tensor", "self other", as("aten.bitwise_and.Tensor")),
+    copying("aten.__or__.Tensor", "self other", as("aten.bitwise_or.Tensor")),
+    copying("aten.where.ScalarOther", "condition self other", as(kWhere)),
+    copying("aten.where.ScalarSelf", "condition self other", as(kWhere)),
+    copying("aten.where.Scalar", "condition self other", as(kWhere)),
+    copying("aten.selu.default", "self",
+            as("aten.elu.default", {{"alpha", 1.6732632423543772}, {"scale", 1.0507009873554805}})),
+    copying("aten.reflection_pad1d.default", "self | padding", asBorderPad("reflect")),
+    copying("aten.reflection_pad2d.default", "self | padding", asBorderPad("reflect")),
+    copying("aten.replication_pad2d.default", "self | padding", asBorderPad("replicate")),
     copying("aten.concat.default", "tensors* | dim=0", as(kCat)),
     copying("aten.pad.default", R"(self | pad mode="constant" value=none)", asConstantPad),
     copying("aten.lift_fresh_copy.default", "self", asOperand),
@@ -166,6 +221,22 @@ const OpDef kSpellings[] = {
     aliasing("aten.to.dtype", "self | dtype copy=false", as(kCast)),
     aliasing("aten.to.device", "self | dtype copy=false", as(kCast)),
     aliasing("aten.to.dtype_layout", "self | dtype=none copy=false", as(kCast)),
+    aliasing("aten.type_as.default", "self other",
+             [](Builder& b, const Node& node) {
+                 return b.addAll(kCast, {node.input(0)}, {{"dtype", b.type(node.input(1)).dtype}});
+             }),
+    aliasing("aten.view_as.default", "self other",
+             [](Builder& b, const Node& node) { return Values{view(b, node.input(0), b.shape(node.input(1)))}; }),
+    aliasing("aten.expand_as.default", "self other",
+             [](Builder& b, const Node& node) {
+                 return b.addAll(kExpand, {node.input(0)}, {{"size", b.shape(node.input(1))}});
+             }),
+    aliasing("aten.swapaxes.default", "self | axis0 axis1",
+             [](Builder& b, const Node& node) {
+                 return Values{transpose(b, node.input(0), node.attrs.integer("axis0"), node.attrs.integer("axis1"))};
+             }),
+    aliasing("aten.numpy_T.default", "self", asTranspose),
+    aliasing("aten.unbind.int", "self | dim=0", asUnbind),
     aliasing("aten.view.default", "self | size", as(kView)),
     aliasing("aten._unsafe_view.default", "self | size", as(kView)),
     aliasing("aten.reshape.default", "self | shape",
@@ -181,6 +252,7 @@ const OpDef kSpellings[] = {
     aliasing("aten.t.default", "self", asTranspose),
     aliasing("aten.expand.default", "self | size implicit=false", as(kExpand)),
     aliasing("aten.slice.Tensor", "self | dim=0 start=none end=none step=1", as(kSlice)),
+    aliasing("aten.narrow.default", "self | dim start length", asNarrow),
     aliasing("aten.select.int", "self | dim index", as(kSelect)),
     aliasing("aten.split.Tensor", "self | split_size dim=0", asEvenSplit),
     aliasing("aten.chunk.default", "self | chunks dim=0", asEvenSplit),
@@ -190,8 +262,4 @@ const OpDef kSpellings[] = {
 } // namespace
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::spellingOps() {
-    OpList list;
-    for (const OpDef& op : edge::kSpellings) list.push_back(&op);
-    return list;
-}
+dg::ops::OpList dg::ops::spellingOps() { return listOf(edge::kSpellings); }

@@ -152,5 +152,5 @@ const OpDef kBmm{"aten.bmm.default", "self mat2", 0, [](const Operands& in) { re
 
 dg::ops::OpList dg::ops::weightedOps() {
     using namespace edge;
-    return {&kConvolution, &kLinear, &kAddmm, &kMm, &kBmm};
+    return {&kConvolution, &kConvolution3d, &kLinear, &kAddmm, &kMm, &kBmm};
 }

@@ -1,5 +1,6 @@
 #include "engine/partition/partitioner.h"
 
+#include "engine/ops/edge.h"
 #include "engine/partition/pins.h"
 
 #include <fmt/core.h>
@@ -31,6 +32,22 @@ Refusal opaqueRefusal(const Node& node) {
     return {"opaque-op",
             Level::Expressible,
             {node.attrs.text("why"), "It is shown with its declared types, but it cannot be delegated or simulated."}};
+}
+
+/// What no target takes.
+std::optional<Refusal> cpuOnly(const Node& node) {
+    if (node.is(kOpaque)) return opaqueRefusal(node);
+    if (node.is(edge::kCond))
+        return Refusal{
+            "control-flow",
+            Level::Expressible,
+            {"it chooses between two branches while the model runs", "Compute both, and choose with torch.where."}};
+    if (node.is(edge::kState) || node.is(edge::kStore))
+        return Refusal{"state",
+                       Level::Expressible,
+                       {node.is(edge::kState) ? "it is a buffer that the model updates, which the CPU keeps"
+                                              : "it updates a buffer, which the CPU keeps"}};
+    return std::nullopt;
 }
 
 Refusal pinRefusal(const Site& site, const std::string& pin) {
@@ -114,7 +131,7 @@ Partitioning judge(SurveyPtr survey, const RuleBook& rules, const std::vector<st
             refusals.push_back(pinRefusal(site, pin));
             std::erase(result.unmatchedPins, pin);
         }
-        if (node.is(kOpaque)) refusals.push_back(opaqueRefusal(node));
+        if (const auto refusal = cpuOnly(node)) refusals.push_back(*refusal);
         else if (rules.ops.contains(node.op)) applyRules(site, rules, false, refusals);
         else refusals.push_back(rules.unsupported(site));
         refuse(result, site, refusals);

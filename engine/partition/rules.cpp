@@ -117,6 +117,13 @@ Check onlyFirstResultUsed(const Site& site) {
     return Finding{"its indices are used, and the NPU gives only the values"};
 }
 
+Refusal notImplemented(const Site& site) {
+    return {"not-implemented",
+            Level::Expressible,
+            {fmt::format("ExecuTorch can delegate {} to this target, but Delegraph cannot lower it",
+                         site.node.shortOpName())}};
+}
+
 Refusal boundaryRefusal(const Site& site) {
     if (site.cluster())
         return {"requantize", Level::Expressible, {"it only changes a scale, which this target does on the CPU"}};

@@ -74,6 +74,8 @@ Check notEmpty(const Site& site);
 Check evenAdaptivePool(const Site& site);
 /// For an op that also returns indices.
 Check onlyFirstResultUsed(const Site& site);
+/// For an op that ExecuTorch delegates, and so the hardware can run.
+Refusal notImplemented(const Site& site);
 /// For a Q or DQ that is part of no op's cluster, on an integer-only target.
 Refusal boundaryRefusal(const Site& site);
 /// Fails for each op of a partition in which `isNoOp` holds for all.

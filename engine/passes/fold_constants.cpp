@@ -6,7 +6,7 @@ namespace {
 
 void fold(Rewriter& rw, const Node& node) {
     // A DQ of a constant is how quantized weights are written.
-    if (node.inputs.empty() || node.is(kOpaque) || node.op->has(Dequantizes)) return;
+    if (node.inputs.empty() || node.is(kOpaque) || node.op->has(Dequantizes) || node.op->has(HasEffect)) return;
     Tensors operands;
     for (const Value input : node.inputs) {
         const Tensor* constant = rw.constantOf(input);

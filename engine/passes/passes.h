@@ -8,14 +8,18 @@ namespace dg::passes {
 Pass normalizeOps();
 Pass dropNoOps();
 Pass foldConstants();
+Pass foldViewPairs();
 Pass foldBatchNorm();
 Pass batchNormAsConvolution();
 Pass splitToSlices();
+Pass limitInfinities();
 /// With `keepFunctions`, an elementwise function of one tensor stays whole.
-Pass splitComposites(bool keepFunctions);
+/// An op for which `obstacle` gives a reason stays whole too.
+Pass splitComposites(bool keepFunctions, std::function<std::string(const Builder&, const Node&)> obstacle);
 Pass splitGruLayers();
 
 Pass decompose();
+Pass quantizeBiases();
 Pass foldWeightMoves();
 Pass foldRequantize();
 Pass separateDequantizes();

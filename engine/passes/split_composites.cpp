@@ -92,6 +92,8 @@ Values partsOf(Builder& b, const Node& node, bool keepFunctions) {
     if (node.is(kAddmm)) return splitAddmm(b, node);
     if (node.is(kLinear) && hasConstantWeights(b, node)) return {};
     if (keepFunctions && node.op->has(Elementwise) && node.inputs.size() == 1) return {};
+    if (node.is(kPow) && node.attrs.number("exponent") == 2 && node.type() == b.type(node.input(0)))
+        return {b.add(kMul, {node.input(0), node.input(0)})};
     if (node.is(kGelu)) return splitGelu(b, node);
     if (node.is(kLeakyRelu)) return splitLeakyRelu(b, node);
     if (node.is(kSqrt)) return {b.add(kReciprocal, {b.add(kRsqrt, node.inputs)})};
@@ -100,8 +102,9 @@ Values partsOf(Builder& b, const Node& node, bool keepFunctions) {
 
 } // namespace
 
-Pass splitComposites(bool keepFunctions) {
+Pass splitComposites(bool keepFunctions, std::function<std::string(const Builder&, const Node&)> obstacle) {
     const auto pattern = [=](Rewriter& rw, const Node& node) {
+        if (const std::string why = obstacle(rw, node); !why.empty()) return rw.decline("{}", why);
         if (const Values parts = partsOf(rw, node, keepFunctions); !parts.empty()) rw.replace(parts);
     };
     return required(

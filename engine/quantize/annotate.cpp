@@ -42,7 +42,7 @@ private:
         QuantPattern pattern = m_scheme.patternOf(m_graph, node);
         if (pattern.role == Role::Weighted && !hasConstantWeights(node)) pattern.role = Role::Observed;
         if (pattern.role == Role::FollowsInput && resultSlot(node.input(0)) == kFloat) return;
-        if (pattern.role == Role::Float) return;
+        if (pattern.role == Role::Float || node.inputs.empty()) return;
 
         Annotations::Plan& plan = m_plans[node.id];
         plan.pattern = pattern;

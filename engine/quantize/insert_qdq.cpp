@@ -45,14 +45,6 @@ void makeRoomForBias(Quant& weight, const Tensor& bias, float inputScale) {
     }
 }
 
-Quant biasQuant(const Quant& weight, const Tensor& bias, float inputScale) {
-    Quant quant{DType::I32,        weight.scales,
-                weight.zeroPoints, weight.perChannel() ? bias.type().rank() - 1 : Quant::kPerTensor,
-                INT32_MIN,         INT32_MAX};
-    for (float& scale : quant.scales) scale *= inputScale;
-    return quant;
-}
-
 class Inserter {
 public:
     Inserter(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme)
@@ -95,7 +87,7 @@ private:
         if (node.input(at.bias)) {
             const Tensor& bias = constantOf(node.input(at.bias));
             makeRoomForBias(quant, bias, inputScale);
-            inputs[at.bias] = storedAsCodes(bias, share(biasQuant(quant, bias, inputScale)));
+            inputs[at.bias] = storedAsCodes(bias, share(biasQuantFor(quant, inputScale, bias.type().rank())));
         }
         inputs[at.weight] = storedAsCodes(weight, share(std::move(quant)));
     }

@@ -1,6 +1,6 @@
 #include "engine/simulate/interpreter.h"
 
-#include "engine/ir/op.h"
+#include "engine/ops/edge.h"
 
 #include <algorithm>
 
@@ -8,6 +8,9 @@ namespace dg {
 namespace {
 
 Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults) {
+    if (node.is(edge::kCond))
+        return run(*node.attrs.graph(inputs[0].to(DType::Bool).ints().front() ? "then" : "else"),
+                   {inputs.begin() + 1, inputs.end()});
     if (node.op->eval) return node.op->eval({node.attrs, inputs, node.outputs, wantsAllResults});
     Operands operands{node.attrs, {}};
     Tensors present;
@@ -40,8 +43,13 @@ void checkInputs(const Graph& graph, const Tensors& inputs) {
 } // namespace
 
 const Node* firstOpaque(const Graph& graph) {
-    const auto found = std::ranges::find(graph.nodes, &kOpaque, &Node::op);
-    return found == graph.nodes.end() ? nullptr : &*found;
+    for (const Node& node : graph.nodes) {
+        if (node.is(kOpaque)) return &node;
+        for (const Attr& attr : node.attrs)
+            if (const auto* inner = std::get_if<GraphPtr>(&attr.value))
+                if (const Node* found = firstOpaque(**inner)) return found;
+    }
+    return nullptr;
 }
 
 void requireRunnable(const Graph& graph) {

@@ -100,7 +100,7 @@ private slots:
 
         clickStep("import");
         VERIFY_CONTAINS(titles(), "input|conv2d 5×5 /2|batch_norm|relu");
-        clickStep("fold-constants");
+        clickStep("fold-view-pairs");
         press(Qt::Key_Down, Qt::AltModifier);
         VERIFY_CONTAINS(titles(), "input|convolution 5×5 /2|relu");
         VERIFY_CONTAINS(child<QTextBrowser>("stepSummary").toPlainText().toStdString(), "Merges a batch norm");
@@ -241,7 +241,7 @@ private slots:
     void aModelThatCannotCompileIsStillDrawn() {
         answerDialog("open", fixture("files/training_mode.pt2"));
         VERIFY_CONTAINS(label("banner"), ".eval()");
-        VERIFY_CONTAINS(titles(), "conv2d 1×1|batch_norm");
+        VERIFY_CONTAINS(titles(), "conv2d 1×1|add|batch_norm");
         QVERIFY(!child<QAction>("export").isEnabled());
     }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from tests.conformance.coverage import COVERAGE, ZOO
 from tests.conformance.models import MODELS, PRETRAINED
 from tools.torch_models import save, settle
 
@@ -38,6 +39,12 @@ def arrays_in(path):
         return list(archive.values())
 
 
+def relative_error(ours, theirs):
+    """The largest difference, over the largest magnitude."""
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    return np.abs(ours.astype(float) - theirs).max() / max(np.abs(theirs.astype(float)).max(), 1e-30)
+
+
 def sqnr(references, results):
     """Over all outputs of all samples, in dB."""
     expected, found = (
@@ -48,7 +55,7 @@ def sqnr(references, results):
 
 class Case:
     def __init__(self, name, folder):
-        build, shapes = MODELS[name]
+        build, shapes = (MODELS | COVERAGE | ZOO)[name]
         torch.manual_seed(0)
         self.name, self.folder = name, folder
         self.module = build().eval() if name in PRETRAINED else settle(build(), shapes)

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 
+from tests.conformance.coverage import COVERAGE
+from tests.conformance.harness import relative_error
 from tests.conformance.models import ARM_NETWORKS, FLOAT32_MODELS, NETWORKS
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("name", FLOAT32_MODELS)
+@pytest.mark.parametrize("name", FLOAT32_MODELS | COVERAGE)
 def test_float_results_match_pytorch(case, record_property):
-    errors = [
-        np.abs(ours - theirs).max() / np.abs(theirs).max()
-        for ours, theirs in zip(case.run(), case.expected[0], strict=True)
-    ]
+    errors = [relative_error(ours, theirs) for ours, theirs in zip(case.run(), case.expected[0], strict=True)]
     if case.name in NETWORKS | ARM_NETWORKS:
         record_property("relative error", f"{max(errors):.1e}")
     assert max(errors) <= 1e-4

@@ -8,6 +8,20 @@ from tests.conformance.neutron_judges import executorch_program, executorch_qdq_
 TARGET = "imxrt700"
 
 
+def assert_litert_agrees(case):
+    """Returns how many tensors were compared in each partition."""
+    folder, report = case.compile(TARGET)
+    counts = []
+    for partition in report["partitions"]:
+        ours = case.simulated_tensors(TARGET, partition["id"])
+        theirs = litert_tensors(folder / partition["file"], ours)
+        assert list(ours) == list(theirs)
+        for tensor in theirs:
+            np.testing.assert_array_equal(ours[tensor], theirs[tensor], err_msg=tensor, strict=True)
+        counts.append(len(theirs))
+    return counts
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("name", NETWORKS)
 def test_network_is_one_partition(case):
@@ -17,16 +31,10 @@ def test_network_is_one_partition(case):
 @pytest.mark.quick
 @pytest.mark.parametrize("name", [name for name in NETWORKS | OPERATORS if name != "lone_view"])
 def test_litert_gives_every_simulated_tensor(case, record_property):
-    folder, report = case.compile(TARGET)
-    assert report["partitions"]
-    for partition in report["partitions"]:
-        ours = case.simulated_tensors(TARGET, partition["id"])
-        theirs = litert_tensors(folder / partition["file"], ours)
-        assert list(ours) == list(theirs)
-        for tensor in theirs:
-            np.testing.assert_array_equal(ours[tensor], theirs[tensor], err_msg=tensor, strict=True)
+    counts = assert_litert_agrees(case)
+    assert counts
     if case.name in NETWORKS:
-        record_property("equal tensors", len(theirs))
+        record_property("equal tensors", sum(counts))
 
 
 @pytest.mark.parametrize("name", [*(pytest.param(name, marks=pytest.mark.quick) for name in NETWORKS), *OPERATORS])

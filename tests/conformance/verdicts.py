@@ -8,4 +8,5 @@ def of_executorch(program):
 
 
 def of_report(report):
-    return len(report["partitions"]), {entry["op"].split(".")[1] for entry in report["cpu"]}
+    ops = {entry["op"].split(".")[1] for entry in report["cpu"]}
+    return len(report["partitions"]), {{"conv3d": "convolution"}.get(op, op) for op in ops}

@@ -65,8 +65,9 @@ class TestArm : public QObject {
             {"constant_pad_nd", "%y = constant_pad_nd %x pad=[1,-1] value=1.0"},
             {"expand_copy", "%y = expand_copy %m size=[2,6,6]"},
             {"flip", "%y = flip %x dims=[1,3]"},
+            {"pow", "%y = pow %x exponent=2"},
             {"clamp", "%y = clamp %x max=0.5"}};
-        const bool needsPositive = op == "log" || op == "sqrt" || op == "rsqrt" || op == "reciprocal";
+        const bool needsPositive = op.starts_with("log") || op.ends_with("sqrt") || op == "reciprocal";
         if (needsPositive) return "%p = clamp %x min=0.5\n%y = " + op + " %p";
         return lines.contains(op) ? lines.at(op) : "%y = " + op + " %x";
     }
@@ -254,7 +255,9 @@ private slots:
             for (const char* target : {"tosa-1.0+int+fp", "tosa-1.0+fp"}) {
                 const auto compilation = compiled(model, {.target = target, .skippedPasses = {"drop-no-ops"}});
                 const Graph& edgeGraph = compilation->partitioning().graph();
-                QVERIFY2(summarize(*compilation).cpuOps.empty(), name.c_str());
+                const bool onlyAsTable = !compilation->flow.quantization && edgeGraph.find("y") &&
+                                         brokenRules(*compilation, "y") == "not-implemented";
+                QVERIFY2(summarize(*compilation).cpuOps.empty() || onlyAsTable, name.c_str());
                 const Node& last = edgeGraph.producer(edgeGraph.outputs[0]);
                 const double allowed = isQdq(last) ? 1.001 * last.attrs.quant()->scale() : 1e-5;
                 const Floats expected = run(edgeGraph, model->exampleInputs)[0].doubles(),

@@ -147,14 +147,51 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { compilation->requireRealRanges(); }), "acme.swizzle.default");
     }
 
-    void whatWouldBeSilentlyWrongIsRefused() {
-        const auto errorFor = [](const char* name) {
-            const ModelPtr model = valueOrThrow(openModel(fixture(fmt::format("files/{}.pt2", name))));
-            return errorOf([&] { simulated(*compiled(model)); });
-        };
-        VERIFY_CONTAINS(errorFor("training_mode"), ".eval()");
-        VERIFY_CONTAINS(errorFor("mutated_buffer"), "buffer 'total'");
-        VERIFY_CONTAINS(errorFor("in_place_on_a_view"), "writes in place");
+    void aWriteThroughAnUnknownViewIsRefusedAndNotLost() {
+        VERIFY_CONTAINS(errorOf([] { valueOrThrow(openModel(fixture("files/write_through_unknown_view.pt2"))); }),
+                        "writes through 'diagonal'");
+    }
+
+    void trainingModeOpensWithAWarningAndIsNotCompiled() {
+        const ModelPtr model = valueOrThrow(openModel(fixture("files/training_mode.pt2")));
+        VERIFY_CONTAINS(model->warnings.at(0), ".eval()");
+        VERIFY_CONTAINS(errorOf([&] { compiled(model); }), ".eval()");
+    }
+
+    void aMutatedBufferIsStateAndItsUpdateStaysOnTheCpu() {
+        const ModelPtr model = valueOrThrow(openModel(fixture("files/mutated_buffer.pt2")));
+        VERIFY_CONTAINS(model->warnings.at(0), "'total' is state");
+        for (const char* target : {"imxrt700", "tosa-1.0+fp"}) {
+            const auto compilation = compiled(model, {target});
+            COMPARE_TEXT(brokenRules(*compilation, "b_total") + " " + brokenRules(*compilation, "b_total/copy_#0"),
+                         "state state");
+            VERIFY_CONTAINS(opsOf(*compilation->result().graph), "copy_");
+            QVERIFY(simulated(*compilation).outputSqnrDb[0] > 30);
+        }
+    }
+
+    void aCondStaysOnTheCpu() {
+        const auto compilation = compiled(fixtureModel("cond"));
+        COMPARE_TEXT(brokenRules(*compilation, "cond"), "control-flow");
+        QVERIFY(!compilation->partitioning().partitions.empty());
+    }
+
+    void aQuantizedModelKeepsItsScalesAndIsDelegated() {
+        const ModelPtr model = modelOf(R"(%x = input f32[1,2,4,4]
+                                          %q = quantize_per_tensor %x quant=i8{0.03@1}
+                                          %d = dequantize_per_tensor %q quant=i8{0.03@1}
+                                          %codes = constant i8[2,2,1,1] [100,-50,20,127]
+                                          %w = dequantize_per_channel %codes quant=i8{0.01@0,0.002@0 axis=0}
+                                          %bias = constant f32[2] [0.5,-0.25]
+                                          %c = conv2d %d %w %bias
+                                          %r = quantize_per_tensor %c quant=i8{0.04@-3}
+                                          %y = dequantize_per_tensor %r quant=i8{0.04@-3}
+                                          return %y)");
+        for (const char* target : {"imxrt700", "ethos-u55-128"}) {
+            const auto compilation = compiled(model, {target});
+            QVERIFY(!compilation->step("calibrate") && summarize(*compilation).cpuOps.empty());
+            QVERIFY(simulated(*compilation).outputSqnrDb[0] > 40);
+        }
     }
 
     void anInputIsTheSameHoweverItWasSaved() {

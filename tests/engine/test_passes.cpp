@@ -95,7 +95,8 @@ private slots:
     }
 
     void softmaxSplitsIntoSimpleOps() {
-        expectRewrite(splitComposites(true), "%x = input f32[2,5]\n%g = gelu %x\n%y = _softmax %g dim=1\nreturn %y",
+        expectRewrite(splitComposites(true, [](const Builder&, const Node&) { return ""; }),
+                      "%x = input f32[2,5]\n%g = gelu %x\n%y = _softmax %g dim=1\nreturn %y",
                       R"(%x = input f32[2,5]
                          %g = gelu %x
                          %top = amax %g dim=[1] keepdim=true
@@ -105,6 +106,15 @@ private slots:
                          %r = reciprocal %s
                          %y = mul %e %r
                          return %y)");
+    }
+
+    void theViewsAroundAOneDimensionalLayerCancel() {
+        expectRewrite(foldViewPairs(), R"(%x = input f32[1,2,1,5]
+                                          %line = view_copy %x size=[1,2,5]
+                                          %r = relu %line
+                                          %image = view_copy %r size=[1,2,1,5]
+                                          return %image)",
+                      "%x = input f32[1,2,1,5]\n%r = relu %x\nreturn %r");
     }
 
     void splitBecomesSlicesEvenWithAnUnusedPart() {

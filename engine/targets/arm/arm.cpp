@@ -54,18 +54,27 @@ Flow flowFor(const Spec& spec, const Options& options) {
     if (quantizes && options.text("activations") == "int16" && !spec.int16)
         rejectRecipe("activations=int16 needs the int16 extension: use the target {}+int16", spec.name());
 
+    const auto obstacle = [=](const Builder& b, const Node& node) {
+        const Check limit =
+            spec.u55 && node.is(edge::kConvolution3d) ? u55Volume(node.attrs, b.shape(node.input(1))) : Check();
+        return limit ? limit->message : "";
+    };
     // An integer function is one table, however many ops its formula has.
-    Flow flow{.prepare = {normalizeOps(), foldConstants(), splitComposites(quantizes || !spec.floats), splitToSlices(),
-                          dropNoOps(), foldBatchNorm(), batchNormAsConvolution(), splitMeans()},
-              .edge = {foldWeightMoves(), foldRequantize(), separateDequantizes()},
+    Flow flow{.prepare = {normalizeOps(), foldConstants(), splitComposites(quantizes || !spec.floats, obstacle),
+                          splitToSlices(), dropNoOps(), foldViewPairs(), foldBatchNorm(), batchNormAsConvolution(),
+                          splitMeans()},
+              .edge = {quantizeBiases(), foldWeightMoves(), foldRequantize(), separateDequantizes()},
               .rules = ruleBook(spec, options),
               .lower = {lowerToTosa(), foldConstantRescales(), simplifyMovement(kTosa), separateOutputs()},
               .artifact = {"TOSA", "tosa", writeTosa, readTosa}};
     // Splitting leaves constant expressions, such as the reciprocal of a divisor.
     flow.prepare.insert(flow.prepare.begin() + 3, foldConstants())->name = "fold-new-constants";
-    if (quantizes) flow.quantization = quantScheme(options);
-    else if (!spec.floats)
+    if (quantizes) {
+        flow.prepare.push_back(limitInfinities());
+        flow.quantization = quantScheme(options);
+    } else if (!spec.floats) {
         flow.whyNothingFits = "This target computes only with integers, and quantization is off. Set quantize=true.";
+    }
     return flow;
 }
 

@@ -18,6 +18,8 @@ const SupportTable& supportTable();
 RuleBook ruleBook(const Spec& spec, const Options& options);
 /// The limits of the U55 and U65, by op.
 std::map<const OpDef*, Rules> u55Rules();
+/// Their limit on a 3-D convolution, which is checked before that is split.
+Check u55Volume(const Attrs& attrs, const Shape& weight);
 
 Pass splitMeans();
 Pass foldConstantRescales();

@@ -7,7 +7,7 @@ namespace {
 Role roleOf(const Node& node) {
     using namespace edge;
     if (node.op->has(Weighted)) return Role::Weighted;
-    if (node.op->has(Clamps) || node.op->has(MovesData) || node.is(kPad) || node.is(kAmax))
+    if (node.op->has(Clamps) || node.op->has(MovesData) || node.is(kPad) || node.is(kAmax) || node.is(kAmin))
         return Role::JoinsNeighbours;
     if (node.op->has(Spatial) || isImageMean(node)) return Role::SharesAll;
     const bool computes = node.op->has(Elementwise) || node.is(kBmm) || node.is(kSum) || node.is(kMean);

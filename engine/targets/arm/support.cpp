@@ -1,10 +1,12 @@
 // Which ops TOSA can state. The hardware's limits are in u55.cpp.
+#include "engine/ops/registry.h"
 #include "engine/support/text.h"
 #include "engine/targets/arm/arm.h"
 #include "engine/targets/arm/emitters.h"
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace dg::arm {
 namespace {
@@ -138,8 +140,11 @@ Check sameCodeType(const Site& site) {
 }
 
 Check hasFloatForm(const Site& site) {
-    if (site.cluster() || floatFunctionFor(*site.node.op)) return {};
-    return Finding{fmt::format("TOSA has {} only as a table of quantized values", site.node.shortOpName())};
+    const bool isInteger = !isFloat(site.graph().type(site.node.input(0)).dtype);
+    if (isInteger ? site.node.is(edge::kAbs) || site.node.is(edge::kNeg)
+                  : site.cluster() || floatFunctionFor(*site.node.op))
+        return {};
+    return Finding{fmt::format("Delegraph lowers {} only as a table of quantized values", site.node.shortOpName())};
 }
 
 Check withinLevel(const kernels::Window& window) {
@@ -211,8 +216,23 @@ Rule loneConversion(const Spec& spec, const Options& options) {
             }};
 }
 
-Refusal unsupported(const Site& site) {
+Refusal unsupported(const Spec& spec, const Site& site) {
+    using Names = std::set<std::string_view>;
+    static const Names neverOnU55 = {"any",         "bitwise_and", "bitwise_not",    "bitwise_or",
+                                     "bitwise_xor", "eq",          "gather",         "ge",
+                                     "gt",          "index",       "index_select",   "le",
+                                     "logical_and", "logical_not", "logical_or",     "logical_xor",
+                                     "lt",          "ne",          "select_scatter", "upsample_bilinear2d",
+                                     "where"};
+    static const Names upstreamOnly = {"amin",    "cumsum", "div", "embedding", "floor_divide", "maximum",
+                                       "minimum", "pad",    "pow", "remainder", "slice_scatter"};
+    const std::string_view op = site.node.shortOpName();
     if (isQdq(site.node)) return boundaryRefusal(site);
+    if (spec.u55 && site.node.is(edge::kConvolution3d))
+        if (Check limit = u55Volume(site.attrs(), site.shape(1))) return {"u55-kernel", Hardware, *limit};
+    if (spec.u55 && neverOnU55.contains(op))
+        return {"u55-op", Hardware, {fmt::format("the U55 has no operator for {}", op), "The U85 has."}};
+    if (neverOnU55.contains(op) || upstreamOnly.contains(op)) return notImplemented(site);
     return {"unsupported-op",
             Expressible,
             {fmt::format("TOSA has no {} operator, and none can be built from those it has", site.node.shortOpName()),
@@ -259,17 +279,21 @@ const SupportTable& supportTable() {
             {kFlip, emitFlip},
         };
         for (const OpDef* op : {&kRelu, &kHardtanh, &kClamp}) rows.emplace_back(*op, emitClamp, Rules{narrowIntegers});
-        for (const OpDef* op : {&kSigmoid, &kTanh, &kErf, &kExp, &kLog, &kAbs, &kNeg, &kRsqrt, &kReciprocal, &kSqrt,
-                                &kGelu, &kLeakyRelu, &kHardsigmoid, &kHardswish, &kSilu})
-            rows.emplace_back(*op, emitFunction,
-                              Rules{wideIntegers, sameCodes, {"float-form", Expressible, hasFloatForm}});
+        // Any function of one float tensor can be tabulated.
+        for (const OpDef* op : allOps()) {
+            const bool isFunction =
+                op->has(Elementwise) && op->name.starts_with("aten.") && op->schema.operands.size() == 1;
+            if (isFunction && !op->name.ends_with("_not.default") && std::ranges::count(rows, op, &Support::op) == 0)
+                rows.emplace_back(*op, emitFunction,
+                                  Rules{wideIntegers, sameCodes, {"not-implemented", Expressible, hasFloatForm}});
+        }
         return rows;
     }();
     return table;
 }
 
 RuleBook ruleBook(const Spec& spec, const Options& options) {
-    RuleBook book{rulesOf(supportTable()), {}, unsupported};
+    RuleBook book{rulesOf(supportTable()), {}, [=](const Site& site) { return unsupported(spec, site); }};
     addTypeRules(book.everyOp, spec, options);
     book.everyOp.insert(book.everyOp.end(), {{"rank", Expressible, rankLimit},
                                              {"encoding", Expressible, usableCodes},

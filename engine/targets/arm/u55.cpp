@@ -125,6 +125,11 @@ Check narrowMaximum(const Site& site) {
 
 } // namespace
 
+Check u55Volume(const Attrs& attrs, const Shape& weight) {
+    return firstOf({atMost("the last axis of a 3-D kernel", weight.back(), 1),
+                    atMost("the stride along the last axis", edge::alongVolume(attrs, "stride").back(), 1)});
+}
+
 std::map<const OpDef*, Rules> u55Rules() {
     using namespace edge;
     const auto rule = [](const char* id, Check (*check)(const Site&)) { return Rule{id, Level::Hardware, check}; };

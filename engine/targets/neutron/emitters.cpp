@@ -35,11 +35,8 @@ Value paddedImage(Lowering& out, const Site& site, const kernels::Window& window
 /// Restated at exactly the scale that TFLite assumes; zeros if there is none.
 Value biasOf(Lowering& out, const Site& site) {
     const auto at = edge::weightedOperands(site.node);
-    const Quant& weight = *site.quant(at.weight);
-    Quant quant{DType::I32, weight.scales, weight.zeroPoints, weight.perChannel() ? 0 : Quant::kPerTensor,
-                INT32_MIN,  INT32_MAX};
-    for (float& scale : quant.scales) scale *= site.quant(at.input)->scale();
-    const Type type{DType::I32, {at.channels}, share(std::move(quant))};
+    const Type type{
+        DType::I32, {at.channels}, share(biasQuantFor(*site.quant(at.weight), site.quant(at.input)->scale(), 1))};
     return out.constant(site.has(at.bias) ? site.constant(at.bias)->retyped(type) : Tensor(type));
 }
 

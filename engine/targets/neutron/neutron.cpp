@@ -17,16 +17,16 @@ Pass lowerToTflite() {
 
 Flow flow(const Options& options) {
     using namespace passes;
-    return {
-        .prepare = {normalizeOps(), dropNoOps(), foldConstants(), foldBatchNorm(), splitToSlices(), splitGruLayers()},
-        .quantization = quantScheme(),
-        .edge = {decompose(), foldWeightMoves(), isolateLeadingViews(), isolateTrailingOps(), foldRequantize(),
-                 separateDequantizes()},
-        .rules = ruleBook(options),
-        .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights()},
-        .artifact = {"TFLite", "tflite", writeTflite, readTflite},
-        .program = {dropCpuQdq()},
-        .nextStep = "To get Neutron microcode, give each .tflite file to the converter in NXP's eIQ Neutron SDK."};
+    return {.prepare = {normalizeOps(), dropNoOps(), foldConstants(), foldViewPairs(), foldBatchNorm(), splitToSlices(),
+                        splitGruLayers(), limitInfinities()},
+            .quantization = quantScheme(),
+            .edge = {quantizeBiases(), decompose(), foldWeightMoves(), isolateLeadingViews(), isolateTrailingOps(),
+                     foldRequantize(), separateDequantizes()},
+            .rules = ruleBook(options),
+            .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights()},
+            .artifact = {"TFLite", "tflite", writeTflite, readTflite},
+            .program = {dropCpuQdq()},
+            .nextStep = "To get Neutron microcode, give each .tflite file to the converter in NXP's eIQ Neutron SDK."};
 }
 
 } // namespace

@@ -199,13 +199,12 @@ bool isNoOp(const Site& site) {
 Refusal unsupported(const Site& site) {
     // Delegated by ExecuTorch 1.5, and so by the hardware.
     static const std::set<std::string_view> upstreamOnly = {
-        "abs", "amax", "bmm", "exp", "hardswish", "leaky_relu", "log", "neg", "rsqrt", "sum", "upsample_nearest2d"};
+        "abs",     "amax",    "amin", "bmm",   "exp", "leaky_relu",          "log",
+        "maximum", "minimum", "neg",  "rsqrt", "sum", "upsample_bilinear2d", "upsample_nearest2d"};
     const std::string_view op = site.node.shortOpName();
     if (isQdq(site.node)) return boundaryRefusal(site);
-    if (upstreamOnly.contains(op))
-        return {"not-implemented",
-                Expressible,
-                {fmt::format("ExecuTorch can delegate {} to Neutron, but Delegraph cannot lower it", op)}};
+    if (upstreamOnly.contains(op) || (site.node.is(edge::kBorderPad) && site.attrs().text("mode") == "reflect"))
+        return notImplemented(site);
     const char* hint =
         site.node.is(edge::kBatchNorm)
             ? "A batch norm is only delegated by folding it into the convolution or linear layer before it."

@@ -1,0 +1,69 @@
+#include "engine/ops/edge.h"
+#include "engine/ops/elementwise_ops.h"
+#include "engine/ops/families.h"
+#include "engine/support/error.h"
+
+namespace dg::edge {
+namespace {
+
+template <class Function> OpDef testOp(std::string_view name, Function function) {
+    return binaryOp(name, function,
+                    [](const Operands& in) { return Types{{DType::Bool, promotedType(in[0], in[1]).shape}}; });
+}
+
+template <class Function> OpDef bitwiseOp(std::string_view name, Function function) {
+    const auto infer = [](const Operands& in) {
+        if (isFloat(in[0].dtype) || isFloat(in[1].dtype)) reject("it takes only integers and bools");
+        return inferBinary(in);
+    };
+    return {name, "self other", Elementwise, infer,
+            [=](const Call& call) { return Tensors{kernels::zip<int64_t>(call[0], call[1], call.type(), function)}; }};
+}
+
+Types inferWhere(const Operands& in) {
+    const Type values = promotedType(in[1], in[2]);
+    return {values.withShape(kernels::broadcastShape(in[0].shape, values.shape))};
+}
+
+Tensors evalWhere(const Call& call) {
+    const Type& type = call.type();
+    const Tensor condition = kernels::broadcast(call[0].to(DType::Bool), type.shape);
+    return {kernels::inWorkingType(type.dtype, [&]<class T>(T) {
+        const uint8_t* holds = condition.bytes().data();
+        return kernels::zip<T>(call[1], call[2], type, [&](T a, T b) { return *holds++ ? a : b; });
+    })};
+}
+
+Tensors evalBitwiseNot(const Call& call) {
+    const int64_t mask = call.type().dtype == DType::Bool ? 1 : -1;
+    return {kernels::map<int64_t>(call[0], call.type(), [=](int64_t x) { return x ^ mask; })};
+}
+
+const OpDef kOthers[] = {
+    testOp("aten.eq.Tensor", std::equal_to()),
+    testOp("aten.ne.Tensor", std::not_equal_to()),
+    testOp("aten.lt.Tensor", std::less()),
+    testOp("aten.le.Tensor", std::less_equal()),
+    testOp("aten.gt.Tensor", std::greater()),
+    testOp("aten.ge.Tensor", std::greater_equal()),
+    testOp("aten.logical_and.default", [](auto a, auto b) { return a != 0 && b != 0; }),
+    testOp("aten.logical_or.default", [](auto a, auto b) { return a != 0 || b != 0; }),
+    testOp("aten.logical_xor.default", [](auto a, auto b) { return (a != 0) != (b != 0); }),
+    bitwiseOp("aten.bitwise_and.Tensor", std::bit_and()),
+    bitwiseOp("aten.bitwise_or.Tensor", std::bit_or()),
+    bitwiseOp("aten.bitwise_xor.Tensor", std::bit_xor()),
+    {"aten.bitwise_not.default", "self", Elementwise, ops::likeFirst, evalBitwiseNot},
+    {"aten.logical_not.default", "self", Elementwise,
+     [](const Operands& in) { return Types{{DType::Bool, in[0].shape}}; },
+     [](const Call& call) {
+         return Tensors{kernels::map<double>(call[0], call.type(), [](double x) { return x == 0; })};
+     }},
+};
+
+} // namespace
+
+const OpDef kWhere{"aten.where.self", "condition self other", Elementwise, inferWhere, evalWhere};
+
+} // namespace dg::edge
+
+dg::ops::OpList dg::ops::logicOps() { return listOf(edge::kOthers, {&edge::kWhere}); }
