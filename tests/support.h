@@ -10,7 +10,10 @@
 
 /// Prints both texts in full when they differ.
 #define COMPARE_TEXT(actual, expected)                                                                                 \
-    QVERIFY2(std::string(actual) == (expected), ("\n" + std::string(actual) + "\nexpected:\n" + (expected)).c_str())
+    do {                                                                                                               \
+        const std::string actualText(actual), expectedText(expected);                                                  \
+        QVERIFY2(actualText == expectedText, ("\n" + actualText + "\nexpected:\n" + expectedText).c_str());            \
+    } while (false)
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     QVERIFY2(std::string(text).find(part) != std::string::npos, std::string(text).c_str())
 
