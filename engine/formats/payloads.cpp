@@ -59,9 +59,8 @@ Bytes velaEnds(const ZipReader& archive, const std::string& side, const Types& e
     for (size_t i = 0; i < expected.size(); ++i) {
         Ints row(shapes.begin() + static_cast<ptrdiff_t>(i * kVelaRank),
                  shapes.begin() + static_cast<ptrdiff_t>((i + 1) * kVelaRank));
-        Shape given = row, wanted = expected[i].shape;
-        for (Shape* shape : {&given, &wanted}) std::erase(*shape, 1);
-        if (given != wanted || widths[i] != sizeOf(expected[i].dtype))
+        // Vela may regroup the axes of a tensor, and the runtime compares only the number of elements.
+        if (elementCount(row) != expected[i].count() || widths[i] != sizeOf(expected[i].dtype))
             reject("Vela's {} {} is {} of {}, but the partition's is {}", side, i, shapeLabel(row),
                    counted(widths[i], "byte"), typeLabel(expected[i]));
         row.insert(row.end(), {widths[i], offsets[i], regions[i]});

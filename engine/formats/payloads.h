@@ -24,7 +24,7 @@ struct Delegate {
     Bytes payload;
 };
 
-/// These two reject a file whose inputs and outputs are not the partition's, in type, shape and order.
+/// These two reject a file whose inputs and outputs are not the partition's, in type, size and order.
 Bytes ethosPayload(const Graph& partition, ByteView velaOutput);
 Bytes neutronPayload(const Graph& partition, ByteView convertedTflite);
 

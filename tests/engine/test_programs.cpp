@@ -177,6 +177,16 @@ private slots:
                         "of 1 byte, but the partition's is 1×1×49×10 i16");
     }
 
+    void velaMayRegroupAxesButNotResizeThem() {
+        Graph body = bodyOf(*compiled(spotter(), {.target = "ethos-u55-128"}));
+        const auto payloadFor = [&](const Shape& input) {
+            body.nodes[body.inputs[0]].outputs[0].shape = input;
+            return ethosPayload(body, readFile(fixture("vendor/partition_0_vela.npz")));
+        };
+        QVERIFY(payloadFor({1, 1, 7, 7, 10}) == readFile(fixture("vendor/ethos.payload")));
+        VERIFY_CONTAINS(errorOf([&] { payloadFor({1, 1, 7, 7, 11}); }), "but the partition's is 1×1×7×7×11 i8");
+    }
+
     void anOpWithNoKernelLeavesNoProgramBehind() {
         const TemporaryFolder folder;
         valueOrThrow(exportArtifacts(*compiled(spotter(), {.target = "cpu"}), folder.path()));
