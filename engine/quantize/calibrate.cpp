@@ -36,8 +36,11 @@ Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job) 
         parallelFor(std::ssize(batch), [&](int64_t i) {
             observed[i] = within(batch[i].name, [&] { return observe(graph, batch[i].inputs, job); });
         });
-        for (const Histograms& histograms : observed)
+        for (Histograms& histograms : observed) {
+            // The map takes over those that it lacks, without a copy, and leaves the others.
+            statistics.histograms.merge(histograms);
             for (const auto& [value, histogram] : histograms) statistics.histograms[value].merge(histogram);
+        }
         statistics.samples += batch.size();
     }
 }

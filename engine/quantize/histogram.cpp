@@ -49,6 +49,36 @@ void raise(uint32_t* tallies, std::span<const uint16_t> places) {
     for (const uint16_t place : places) ++tallies[place];
 }
 
+/// Of 64 counts.
+DG_VECTORIZED uint64_t nonZeroBits(const float* counts) {
+    uint64_t bits = 0;
+    for (uint64_t i = 0; i < 64; ++i) bits |= static_cast<uint64_t>(counts[i] != 0) << i;
+    return bits;
+}
+
+void forEachBit(std::span<const uint64_t> words, auto visit) {
+    for (size_t word = 0; word < words.size(); ++word)
+        for (uint64_t bits = words[word]; bits != 0; bits &= bits - 1) visit(word * 64 + std::countr_zero(bits));
+}
+
+/// In units of bins, taking values as even within each bin.
+double squaredError(const std::vector<float>& counts, int first, int last, int64_t levels) {
+    const double step = static_cast<double>(last - first + 1) / static_cast<double>(levels), perStep = 1 / step;
+    // Three times the squared error of all positions up to x: whole steps, then the part of the step that x is in.
+    const auto integral = [&](int x) {
+        const auto level = static_cast<double>(std::clamp<int64_t>(static_cast<int64_t>(x * perStep), 0, levels - 1));
+        const double offCentre = x - (level + 0.5) * step;
+        return level * step * step * step / 4 + offCentre * offCentre * offCentre;
+    };
+    double error = 0, below = integral(-first);
+    for (int bin = 0; bin < kBins; ++bin) {
+        const double above = integral(bin + 1 - first);
+        error += counts[bin] * (above - below);
+        below = above;
+    }
+    return error;
+}
+
 } // namespace
 
 Histogram::Histogram(std::span<const float> values) {
@@ -71,13 +101,31 @@ Histogram::Histogram(std::span<const float> values) {
         findTallies(&values[first], count, m_range.min, perBin, places.data());
         raise(tallies.data(), std::span(places).first(count));
     }
-    m_counts.resize(kBins);
+    std::vector<float> counts(kBins);
     for (size_t bin = 0; bin < kBins; ++bin)
-        m_counts[bin] = static_cast<float>(
+        counts[bin] = static_cast<float>(
             std::accumulate(&tallies[bin * kTallies], &tallies[bin * kTallies] + kTallies, int64_t{0}));
+    setCounts(counts);
+}
+
+void Histogram::setCounts(const std::vector<float>& counts) {
+    size_t filled = 0;
+    for (size_t word = 0; word < m_filled.size(); ++word) {
+        m_filled[word] = nonZeroBits(&counts[word * 64]);
+        filled += std::popcount(m_filled[word]);
+    }
+    m_filledCounts.resize(filled);
+    forEachBit(m_filled, [&, next = m_filledCounts.begin()](size_t bin) mutable { *next++ = counts[bin]; });
+}
+
+std::vector<float> Histogram::allCounts() const {
+    std::vector<float> counts(kBins);
+    forEachBit(m_filled, [&, next = m_filledCounts.begin()](size_t bin) mutable { counts[bin] = *next++; });
+    return counts;
 }
 
 void Histogram::spreadInto(std::vector<float>& counts, Range range) const {
+    const std::vector<float> own = allCounts();
     const double width = double{range.max} - range.min;
     const double step = width > 0 ? (double{m_range.max} - m_range.min) / width : 1;
     const double start = width > 0 ? (double{m_range.min} - range.min) / width * kBins : 0;
@@ -85,8 +133,8 @@ void Histogram::spreadInto(std::vector<float>& counts, Range range) const {
         const double begin = start + bin * step;
         const int target = std::min(static_cast<int>(begin), kBins - 1);
         const double overhang = target + 1 < kBins ? begin + step - (target + 1) : 0;
-        const float spilled = overhang > 0 ? m_counts[bin] * static_cast<float>(overhang / step) : 0;
-        counts[target] += m_counts[bin] - spilled;
+        const float spilled = overhang > 0 ? own[bin] * static_cast<float>(overhang / step) : 0;
+        counts[target] += own[bin] - spilled;
         if (overhang > 0) counts[target + 1] += spilled;
     }
 }
@@ -95,33 +143,15 @@ void Histogram::merge(const Histogram& other) {
     m_leftOutAny |= other.m_leftOutAny;
     if (empty()) {
         m_range = other.m_range;
-        m_counts = other.m_counts;
+        setCounts(other.allCounts());
     } else if (!other.empty()) {
         const Range both{std::min(m_range.min, other.m_range.min), std::max(m_range.max, other.m_range.max)};
         std::vector<float> counts(kBins);
         spreadInto(counts, both);
         other.spreadInto(counts, both);
         m_range = both;
-        m_counts = std::move(counts);
+        setCounts(counts);
     }
-}
-
-/// In units of bins, taking values as even within each bin.
-double Histogram::squaredError(int first, int last, int64_t levels) const {
-    const double step = static_cast<double>(last - first + 1) / static_cast<double>(levels), perStep = 1 / step;
-    // Three times the squared error of all positions up to x: whole steps, then the part of the step that x is in.
-    const auto integral = [&](int x) {
-        const auto level = static_cast<double>(std::clamp<int64_t>(static_cast<int64_t>(x * perStep), 0, levels - 1));
-        const double offCentre = x - (level + 0.5) * step;
-        return level * step * step * step / 4 + offCentre * offCentre * offCentre;
-    };
-    double error = 0, below = integral(-first);
-    for (int bin = 0; bin < kBins; ++bin) {
-        const double above = integral(bin + 1 - first);
-        error += m_counts[bin] * (above - below);
-        below = above;
-    }
-    return error;
 }
 
 std::vector<float> Histogram::countsOver(Range range, int bins) const {
@@ -132,20 +162,21 @@ std::vector<float> Histogram::countsOver(Range range, int bins) const {
 }
 
 Range Histogram::percentileRange(double percentile) const {
-    const double tail = std::reduce(m_counts.begin(), m_counts.end(), 0.0) * (100 - percentile) / 100;
+    const std::vector<float> counts = allCounts();
+    const double tail = std::reduce(counts.begin(), counts.end(), 0.0) * (100 - percentile) / 100;
     const auto cutFrom = [&](auto bin, auto end) {
         const auto start = bin;
         for (double cut = 0; bin != end && (cut += *bin) <= tail;) ++bin;
         return static_cast<float>((double{m_range.max} - m_range.min) * static_cast<double>(bin - start) / kBins);
     };
-    return {m_range.min + cutFrom(m_counts.begin(), m_counts.end()),
-            m_range.max - cutFrom(m_counts.rbegin(), m_counts.rend())};
+    return {m_range.min + cutFrom(counts.begin(), counts.end()), m_range.max - cutFrom(counts.rbegin(), counts.rend())};
 }
 
 Range Histogram::leastErrorRange(int64_t levels) const {
     if (empty() || m_range.min == m_range.max) return m_range;
+    const std::vector<float> counts = allCounts();
     std::vector<double> upTo(kBins);
-    std::inclusive_scan(m_counts.begin(), m_counts.end(), upTo.begin(), std::plus(), 0.0);
+    std::inclusive_scan(counts.begin(), counts.end(), upTo.begin(), std::plus(), 0.0);
 
     constexpr int kQuantiles = 100'000;
     const double perQuantile = upTo.back() / kQuantiles;
@@ -164,7 +195,7 @@ Range Histogram::leastErrorRange(int64_t levels) const {
             ++cutAbove;
         }
         if (nextFirst == first && nextLast == last) continue;
-        const double error = squaredError(nextFirst, nextLast, levels);
+        const double error = squaredError(counts, nextFirst, nextLast, levels);
         if (error > leastError) break;
         leastError = error;
         first = nextFirst;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -18,9 +19,9 @@ public:
     Histogram() = default;
     explicit Histogram(std::span<const float> values);
 
-    bool empty() const { return m_counts.empty(); }
+    bool empty() const { return m_filledCounts.empty(); }
     Range range() const { return m_range; }
-    const std::vector<float>& counts() const { return m_counts; }
+
     /// Whether there were also infinities or NaN.
     bool leftOutAny() const { return m_leftOutAny; }
     /// Widens the range if needed, sharing each old bin between the new ones that it overlaps.
@@ -34,11 +35,15 @@ public:
     std::vector<float> countsOver(Range range, int bins) const;
 
 private:
+    /// One for each bin.
+    std::vector<float> allCounts() const;
+    void setCounts(const std::vector<float>& counts);
     void spreadInto(std::vector<float>& counts, Range range) const;
-    double squaredError(int first, int last, int64_t levels) const;
 
     Range m_range;
-    std::vector<float> m_counts;
+    /// A bit for each bin that is not empty. Only those are stored, since a small tensor fills few.
+    std::array<uint64_t, kBins / 64> m_filled{};
+    std::vector<float> m_filledCounts;
     bool m_leftOutAny = false;
 };
 

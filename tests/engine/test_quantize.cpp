@@ -34,9 +34,18 @@ private slots:
         Histogram histogram(Tensor::noise({DType::F32, {400000}}, 1).values<float>());
         histogram.merge(Histogram(std::vector<float>{30, INFINITY}));
         QCOMPARE(histogram.range().max, 30);
-        QCOMPARE(std::round(std::accumulate(histogram.counts().begin(), histogram.counts().end(), 0.0)), 400001);
+        const auto counts = histogram.countsOver(histogram.range(), Histogram::kBins);
+        QCOMPARE(std::round(std::accumulate(counts.begin(), counts.end(), 0.0)), 400001);
         const Range trimmed = histogram.leastErrorRange(256);
         QVERIFY(trimmed.max > 3.5 && trimmed.max < 6 && trimmed.min < -3.5);
+    }
+
+    void fewValuesKeepTheirBins() {
+        Histogram histogram;
+        histogram.merge(Histogram(std::vector<float>{0, 0, 2.5, 4}));
+        QCOMPARE(histogram.countsOver({0, 4}, 4), (std::vector<float>{2, 0, 1, 1}));
+        histogram.merge(Histogram(std::vector<float>{1.5, 7, 8}));
+        QCOMPARE(histogram.countsOver({0, 8}, 2), (std::vector<float>{5, 2}));
     }
 
     void anInfinityThatGetsClippedIsNamed() {
