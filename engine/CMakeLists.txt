@@ -1,5 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(hwy REQUIRED)
@@ -26,7 +27,7 @@ target_include_directories(delegraph_engine PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(delegraph_engine
     PUBLIC fmt::fmt tl::expected Threads::Threads
-    PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images hwy::hwy)
+    PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images hwy::hwy tsl::robin_map)
 
 # Loops over tensors need the vectorizer. Accumulators wrap, as they do in hardware.
 set(loops ${sources})

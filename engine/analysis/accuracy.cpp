@@ -1,5 +1,6 @@
 #include "engine/analysis/accuracy.h"
 #include "engine/analysis/trace.h"
+#include "engine/ir/nodes_by_name.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
 #include "engine/ops/edge.h"
@@ -113,7 +114,7 @@ void countPicks(const SampleOutputs& sample, int64_t classes, TopOne& counts) {
 void addWeightRanges(const Compilation& compilation, Accuracy& accuracy) {
     const Graph &prepared = *compilation.upTo(Phase::Prepare).state.graph,
                 &qdq = *compilation.upTo(Phase::Quantize).state.graph;
-    const auto qdqNodes = qdq.byName();
+    const auto qdqNodes = nodesByName(qdq);
     for (const Node& node : prepared.nodes) {
         if (!node.op->has(Weighted)) continue;
         const auto at = edge::weightedOperands(node);

@@ -2,10 +2,10 @@
 
 #include "engine/ir/op.h"
 #include "engine/partition/delegates.h"
+#include "engine/support/flat_tables.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace dg {
 namespace {
@@ -67,7 +67,7 @@ public:
         }
         if (m_state.partitioning)
             for (const Node& node : m_state.partitioning->graph().nodes)
-                m_refusals[node.name] = &m_state.partitioning->refusals[node.id];
+                if (isCompute(node)) m_refusals[node.name] = &m_state.partitioning->refusals[node.id];
     }
 
     Diagram build() {
@@ -161,8 +161,8 @@ private:
         box.frame = frame;
         box.partition = m_partitionOf[node.id];
         box.accepted = box.partition >= 0;
-        if (const auto found = m_refusals.find(node.name);
-            found != m_refusals.end() && !box.accepted && isCompute(node)) {
+        if (box.accepted || !isCompute(node)) return box;
+        if (const auto found = m_refusals.find(node.name); found != m_refusals.end()) {
             box.accepted = found->second->empty();
             if (!box.accepted) box.reason = printable(found->second->front().finding.message);
         }
@@ -189,7 +189,7 @@ private:
     const Folding& m_folding;
     Diagram m_diagram;
     std::vector<int> m_partitionOf;
-    std::unordered_map<std::string_view, const Refusals*> m_refusals;
+    FlatMap<std::string_view, const Refusals*> m_refusals;
 };
 
 } // namespace

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "engine/ir/builder.h"
-
-#include <unordered_set>
+#include "engine/support/flat_tables.h"
 
 namespace dg {
 
@@ -34,7 +33,7 @@ public:
 
 private:
     std::shared_ptr<Origins> m_table = std::make_shared<Origins>();
-    std::unordered_set<std::string> m_names;
+    FlatSet<std::string> m_names;
 };
 
 } // namespace dg

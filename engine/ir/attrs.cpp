@@ -6,16 +6,19 @@
 
 namespace dg {
 
+Attrs::Attrs(std::initializer_list<Attr> attrs) : m_attrs(std::make_shared<std::vector<Attr>>(attrs)) {}
+
 const AttrValue* Attrs::find(std::string_view name) const {
-    const auto found = std::ranges::find(m_attrs, name, &Attr::name);
-    return found == m_attrs.end() ? nullptr : &found->value;
+    const Attr* found = std::ranges::find(*this, name, &Attr::name);
+    return found == end() ? nullptr : &found->value;
 }
 
 bool Attrs::has(std::string_view name) const { return find(name) && !getIf<std::monostate>(name); }
 
 void Attrs::set(std::string_view name, AttrValue value) {
-    const auto found = std::ranges::find(m_attrs, name, &Attr::name);
-    if (found == m_attrs.end()) m_attrs.push_back({std::string(name), std::move(value)});
+    if (m_attrs.use_count() != 1) m_attrs = std::make_shared<std::vector<Attr>>(begin(), end());
+    const auto found = std::ranges::find(*m_attrs, name, &Attr::name);
+    if (found == m_attrs->end()) m_attrs->push_back({std::string(name), std::move(value)});
     else found->value = std::move(value);
 }
 

@@ -20,10 +20,11 @@ struct Attr {
 };
 
 /// A node's named settings, in order. They may come from a file, so each getter rejects a value of the wrong kind.
+/// Copies share them until one is changed, since every step has its own copy of each node.
 class Attrs {
 public:
     Attrs() = default;
-    Attrs(std::initializer_list<Attr> attrs) : m_attrs(attrs) {}
+    Attrs(std::initializer_list<Attr> attrs);
 
     const AttrValue* find(std::string_view name) const;
     /// Whether it is there and not None.
@@ -45,14 +46,14 @@ public:
     const Tensor& tensor(std::string_view name) const;
     const GraphPtr& graph(std::string_view name) const;
 
-    auto begin() const { return m_attrs.begin(); }
-    auto end() const { return m_attrs.end(); }
+    const Attr* begin() const { return m_attrs ? m_attrs->data() : nullptr; }
+    const Attr* end() const { return m_attrs ? m_attrs->data() + m_attrs->size() : nullptr; }
 
 private:
     template <class T> const T& get(std::string_view name, const char* kind) const;
     template <class T> const T* getIf(std::string_view name) const { return std::get_if<T>(find(name)); }
 
-    std::vector<Attr> m_attrs;
+    std::shared_ptr<std::vector<Attr>> m_attrs;
 };
 
 } // namespace dg

@@ -1,13 +1,13 @@
 #include "engine/ir/builder.h"
 
 #include "engine/support/error.h"
+#include "engine/support/flat_tables.h"
 #include "engine/support/limits.h"
 #include "engine/support/parallel.h"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace dg {
 namespace {
@@ -20,13 +20,14 @@ std::string_view roleOf(const Node& node) {
 
 void nameNewNodes(Graph& graph) {
     if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.name.empty(); })) return;
-    std::unordered_set<std::string_view> taken(graph.nodes.size());
+    FlatSet<std::string_view> taken;
+    taken.reserve(graph.nodes.size());
     std::unordered_map<OriginId, int> opsFrom;
     for (const Node& node : graph.nodes) {
         if (!node.name.empty()) taken.insert(node.name);
         if (isCompute(node) && !node.origins.empty()) ++opsFrom[node.origins.front()];
     }
-    std::unordered_map<std::string, int> nextNumber;
+    FlatMap<std::string, int> nextNumber;
     for (Node& node : graph.nodes) {
         if (!node.name.empty()) continue;
         std::string stem(roleOf(node));

@@ -2,11 +2,11 @@
 
 #include "engine/ir/op.h"
 #include "engine/support/error.h"
+#include "engine/support/flat_tables.h"
 #include "engine/support/parallel.h"
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
 
 namespace dg {
 namespace {
@@ -57,27 +57,22 @@ const Node* Graph::find(std::string_view name) const {
     return found == nodes.end() ? nullptr : &*found;
 }
 
-std::unordered_map<std::string_view, const Node*> Graph::byName() const {
-    std::unordered_map<std::string_view, const Node*> index(nodes.size());
-    for (const Node& node : nodes) index.emplace(node.name, &node);
-    return index;
-}
-
 Uses::Uses(const Graph& graph) : m_graph(&graph), m_firstValue{0} {
-    for (const Node& node : graph.nodes)
+    // The nodes are read only once, because those of a large graph do not fit in the cache.
+    std::vector<std::pair<int32_t, NodeId>> uses;
+    for (const Node& node : graph.nodes) {
         m_firstValue.push_back(m_firstValue.back() + static_cast<int32_t>(node.outputs.size()));
-    const auto forEachUse = [&](const auto& visit) {
-        for (const Node& node : graph.nodes)
-            for (const Value input : node.inputs)
-                if (input) visit(number(input), node.id);
-        for (const Value output : graph.outputs) visit(number(output), kReturned);
-    };
+        for (const Value input : node.inputs)
+            if (input) uses.emplace_back(number(input), node.id);
+    }
+    for (const Value output : graph.outputs) uses.emplace_back(number(output), kReturned);
+
     m_firstUser.resize(m_firstValue.back() + 1);
-    forEachUse([&](int32_t value, NodeId) { ++m_firstUser[value + 1]; });
+    for (const auto& [value, user] : uses) ++m_firstUser[value + 1];
     std::partial_sum(m_firstUser.begin(), m_firstUser.end(), m_firstUser.begin());
     m_users.resize(m_firstUser.back());
     std::vector<int32_t> next = m_firstUser;
-    forEachUse([&](int32_t value, NodeId user) { m_users[next[value]++] = user; });
+    for (const auto& [value, user] : uses) m_users[next[value]++] = user;
 }
 
 const Node* Uses::onlyUser(Value value) const {
@@ -86,7 +81,8 @@ const Node* Uses::onlyUser(Value value) const {
 }
 
 void verify(const Graph& graph) {
-    std::unordered_set<std::string_view> names(graph.nodes.size());
+    FlatSet<std::string_view> names;
+    names.reserve(graph.nodes.size());
     const auto count = static_cast<NodeId>(graph.nodes.size());
     for (NodeId id = 0; id < count; ++id) {
         const Node& node = graph.node(id);

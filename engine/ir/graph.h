@@ -3,7 +3,6 @@
 #include "engine/ir/attrs.h"
 
 #include <compare>
-#include <unordered_map>
 
 namespace dg {
 
@@ -77,8 +76,6 @@ struct Graph {
     const Type& type(Value value) const { return nodes[value.node].outputs[value.index]; }
     const Origin& origin(OriginId id) const { return (*origins)[id]; }
     const Node* find(std::string_view name) const;
-    /// For many lookups.
-    std::unordered_map<std::string_view, const Node*> byName() const;
 };
 
 inline GraphPtr share(Graph graph) { return std::make_shared<const Graph>(std::move(graph)); }

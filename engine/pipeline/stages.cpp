@@ -1,5 +1,6 @@
 #include "engine/pipeline/stages.h"
 
+#include "engine/ir/nodes_by_name.h"
 #include "engine/partition/delegates.h"
 #include "engine/pipeline/cures.h"
 #include "engine/quantize/insert_qdq.h"
@@ -170,7 +171,7 @@ void addPartitioning(Stages& stages, const Compilation& compilation) {
 
 /// The file keeps names and nothing else of where its nodes came from.
 Graph withProvenanceOf(const Graph& written, Graph read) {
-    const auto byName = written.byName();
+    const auto byName = nodesByName(written);
     read.origins = written.origins;
     for (Node& node : read.nodes) {
         const auto found = byName.find(node.name);

@@ -76,6 +76,15 @@ private slots:
         QVERIFY(compilation->partitioning().graph().find("linear")->is(edge::kAddmm));
     }
 
+    void aChangeToAttributesLeavesTheirCopiesAlone() {
+        Attrs first{{"dim", 1}}, second = first;
+        const Attrs third = first;
+        first.set("dim", 2);
+        second.set("keepdim", true);
+        QCOMPARE((Ints{first.integer("dim"), second.integer("dim"), third.integer("dim")}), (Ints{2, 1, 1}));
+        QVERIFY(second.flag("keepdim") && !first.has("keepdim") && !third.has("keepdim"));
+    }
+
     void opNamesAreUnique() {
         std::set<std::string_view> names;
         for (const OpDef* op : allOps()) QVERIFY2(names.insert(op->name).second, op->name.data());
