@@ -1,6 +1,8 @@
 #include "engine/kernels/elementwise.h"
+#include "engine/kernels/power.h"
 #include "engine/ops/edge.h"
 #include "engine/ops/families.h"
+#include "engine/ops/precision.h"
 
 #include <cmath>
 #include <numbers>
@@ -47,10 +49,18 @@ Tensors evalClamp(const Call& call) {
     })};
 }
 
+/// The type that a Python number of a higher kind gives to a tensor.
+DType promotedBy(DType dtype, const AttrValue* number) {
+    if (std::get_if<double>(number) && !isFloat(dtype)) return DType::F32;
+    return std::get_if<int64_t>(number) && dtype == DType::Bool ? DType::I64 : dtype;
+}
+
 OpDef clampOp(std::string_view name, const char* schema) {
     const auto infer = [](const Operands& in) {
         boundsIn(in.attrs);
-        return Types{in[0]};
+        Type type = in[0];
+        for (const char* bound : {"min", "max"}) type.dtype = promotedBy(type.dtype, in.attrs.find(bound));
+        return Types{type};
     };
     return {name, schema, Elementwise | Clamps, infer, evalClamp};
 }
@@ -92,14 +102,20 @@ Tensors evalSoftplus(const Call& call) {
     });
 }
 
-Types inferPow(const Operands& in) {
-    return std::holds_alternative<double>(*in.attrs.find("exponent")) ? inferFloatResult(in) : Types{in[0]};
-}
+Types inferPow(const Operands& in) { return {{promotedBy(in[0].dtype, in.attrs.find("exponent")), in[0].shape}}; }
 
 Tensors evalPow(const Call& call) {
     const double exponent = call.attrs.number("exponent");
+    if (!isFloat(call.type().dtype)) {
+        const auto whole = kernels::saturatedTo<int64_t>(exponent);
+        return {kernels::map<int64_t>(call[0], call.type(), [=](int64_t x) { return kernels::power(x, whole); })};
+    }
+    // As in PyTorch, a half is a square root, which differs from a power at minus infinity.
+    if (exponent == 0.5 && call.type().dtype != DType::F16) return kSqrt.eval(call);
+    if (exponent == -0.5 && call.type().dtype != DType::F16) return kRsqrt.eval(call);
+    const double rounded = Tensor::of({call.type().dtype, {}}, {exponent}).doubles().front();
     return {kernels::map<double>(call[0], call.type(),
-                                 [=](double x) { return exponent == 2 ? x * x : std::pow(x, exponent); })};
+                                 [=](double x) { return rounded == 2 ? x * x : std::pow(x, rounded); })};
 }
 
 Values splitPrelu(Builder& b, const Node& node) {
@@ -175,9 +191,9 @@ const OpDef kHardsigmoid = floatOp(
     [](Builder& b, const Node& node) { return overSix(b, shiftedRelu6(b, node.input(0))); });
 const OpDef kHardswish = floatOp(
     "aten.hardswish.default", [](auto x) { return x * shiftedRelu6(x) / 6; },
-    [](Builder& b, const Node& node) {
+    inFloat32([](Builder& b, const Node& node) {
         return overSix(b, b.add(kMul, {node.input(0), shiftedRelu6(b, node.input(0))}));
-    });
+    }));
 const OpDef kSilu = floatOp(
     "aten.silu.default", [](auto x) { return x / (1 + std::exp(-x)); },
     [](Builder& b, const Node& node) {

@@ -1,3 +1,4 @@
+#include "engine/kernels/power.h"
 #include "engine/ops/edge.h"
 #include "engine/ops/elementwise_ops.h"
 #include "engine/ops/families.h"
@@ -21,6 +22,7 @@ template <class T> T floorQuotient(T a, T b) {
         if (b == 0) reject("an integer is divided by zero");
         return b == -1 ? -a : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
     } else {
+        if (b == 0) return a / b;
         const T rest = std::fmod(a, b);
         return std::round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
     }
@@ -31,21 +33,41 @@ template <class T> T truncatedQuotient(T a, T b) {
     else return std::trunc(a / b);
 }
 
+/// With the sign of `a`.
+template <class T> T truncatedRemainder(T a, T b) {
+    if constexpr (std::is_integral_v<T>) return a - truncatedQuotient(a, b) * b;
+    else return std::fmod(a, b);
+}
+
+/// With the sign of `b`.
+template <class T> T floorRemainder(T a, T b) {
+    const T rest = truncatedRemainder(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+Types inferRoundedDiv(const Operands& in) {
+    if (!in.attrs.has("rounding_mode")) return inferQuotient(in);
+    if (const std::string& mode = in.attrs.text("rounding_mode"); mode != "floor" && mode != "trunc")
+        reject("the rounding mode '{}' is not known", mode);
+    return inferBinary(in);
+}
+
 Tensors evalRoundedDiv(const Call& call) {
-    if (call.attrs.text("rounding_mode") == "floor")
-        return combine(call, [](auto a, auto b) { return floorQuotient(a, b); });
-    return combine(call, [](auto a, auto b) { return truncatedQuotient(a, b); });
+    constexpr bool kExactNumber = true;
+    if (!call.attrs.has("rounding_mode")) return kDiv.eval(call);
+    if (call.attrs.text("rounding_mode") == "floor") return kFloorDivide.eval(call);
+    // PyTorch rounds the quotient of two 16-bit tensors to 16 bits before it truncates.
+    if (isShortFloat(call.type().dtype) && call[1].count() > 1)
+        return {kernels::map<float>(kDiv.eval(call).front(), call.type(), [](float x) { return std::trunc(x); })};
+    return combine(call, [](auto a, auto b) { return truncatedQuotient(a, b); }, kExactNumber);
 }
 
 const OpDef kOthers[] = {
-    {"aten.div.Tensor_mode", "self other | rounding_mode", Elementwise,
-     [](const Operands& in) { return in.attrs.text("rounding_mode"), inferBinary(in); }, evalRoundedDiv},
-
-    binaryOp("aten.remainder.Tensor", [](auto a, auto b) { return a - floorQuotient(a, b) * b; }),
-    binaryOp("aten.fmod.Tensor", [](auto a, auto b) { return a - truncatedQuotient(a, b) * b; }),
+    {"aten.div.Tensor_mode", "self other | rounding_mode", Elementwise, inferRoundedDiv, evalRoundedDiv},
+    binaryOp("aten.remainder.Tensor", [](auto a, auto b) { return floorRemainder(a, b); }),
+    binaryOp("aten.fmod.Tensor", [](auto a, auto b) { return truncatedRemainder(a, b); }),
     binaryOp(
-        "aten.pow.Tensor_Tensor", []<class T>(T a, T b) { return kernels::saturatedTo<T>(std::pow(a, b)); },
-        inferBinary, "self exponent"),
+        "aten.pow.Tensor_Tensor", [](auto a, auto b) { return kernels::power(a, b); }, inferBinary, "self exponent"),
     binaryOp(
         "aten.atan2.default", []<class T>(T a, T b) { return static_cast<T>(std::atan2(a, b)); }, inferQuotient),
 };
@@ -76,6 +98,13 @@ Type promotedType(const Type& a, const Type& b) {
     if (a.rank() > 0 && b.rank() == 0 && kindOf(b.dtype) <= kindOf(a.dtype)) return {a.dtype, shape};
     if (b.rank() > 0 && a.rank() == 0 && kindOf(a.dtype) <= kindOf(b.dtype)) return {b.dtype, shape};
     return {promoted(a.dtype, b.dtype), shape};
+}
+
+Tensors promotedOperands(const Call& call, bool exactNumber) {
+    const DType result = call.type().dtype;
+    const DType common = isFloat(result) ? result : promotedType(call[0].type(), call[1].type()).dtype;
+    const bool staysExact = exactNumber && isShortFloat(common) && call[1].shape().empty();
+    return {call[0].to(common), staysExact ? call[1] : call[1].to(common)};
 }
 
 Value withScalar(Builder& builder, const OpDef& op, Value value, double scalar) {

@@ -1,6 +1,7 @@
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge.h"
 #include "engine/ops/families.h"
+#include "engine/ops/precision.h"
 #include "engine/support/error.h"
 
 #include <cmath>
@@ -51,21 +52,51 @@ Value withHeads(Builder& b, Value heads, int64_t count) {
     return view(b, runs, shape);
 }
 
+/// An attention mask as what is added to the scores.
+struct AdditiveMask {
+    Value addend;
+    /// 0 for each row that is wholly masked, and 1 for the others. Absent if there can be no such row.
+    Value liveRows = {};
+};
+
+bool masksAWholeRow(const Tensor& mask) {
+    const Floats values = mask.doubles();
+    const double masked = isFloat(mask.dtype()) ? -INFINITY : 0;
+    const int64_t length = mask.shape().empty() ? 1 : mask.shape().back();
+    for (auto row = values.begin(); row != values.end(); row += length)
+        if (std::count(row, row + length, masked) == length) return true;
+    return false;
+}
+
+/// PyTorch gives zeros for a row that is wholly masked. Such a row gets a finite addend, since a softmax would turn it
+/// into NaN.
+AdditiveMask additiveMask(Builder& b, Value mask, DType dtype) {
+    const auto choose = [&](Value condition, double ifTrue, double ifFalse) {
+        return b.add(kWhere, {condition, b.scalar(ifTrue, dtype), b.scalar(ifFalse, dtype)});
+    };
+    const bool isBool = !isFloat(b.type(mask).dtype);
+    if (const Tensor* constant = b.constantOf(mask); constant && !masksAWholeRow(*constant))
+        return {isBool ? choose(mask, 0, -INFINITY) : mask};
+    if (isBool) return {choose(mask, 0, -largestFinite(dtype)), keepingAxes(b, kAmax, choose(mask, 1, 0), {-1})};
+    const Value isDead = withScalar(b, kEqual, keepingAxes(b, kAmax, mask, {-1}), -INFINITY);
+    return {b.add(kWhere, {isDead, b.scalar(0, dtype), mask}), choose(isDead, 0, 1)};
+}
+
 Values decomposeAttention(Builder& b, const Node& node) {
     const Value query = node.input(0);
-    Value key = node.input(1), value = node.input(2), mask = node.input(3);
+    Value key = node.input(1), value = node.input(2);
     if (node.attrs.flag("enable_gqa"))
         for (Value* heads : {&key, &value}) *heads = withHeads(b, *heads, b.type(query).size(-3));
     if (node.attrs.number("dropout_p") != 0) reject("attention with dropout is random");
-    if (const DType dtype = b.type(query).dtype; mask && !isFloat(b.type(mask).dtype))
-        mask = b.add(kWhere, {mask, b.scalar(0, dtype), b.scalar(-INFINITY, dtype)});
+    const AdditiveMask mask = node.input(3) ? additiveMask(b, node.input(3), b.type(query).dtype) : AdditiveMask();
     const double scale = node.attrs.has("scale") ? node.attrs.number("scale")
                                                  : 1 / std::sqrt(static_cast<double>(b.type(query).size(-1)));
     const Value scaled = b.add(kMul, {query, b.scalar(scale, b.type(query).dtype)});
     Value scores = b.add(kMatmul, {scaled, transpose(b, key, -2, -1)});
     if (node.attrs.flag("is_causal")) scores = b.add(kAdd, {scores, causalMask(b, b.type(scores))});
-    if (mask) scores = b.add(kAdd, {scores, mask});
-    return {b.add(kMatmul, {b.add(kSoftmax, {scores}, {{"dim", -1}}), value})};
+    if (mask.addend) scores = b.add(kAdd, {scores, mask.addend});
+    const Value result = b.add(kMatmul, {b.add(kSoftmax, {scores}, {{"dim", -1}}), value});
+    return {mask.liveRows ? b.add(kMul, {result, mask.liveRows}) : result};
 }
 
 } // namespace
@@ -74,7 +105,7 @@ const OpDef kMatmul{.name = "aten.matmul.default", .schema = "self other", .deco
 const OpDef kAttention{.name = "aten.scaled_dot_product_attention.default",
                        .schema =
                            "query key value attn_mask? | dropout_p=0.0 is_causal=false scale=none enable_gqa=false",
-                       .decompose = decomposeAttention};
+                       .decompose = inFloat32(decomposeAttention)};
 
 } // namespace dg::edge
 

@@ -31,4 +31,7 @@ inline OpDef whole(std::string_view name, const char* schema, Decompose decompos
     return row(StaysWhole, name, schema, std::move(decompose));
 }
 
+/// For an op whose first operand has this rank, or lacks the batch axis.
+Decompose batched(int64_t rank, Decompose decompose);
+
 } // namespace dg::edge

@@ -2,6 +2,7 @@
 
 #include "engine/ir/op.h"
 #include "engine/kernels/elementwise.h"
+#include "engine/ops/precision.h"
 
 // Factories for ops that are one function of each element.
 namespace dg::edge {
@@ -11,18 +12,24 @@ Type promotedType(const Type& a, const Type& b);
 
 inline Types inferBinary(const Operands& in) { return {promotedType(in[0], in[1])}; }
 
-/// Computes in the operands' promoted type, whatever the result's is.
-template <class Function> Tensors combine(const Call& call, Function function) {
-    const DType common = promotedType(call[0].type(), call[1].type()).dtype;
-    return {kernels::inWorkingType(isFloat(call.type().dtype) ? call.type().dtype : common, [&]<class T>(T) {
-        return kernels::zip<T>(call[0], call[1], call.type(), function);
+/// Both operands in the type that the op computes in: the result's if that is a float, or else their promoted one.
+/// With `exactNumber`, a second operand without axes is not rounded to a 16-bit float.
+Tensors promotedOperands(const Call& call, bool exactNumber = false);
+
+template <class Function> Tensors combine(const Call& call, Function function, bool exactNumber = false) {
+    const Tensors operands = promotedOperands(call, exactNumber);
+    return {kernels::inWorkingType(operands[0].dtype(), [&]<class T>(T) {
+        return kernels::zip<T>(operands[0], operands[1], call.type(), function);
     })};
 }
 
 template <class Function>
 OpDef binaryOp(std::string_view name, Function function, OpDef::Infer infer = inferBinary,
                const char* schema = "self other") {
-    return {name, schema, Elementwise, std::move(infer), [=](const Call& call) { return combine(call, function); }};
+    return {name, schema, Elementwise, std::move(infer),
+            [function, exactNumber = takesExactNumber(name)](const Call& call) {
+                return combine(call, function, exactNumber);
+            }};
 }
 
 } // namespace dg::edge

@@ -2,10 +2,11 @@
 
 #include "engine/ops/composite.h"
 #include "engine/ops/edge.h"
+#include "engine/ops/elementwise_ops.h"
 #include "engine/ops/families.h"
+#include "engine/ops/precision.h"
 #include "engine/support/error.h"
 
-#include <cfloat>
 #include <cmath>
 
 namespace dg::edge {
@@ -18,7 +19,33 @@ Values maskedFill(Builder& b, const Node& node) {
 
 Value scalarLike(Builder& b, Value x, double value) { return b.scalar(value, b.type(x).dtype); }
 
-Values clampBetween(Builder& b, const Node& node) {
+/// The node with each operand in the type that all of them promote to.
+Node withPromotedOperands(Builder& b, Node node) {
+    // Those with axes decide first, and those without only if they are of a higher kind.
+    Type withAxes{DType::Bool, {1}}, withoutAxes{DType::Bool, {}};
+    bool anyHasAxes = false;
+    for (const Value operand : node.inputs) {
+        if (!operand) continue;
+        const bool hasAxes = b.type(operand).rank() > 0;
+        Type& group = hasAxes ? withAxes : withoutAxes;
+        group.dtype = promoted(group.dtype, b.type(operand).dtype);
+        anyHasAxes |= hasAxes;
+    }
+    const Type common = anyHasAxes ? promotedType(withAxes, withoutAxes) : withoutAxes;
+    for (Value& operand : node.inputs)
+        if (operand) operand = castTo(b, operand, common.dtype);
+    return node;
+}
+
+/// For a formula of several steps, which PyTorch rounds only once.
+Decompose inOneType(Decompose parts) {
+    return [parts = std::move(parts)](Builder& b, const Node& node) {
+        return inFloat32(b, withPromotedOperands(b, node), parts);
+    };
+}
+
+Values clampBetween(Builder& b, const Node& given) {
+    const Node node = withPromotedOperands(b, given);
     const Value raised = node.input(1) ? b.add(kMaximum, {node.input(0), node.input(1)}) : node.input(0);
     return {node.input(2) ? b.add(kMinimum, {raised, node.input(2)}) : raised};
 }
@@ -41,7 +68,7 @@ Values softShrink(Builder& b, const Node& node) {
 }
 
 Values logit(Builder& b, const Node& node) {
-    Value x = node.input(0);
+    Value x = asFloat(b, node.input(0));
     if (node.attrs.has("eps"))
         x = b.add(kClamp, {x}, {{"min", node.attrs.number("eps")}, {"max", 1 - node.attrs.number("eps")}});
     return b.addAll(kLog, {b.add(kDiv, {x, b.add(kSub, {scalarLike(b, x, 1), x})})});
@@ -52,15 +79,17 @@ Values withoutNan(Builder& b, const Node& node) {
     const auto instead = [&](const char* name, double usual) {
         return scalarLike(b, x, node.attrs.has(name) ? node.attrs.number(name) : usual);
     };
-    if (b.type(x).dtype != DType::F32) reject("it is implemented only for f32");
+    if (!isFloat(b.type(x).dtype)) return b.addAll(kClone, {x});
+    const double largest = largestFinite(b.type(x).dtype);
     Value result = b.add(kWhere, {b.add(kNotEqual, {x, x}), instead("nan", 0), x});
-    result = b.add(kWhere, {withScalar(b, kEqual, x, INFINITY), instead("posinf", FLT_MAX), result});
-    return b.addAll(kWhere, {withScalar(b, kEqual, x, -INFINITY), instead("neginf", -FLT_MAX), result});
+    result = b.add(kWhere, {withScalar(b, kEqual, x, INFINITY), instead("posinf", largest), result});
+    return b.addAll(kWhere, {withScalar(b, kEqual, x, -INFINITY), instead("neginf", -largest), result});
 }
 
 Decompose comparedWithInfinity(const OpDef& comparison) {
     return [&comparison](Builder& b, const Node& node) {
-        return b.addAll(comparison, {b.add(kAbs, node.inputs), b.scalar(INFINITY, DType::F32)});
+        const Value x = asFloat(b, node.input(0));
+        return b.addAll(comparison, {b.add(kAbs, {x}), scalarLike(b, x, INFINITY)});
     };
 }
 
@@ -70,8 +99,12 @@ Values gatedLinear(Builder& b, const Node& node) {
         kMul, {slice(b, node.input(0), axis, 0, half), b.add(kSigmoid, {slice(b, node.input(0), axis, half, half)})});
 }
 
+/// From the nearer end, as PyTorch does, so that a weight of 1 gives that end exactly.
 Values interpolate(Builder& b, const Node& node) {
-    return b.addAll(kAdd, {node.input(0), b.add(kMul, {b.add(kSub, {node.input(1), node.input(0)}), node.input(2)})});
+    const Value start = node.input(0), end = node.input(1), weight = node.input(2), step = b.add(kSub, {end, start});
+    const Value fromStart = b.add(kAdd, {start, b.add(kMul, {step, weight})}),
+                fromEnd = b.add(kAdd, {end, b.add(kMul, {step, withScalar(b, kSub, weight, 1)})});
+    return b.addAll(kWhere, {withScalar(b, kLess, b.add(kAbs, {weight}), 0.5), fromStart, fromEnd});
 }
 
 /// The first operand, plus a multiple of `op` on the other two.
@@ -111,17 +144,17 @@ const OpDef kRows[] = {
     late("aten.threshold.default", "self | threshold value", threshold),
     late("aten.hardshrink.default", "self | lambd=0.5", hardShrink),
     late("aten.softshrink.default", "self | lambd=0.5", softShrink),
-    late("aten.logit.default", "self | eps=none", logit),
+    late("aten.logit.default", "self | eps=none", inFloat32(logit)),
     late("aten.nan_to_num.default", "self | nan=none posinf=none neginf=none", withoutNan),
     late("aten.isnan.default", "self",
          [](Builder& b, const Node& node) { return b.addAll(kNotEqual, {node.input(0), node.input(0)}); }),
     late("aten.isinf.default", "self", comparedWithInfinity(kEqual)),
     late("aten.isfinite.default", "self", comparedWithInfinity(kLess)),
     late("aten.glu.default", "self | dim=-1", gatedLinear),
-    late("aten.lerp.Scalar", "self end weight", interpolate),
-    late("aten.lerp.Tensor", "self end weight", interpolate),
-    late("aten.addcmul.default", "self tensor1 tensor2 | value=1", plusMultipleOf(kMul, "value")),
-    late("aten.addcdiv.default", "self tensor1 tensor2 | value=1", plusMultipleOf(kDiv, "value")),
+    late("aten.lerp.Scalar", "self end weight", inOneType(interpolate)),
+    late("aten.lerp.Tensor", "self end weight", inOneType(interpolate)),
+    late("aten.addcmul.default", "self tensor1 tensor2 | value=1", inOneType(plusMultipleOf(kMul, "value"))),
+    late("aten.addcdiv.default", "self tensor1 tensor2 | value=1", inOneType(plusMultipleOf(kDiv, "value"))),
     late("aten.baddbmm.default", "self batch1 batch2 | beta=1 alpha=1", plusMultipleOf(kBmm, "alpha")),
     late("aten.outer.default", "self vec2",
          [](Builder& b, const Node& node) { return b.addAll(kMul, {view(b, node.input(0), {-1, 1}), node.input(1)}); }),

@@ -22,8 +22,10 @@ template <class Function> OpDef bitwiseOp(std::string_view name, Function functi
         if (isFloat(in[0].dtype) || isFloat(in[1].dtype)) reject("it takes only integers and bools");
         return inferBinary(in);
     };
-    return {name, "self other", Elementwise, infer,
-            [=](const Call& call) { return Tensors{kernels::zip<int64_t>(call[0], call[1], call.type(), function)}; }};
+    return {name, "self other", Elementwise, infer, [=](const Call& call) {
+                const Tensors operands = promotedOperands(call);
+                return Tensors{kernels::zip<int64_t>(operands[0], operands[1], call.type(), function)};
+            }};
 }
 
 Types inferWhere(const Operands& in) {

@@ -48,13 +48,20 @@ Tensors evalSplit(const Call& call) {
 }
 
 Types inferCat(const Operands& in) {
-    Type type{DType::Bool, ops::concatenatedShape(in.types, in.attrs.integer("dim"))};
+    // PyTorch passes over an empty vector whatever the others' rank, which is how a cache starts.
+    std::vector<const Type*> parts = in.types;
+    std::erase_if(parts, [](const Type* part) { return part && part->shape == Shape{0}; });
+    const bool allEmpty = parts.empty() && !in.types.empty();
+    Type type{DType::Bool, allEmpty ? Shape{0} : ops::concatenatedShape(parts, in.attrs.integer("dim"))};
     for (const Type* part : in.types) type.dtype = promoted(type.dtype, part->dtype);
     return {type};
 }
 
 Tensors evalCat(const Call& call) {
-    return {kernels::concat(call.inputs, normalAxis(call.attrs.integer("dim"), call.type().rank()), call.type())};
+    Tensors parts = call.inputs;
+    std::erase_if(parts, [](const Tensor& part) { return part.count() == 0; });
+    if (parts.empty()) return {Tensor(call.type())};
+    return {kernels::concat(parts, normalAxis(call.attrs.integer("dim"), call.type().rank()), call.type())};
 }
 
 Types inferPad(const Operands& in) {

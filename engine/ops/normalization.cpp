@@ -74,12 +74,15 @@ Types inferSoftmax(const Operands& in) {
 
 Tensors evalSoftmax(const Call& call) {
     const int64_t axis = normalAxis(call.attrs.integer("dim"), call.type().rank());
-    return {kernels::mapRows<float>(call[0], {axis}, call.type(), [](auto row, auto out) {
-        const float largest = std::ranges::max(row);
-        std::ranges::transform(row, out.begin(), [=](float x) { return std::exp(x - largest); });
-        const auto sum = static_cast<float>(kernels::sumOf<float>(out));
-        for (float& share : out) share /= sum;
-    })};
+    const auto normalize = [&]<class T>(T) {
+        return kernels::mapRows<T>(call[0], {axis}, call.type(), [](auto row, auto out) {
+            const T largest = std::ranges::max(row);
+            std::ranges::transform(row, out.begin(), [=](T x) { return std::exp(x - largest); });
+            const auto sum = static_cast<T>(kernels::sumOf<T>(out));
+            for (T& share : out) share /= sum;
+        });
+    };
+    return {call.type().dtype == DType::F64 ? normalize(double{}) : normalize(float{})};
 }
 
 } // namespace

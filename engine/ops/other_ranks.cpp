@@ -16,7 +16,7 @@ Value asImage(Builder& b, Value line) {
 }
 
 Decompose onImage(const OpDef& op, Attrs fixed = {}) {
-    return [&op, fixed = std::move(fixed)](Builder& b, const Node& node) {
+    return batched(3, [&op, fixed = std::move(fixed)](Builder& b, const Node& node) {
         Values inputs = node.inputs;
         for (size_t i = 0; i < std::min<size_t>(inputs.size(), 2); ++i) inputs[i] = asImage(b, inputs[i]);
         Attrs attrs = fixed;
@@ -32,12 +32,12 @@ Decompose onImage(const OpDef& op, Attrs fixed = {}) {
         if (&op == &kMaxPool) results.resize(1);
         for (Value& image : results) image = view(b, image, {b.shape(image)[0], b.shape(image)[1], b.shape(image)[3]});
         return results;
-    };
+    });
 }
 
 /// Pools each slice, and then along the depth.
 Decompose onVolume(const OpDef& op) {
-    return [&op](Builder& b, const Node& node) {
+    return batched(5, [&op](Builder& b, const Node& node) {
         const Shape x = b.shape(node.input(0));
         if (x.size() != 5) reject("the input is {}, expected rank 5", toString(x));
         Attrs across = node.attrs, down = node.attrs;
@@ -60,7 +60,7 @@ Decompose onVolume(const OpDef& op) {
         }
         for (Value& result : results) result = view(b, result, {x[0], x[1], -1, height, width});
         return results;
-    };
+    });
 }
 
 const OpDef kRows[] = {
@@ -94,6 +94,19 @@ const OpDef kRows[] = {
 };
 
 } // namespace
+
+Decompose batched(int64_t rank, Decompose decompose) {
+    return [rank, decompose = std::move(decompose)](Builder& b, const Node& node) {
+        Shape shape = b.shape(node.input(0));
+        if (std::ssize(shape) != rank - 1) return decompose(b, node);
+        shape.insert(shape.begin(), 1);
+        Node raised = node;
+        raised.inputs[0] = view(b, node.input(0), shape);
+        Values results = decompose(b, raised);
+        for (Value& result : results) result = view(b, result, {b.shape(result).begin() + 1, b.shape(result).end()});
+        return results;
+    };
+}
 } // namespace dg::edge
 
 dg::ops::OpList dg::ops::otherRankOps() { return listOf(edge::kRows); }

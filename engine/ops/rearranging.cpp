@@ -22,6 +22,12 @@ Values stack(Builder& b, const Node& node) {
 Values roll(Builder& b, const Node& node) {
     Value x = node.input(0);
     const Ints shifts = node.attrs.ints("shifts"), axes = node.attrs.ints("dims");
+    if (axes.empty() && shifts.size() == 1) {
+        Node flat = node;
+        flat.inputs = {view(b, x, {b.type(x).count()})};
+        flat.attrs.set("dims", Ints{0});
+        return {view(b, roll(b, flat).front(), b.shape(x))};
+    }
     if (shifts.size() != axes.size()) reject("a roll needs one axis for each shift");
     for (size_t i = 0; i < axes.size(); ++i) {
         const int64_t size = b.type(x).size(axes[i]), wrapped = size == 0 ? 0 : (shifts[i] % size + size) % size;
@@ -168,13 +174,13 @@ const OpDef kRows[] = {
     late("aten.stack.default", "tensors* | dim=0", stack),
     late("aten.roll.default", "self | shifts dims=[]", roll),
     late("aten.repeat.default", "self | repeats", repeat),
-    late("aten.pixel_shuffle.default", "self | upscale_factor", pixelShuffle),
+    late("aten.pixel_shuffle.default", "self | upscale_factor", batched(4, pixelShuffle)),
     late("aten.tile.default", "self | dims", repeat),
     late("aten.repeat_interleave.self_int", "self | repeats dim=none output_size=none", repeatEach),
-    late("aten.pixel_unshuffle.default", "self | downscale_factor", pixelUnshuffle),
+    late("aten.pixel_unshuffle.default", "self | downscale_factor", batched(4, pixelUnshuffle)),
     late("aten.channel_shuffle.default", "self | groups", channelShuffle),
     late("aten.diagonal_scatter.default", "self src | offset=0 dim1=0 dim2=1", replaceDiagonal),
-    late("aten.im2col.default", "self | kernel_size dilation padding stride", patches),
+    late("aten.im2col.default", "self | kernel_size dilation padding stride", batched(4, patches)),
 };
 
 } // namespace

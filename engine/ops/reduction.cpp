@@ -18,8 +18,9 @@ Type reducedType(const Operands& in, DType usual) {
 template <class Function> OpDef::Eval reducing(Function function) {
     return [=](const Call& call) {
         const Ints axes = reducedAxes(call.attrs, call[0].type().rank());
+        const Tensor operand = call[0].to(call.type().dtype);
         return Tensors{kernels::inWorkingType(
-            call.type().dtype, [&]<class T>(T) { return kernels::reduce<T>(call[0], axes, call.type(), function); })};
+            call.type().dtype, [&]<class T>(T) { return kernels::reduce<T>(operand, axes, call.type(), function); })};
     };
 }
 
@@ -28,7 +29,7 @@ using kernels::kBefore;
 Types inferTotal(const Operands& in) { return {reducedType(in, isFloat(in[0].dtype) ? in[0].dtype : DType::I64)}; }
 
 Types inferMean(const Operands& in) {
-    const Type type = reducedType(in, ops::floatOperand(in, 0).dtype);
+    const Type type = reducedType(in, in[0].dtype);
     if (!isFloat(type.dtype)) reject("a mean cannot be {}", toString(type.dtype));
     return {type};
 }
@@ -49,9 +50,10 @@ template <class Find> OpDef positionOp(std::string_view name, Find find) {
 }
 
 template <class Test> OpDef truthOp(std::string_view name, Test test) {
-    return {name, "self | dim=none keepdim=false", 0,
-            [](const Operands& in) { return Types{reducedType(in, DType::Bool)}; },
-            [=](const Call& call) { return reducing(test)({call.attrs, {call[0].to(DType::Bool)}, call.outputs}); }};
+    return {
+        name, "self | dim=none keepdim=false", 0,
+        [](const Operands& in) { return Types{reducedType(in, in[0].dtype == DType::U8 ? DType::U8 : DType::Bool)}; },
+        [=](const Call& call) { return reducing(test)({call.attrs, {call[0].to(DType::Bool)}, call.outputs}); }};
 }
 
 Types inferCumsum(const Operands& in) {
@@ -63,7 +65,7 @@ Types inferCumsum(const Operands& in) {
 Tensors evalCumsum(const Call& call) {
     const Ints axes{normalAxis(call.attrs.integer("dim"), call.type().rank())};
     return {kernels::inWorkingType(isFloat(call.type().dtype) ? DType::F64 : DType::I64, [&]<class T>(T) {
-        return kernels::mapRows<T>(call[0], axes, call.type(),
+        return kernels::mapRows<T>(call[0].to(call.type().dtype), axes, call.type(),
                                    [](auto row, auto out) { std::partial_sum(row.begin(), row.end(), out.begin()); });
     })};
 }

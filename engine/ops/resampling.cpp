@@ -25,8 +25,7 @@ Tensors evalNearest(const Call& call) {
     Tensor image = call[0];
     for (const int64_t axis : {3, 2}) {
         const int64_t from = image.shape()[axis], to = call.type().shape[axis];
-        const float step =
-            to == from || to == 2 * from ? static_cast<float>(from) / static_cast<float>(to) : resizeStep(call, axis);
+        const float step = resizeStep(call, axis);
         Ints positions(to);
         for (int64_t i = 0; i < to; ++i)
             positions[i] = std::min(static_cast<int64_t>(static_cast<float>(i) * step), from - 1);

@@ -81,25 +81,9 @@ Values asBatchNorm(Builder& b, const Node& node) {
     return firstOf(kBatchNorm)(b, node);
 }
 
-/// An image with no batch axis gets one.
-Decompose batched(Decompose decompose) {
-    return [decompose = std::move(decompose)](Builder& b, const Node& node) {
-        const Shape x = b.shape(node.input(0));
-        if (x.size() != 3) return decompose(b, node);
-        Node raised = node;
-        raised.inputs[0] = view(b, node.input(0), {1, x[0], x[1], x[2]});
-        const Value result = decompose(b, raised).front();
-        return Values{view(b, result, {b.shape(result).begin() + 1, b.shape(result).end()})};
-    };
-}
-
 Values asNativeDropout(Builder& b, const Node& node) {
     if (!node.attrs.has("train") || node.attrs.flag("train")) reject("dropout in training mode is random");
     return {node.input(0), generated(b, {DType::Bool, b.shape(node.input(0))}, [](int64_t) { return 1; })};
-}
-
-Values asRoundedDiv(Builder& b, const Node& node) {
-    return node.attrs.has("rounding_mode") ? as("aten.div.Tensor_mode")(b, node) : b.addAll(kDiv, node.inputs);
 }
 
 Values asAdaptiveAvgPool(Builder& b, const Node& node) {
@@ -160,7 +144,7 @@ Values asNarrow(Builder& b, const Node& node) {
 
 const OpDef kSpellings[] = {
     early("aten.conv2d.default", "input weight bias? | stride=[1,1] padding=[0,0] dilation=[1,1] groups=1",
-          batched(as(kConvolution))),
+          batched(4, as(kConvolution))),
     early("aten._native_batch_norm_legit.default",
           "input weight? bias? running_mean running_var | training momentum eps",
           [](Builder& b, const Node& node) { return asBatchNorm(b, node), as(kBatchNorm)(b, node); }),
@@ -175,7 +159,7 @@ const OpDef kSpellings[] = {
               return as("aten.elu.default", {{"input_scale", 1 / node.attrs.number("alpha")}})(b, node);
           }),
     early("aten.clip.default", "self | min=none max=none", as(kClamp)),
-    early("aten.div.Scalar_mode", "self other | rounding_mode", asRoundedDiv),
+    early("aten.div.Scalar_mode", "self other | rounding_mode", as("aten.div.Tensor_mode")),
     early("aten.true_divide.Tensor", "self other", as(kDiv)),
     early("aten.rsub.Tensor", "self other | alpha=1", asReversedSub),
     early("aten.any.dims", "self | dim=none keepdim=false", as("aten.any.dim")),
@@ -187,6 +171,9 @@ const OpDef kSpellings[] = {
     early("aten.bitwise_and.Scalar", "self other", as(kBitwiseAnd)),
     early("aten.bitwise_or.Scalar", "self other", as(kBitwiseOr)),
     early("aten.bitwise_xor.Scalar", "self other", as(kBitwiseXor)),
+    early("aten.__and__.Scalar", "self other", as(kBitwiseAnd)),
+    early("aten.__or__.Scalar", "self other", as(kBitwiseOr)),
+    early("aten.__xor__.Scalar", "self other", as(kBitwiseXor)),
     early("aten.__xor__.Tensor", "self other", as(kBitwiseXor)),
     early("aten.reflection_pad3d.default", "self | padding", asBorderPad("reflect")),
     early("aten.replication_pad1d.default", "self | padding", asBorderPad("replicate")),
@@ -199,7 +186,7 @@ const OpDef kSpellings[] = {
     early("aten.unsqueeze_copy.default", "self | dim", asView(unsqueeze)),
     early("aten.conv_transpose2d.input",
           "input weight bias? | stride=[1,1] padding=[0,0] output_padding=[0,0] groups=1 dilation=[1,1]",
-          as(kConvolution, {{"transposed", true}})),
+          batched(4, as(kConvolution, {{"transposed", true}}))),
     early("aten.batch_norm.default",
           "input weight? bias? running_mean? running_var? | training=false momentum=0.1 eps=1e-05 cudnn_enabled=false",
           asBatchNorm),

@@ -1,3 +1,4 @@
+#include "engine/ops/composite.h"
 #include "engine/ops/edge.h"
 #include "engine/support/error.h"
 
@@ -43,6 +44,6 @@ Ints alongVolume(const Attrs& attrs, std::string_view name) {
 
 const OpDef kConvolution3d{.name = "aten.conv3d.default",
                            .schema = "input weight bias? | stride=[1] padding=[0] dilation=[1] groups=1",
-                           .decompose = decomposeVolume};
+                           .decompose = batched(5, decomposeVolume)};
 
 } // namespace dg::edge

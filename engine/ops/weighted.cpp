@@ -92,8 +92,9 @@ Types inferAddmm(const Operands& in) {
 Tensors evalAddmm(const Call& call) {
     const auto alpha = static_cast<float>(call.attrs.number("alpha")),
                beta = static_cast<float>(call.attrs.number("beta"));
-    return {kernels::zip<float>(multiplyMatrices(call[1], call[2]), call[0], call.type(),
-                                [=](float product, float bias) { return alpha * product + beta * bias; })};
+    // With a beta of zero the bias is not read, so its NaN does not spread.
+    const auto sum = [=](float product, float bias) { return alpha * product + (beta == 0 ? 0 : beta * bias); };
+    return {kernels::zip<float>(multiplyMatrices(call[1], call[2]), call[0], call.type(), sum)};
 }
 
 Shape asMatrix(const Type& type) { return {elementCount({type.shape.begin(), type.shape.end() - 1}), type.size(-1)}; }
@@ -138,7 +139,7 @@ Values resolvePadding(Builder& b, const Node& node) {
 
 const OpDef kPaddedConvolution =
     early("aten.conv2d.padding", R"(input weight bias? | stride=[1,1] padding="valid" dilation=[1,1] groups=1)",
-          resolvePadding);
+          batched(4, resolvePadding));
 
 WeightedOperands weightedOperands(const Node& node) {
     if (node.is(kConvolution)) return {0, 1, 2, node.attrs.flag("transposed") ? 1 : 0, node.type().size(1)};

@@ -17,8 +17,10 @@ void restate(Rewriter& rw, const Node& div) {
     if (std::ranges::any_of(values, [](double value) { return std::fabs(value) <= kSmallestDivisor; }))
         return rw.decline("its divisor holds a zero");
     for (double& value : values) value = 1 / value;
-    rw.replace(
-        rw.add(edge::kMul, {div.input(0), rw.constant(Tensor::of(div.type().withShape(divisor->shape()), values))}));
+    // A number keeps its precision, which a 16-bit type may lack the range for.
+    const bool isNumber = divisor->shape().empty() && div.type().rank() > 0 && isFloat(divisor->dtype());
+    const Type factors{isNumber ? divisor->dtype() : div.type().dtype, divisor->shape()};
+    rw.replace(rw.add(edge::kMul, {div.input(0), rw.constant(Tensor::of(factors, values))}));
 }
 
 } // namespace

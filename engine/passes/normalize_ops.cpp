@@ -1,9 +1,29 @@
+#include "engine/ops/edge.h"
+#include "engine/ops/precision.h"
 #include "engine/passes/passes.h"
 
 namespace dg::passes {
 
+namespace {
+
+/// No target takes an empty tensor, and a cache starts as one.
+void dropEmptyParts(Rewriter& rw, const Node& cat) {
+    Values parts = cat.inputs;
+    std::erase_if(parts, [&](Value part) { return rw.type(part).count() == 0; });
+    if (parts.empty() || parts == cat.inputs) return;
+    rw.replace(edge::castTo(rw, rw.add(edge::kCat, parts, cat.attrs), cat.type().dtype));
+}
+
+bool isPlainDivision(const Node& node) {
+    return node.opName() == "aten.div.Tensor_mode" && !node.is(kOpaque) && !node.attrs.has("rounding_mode");
+}
+
+} // namespace
+
 Pass normalizeOps() {
     const auto pattern = [](Rewriter& rw, const Node& node) {
+        if (node.is(edge::kCat)) return dropEmptyParts(rw, node);
+        if (isPlainDivision(node)) return rw.replace(rw.add(edge::kDiv, node.inputs));
         if (!node.op->has(Spelling)) return;
         // A `contiguous` goes, but NXP's quantizer stops at it, so the view after it keeps it as an origin.
         if (const Value operand = rw.source().node(node.id).input(0); operand && node.op->has(MayAlias))

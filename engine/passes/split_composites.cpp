@@ -1,5 +1,6 @@
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge.h"
+#include "engine/ops/precision.h"
 #include "engine/passes/passes.h"
 
 #include <cmath>
@@ -31,14 +32,17 @@ Values splitLayerNorm(Builder& b, const Node& node) {
 }
 
 Values splitDiv(Builder& b, const Node& node) {
-    if (!isFloat(b.type(node.input(0)).dtype) || !isFloat(b.type(node.input(1)).dtype)) return {};
     return {b.add(kMul, {node.input(0), b.add(kReciprocal, {node.input(1)})})};
 }
 
 Values splitAlpha(Builder& b, const Node& node) {
     const double alpha = node.attrs.number("alpha");
-    if (alpha == 1) return {};
     return {b.add(*node.op, {node.input(0), withScalar(b, kMul, node.input(1), alpha)})};
+}
+
+/// Codes hold no infinity, which is all that its longer formula is for.
+Values splitLerp(Builder& b, const Node& node) {
+    return b.addAll(kAdd, {node.input(0), b.add(kMul, {b.add(kSub, {node.input(1), node.input(0)}), node.input(2)})});
 }
 
 bool hasConstantWeights(const Builder& b, const Node& node) {
@@ -55,8 +59,8 @@ Values splitAddmm(Builder& b, const Node& node) {
     if (hasConstantWeights(b, node) && alpha == 1 && beta == 1 && b.shape(node.input(0)) == Shape{node.type().size(1)})
         return {};
     const Value product = b.add(kMm, {node.input(1), node.input(2)});
-    return {
-        b.add(kAdd, {alpha == 1 ? product : withScalar(b, kMul, product, alpha), node.input(0)}, {{"alpha", beta}})};
+    const Value scaled = alpha == 1 ? product : withScalar(b, kMul, product, alpha);
+    return {beta == 0 ? scaled : b.add(kAdd, {scaled, node.input(0)}, {{"alpha", beta}})};
 }
 
 Values splitGelu(Builder& b, const Node& node) {
@@ -76,18 +80,39 @@ Values splitLeakyRelu(Builder& b, const Node& node) {
     return {b.add(kAdd, {b.add(kRelu, node.inputs), withScalar(b, kMul, below, node.attrs.number("negative_slope"))})};
 }
 
+/// Whether it is a product with a number that its 16-bit operand's type cannot hold.
+bool scalesBeyondItsType(const Builder& b, const Node& node) {
+    const Tensor* factor = node.is(kMul) && isShortFloat(node.type().dtype) ? b.constantOf(node.input(1)) : nullptr;
+    if (!factor || factor->count() != 1 || factor->dtype() == node.type().dtype) return false;
+    const double exact = factor->doubles().front(), rounded = factor->to(node.type().dtype).doubles().front();
+    return std::fabs(rounded - exact) > 0x1p-8 * std::fabs(exact);
+}
+
+/// With both operands in the result's type, but for a number that the op takes exactly.
+Values splitInOneType(Builder& b, Node node, const OpDef::Decompose& parts) {
+    const DType dtype = node.type().dtype;
+    const bool isExact = takesExactNumber(node.opName()) && isShortFloat(dtype) && b.shape(node.input(1)).empty();
+    node.inputs = {castTo(b, node.input(0), dtype), castTo(b, node.input(1), isExact ? DType::F32 : dtype)};
+    return inFloat32(b, node, parts);
+}
+
 /// Empty if the op stays as it is.
 Values partsOf(Builder& b, const Node& node, bool keepFunctions) {
+    const auto takesFloat = [&](Value operand) { return isFloat(b.type(operand).dtype); };
+    const bool isScaledSum = (node.is(kAdd) || node.is(kSub)) && node.attrs.number("alpha") != 1;
     if (node.is(kSoftmax)) return splitSoftmax(b, node);
-    if (node.is(kLayerNorm)) return splitLayerNorm(b, node);
-    if (node.is(kDiv)) return splitDiv(b, node);
-    if (node.is(kAdd) || node.is(kSub)) return splitAlpha(b, node);
+    if (node.is(kLayerNorm)) return inFloat32(b, node, splitLayerNorm);
+    if (node.is(kDiv) && std::ranges::all_of(node.inputs, takesFloat)) return splitInOneType(b, node, splitDiv);
+    if (isScaledSum) return splitInOneType(b, node, splitAlpha);
+    if (scalesBeyondItsType(b, node) && b.type(node.input(0)).dtype == node.type().dtype) return inFloat32(b, node);
+    if (node.is(kMean) && isShortFloat(node.type().dtype) && !node.attrs.has("dtype")) return inFloat32(b, node);
+    if (keepFunctions && node.op->splits() && node.shortOpName() == "lerp") return splitLerp(b, node);
     if (node.is(kAddmm)) return splitAddmm(b, node);
     if (node.is(kLinear) && hasConstantWeights(b, node)) return {};
     if (keepFunctions && node.op->has(Elementwise) && node.inputs.size() == 1) return {};
     if (node.is(kPow) && node.attrs.number("exponent") == 2 && node.type() == b.type(node.input(0)))
         return {b.add(kMul, {node.input(0), node.input(0)})};
-    if (node.is(kGelu)) return splitGelu(b, node);
+    if (node.is(kGelu)) return inFloat32(b, node, splitGelu);
     if (node.is(kLeakyRelu)) return splitLeakyRelu(b, node);
     if (node.is(kSqrt)) return {b.add(kReciprocal, {b.add(kRsqrt, node.inputs)})};
     return node.op->splits() ? node.op->decompose(b, node) : Values{};
