@@ -7,7 +7,7 @@ find_package(hwy REQUIRED)
 find_program(FLATC flatc REQUIRED)
 # Its CMake package is broken in Debian 12.
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
-pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libturbojpeg libexif)
+pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libjpeg libexif)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/api/delegraph.cpp)

@@ -1,9 +1,15 @@
 #include "engine/formats/images.h"
 #include "engine/support/error.h"
 
+#include <csetjmp>
+#include <cstdio>
 #include <libexif/exif-data.h>
 #include <png.h>
-#include <turbojpeg.h>
+
+// libjpeg's headers need those above, and this order.
+#include <jpeglib.h>
+
+#include <jerror.h>
 
 #include <algorithm>
 #include <memory>
@@ -35,23 +41,91 @@ Image upright(Image stored, int orientation) {
     return image;
 }
 
-Image readJpeg(ByteView file) {
-    const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
-    const auto check = [&](int status) {
-        if (status == 0) return;
-        // Stray bytes between markers are common, and harmless.
-        const std::string_view message = tjGetErrorStr2(decoder.get());
-        if (tjGetErrorCode(decoder.get()) != TJERR_WARNING || message.find("extraneous") == std::string_view::npos)
-            reject("the JPEG cannot be read: {}", message);
-    };
-    int width = 0, height = 0, sampling = 0, colours = 0;
-    check(tjDecompressHeader3(decoder.get(), file.data(), file.size(), &width, &height, &sampling, &colours));
-    if (colours == TJCS_CMYK || colours == TJCS_YCCK) reject("the JPEG is in CMYK. Convert it to RGB");
-    Image image(height, width);
-    check(tjDecompress2(decoder.get(), file.data(), file.size(), image.bytes.data(), width, 0, height, TJPF_RGB,
-                        TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS));
-    return upright(std::move(image), orientationIn(file));
-}
+/// Through libjpeg itself, since TurboJPEG tells only of a file's first warning.
+class JpegReader {
+public:
+    explicit JpegReader(ByteView file) : m_file(file) {
+        m_jpeg.err = jpeg_std_error(&m_errors);
+        m_jpeg.client_data = this;
+        m_errors.error_exit = fail;
+        m_errors.emit_message = failIfDamaged;
+    }
+    JpegReader(const JpegReader&) = delete;
+    JpegReader& operator=(const JpegReader&) = delete;
+    ~JpegReader() { jpeg_destroy_decompress(&m_jpeg); }
+
+    Image read() {
+        guarded([&] {
+            jpeg_create_decompress(&m_jpeg);
+            jpeg_mem_src(&m_jpeg, m_file.data(), m_file.size());
+            jpeg_read_header(&m_jpeg, TRUE);
+        });
+        Image image(m_jpeg.image_height, m_jpeg.image_width);
+        const bool isInk = m_jpeg.out_color_space == JCS_CMYK;
+        if (!isInk) m_jpeg.out_color_space = JCS_RGB;
+        m_jpeg.progress = &m_progress;
+        Bytes inks(image.width * kInks);
+        guarded([&] {
+            jpeg_start_decompress(&m_jpeg);
+            for (int64_t row = 0; row < image.height; ++row) {
+                JSAMPROW into = isInk ? inks.data() : image.pixel(row, 0);
+                jpeg_read_scanlines(&m_jpeg, &into, 1);
+                if (isInk) convertInks(inks, image.pixel(row, 0));
+            }
+        });
+        return upright(std::move(image), orientationIn(m_file));
+    }
+
+private:
+    static constexpr size_t kInks = 4;
+    /// Each scan of a progressive file costs a pass over the image, and real files have about ten.
+    static constexpr int kMostScans = 500;
+
+    /// As Pillow does. The file stores each ink inverted.
+    static void convertInks(ByteView inks, uint8_t* rgb) {
+        for (size_t pixel = 0; pixel < inks.size(); pixel += kInks) {
+            const int white = inks[pixel + 3];
+            for (const int colour : inks.subspan(pixel, 3))
+                *rgb++ = static_cast<uint8_t>(white - ((255 - colour) * white + 127) / 255);
+        }
+    }
+
+    /// An error jumps out of `calls`, so that must own nothing.
+    void guarded(const auto& calls) {
+        if (setjmp(m_escape) != 0) reject("the JPEG cannot be read: {}", m_message);
+        calls();
+    }
+
+    static void fail(j_common_ptr jpeg) {
+        auto& reader = *static_cast<JpegReader*>(jpeg->client_data);
+        jpeg->err->format_message(jpeg, reader.m_message);
+        std::longjmp(reader.m_escape, 1);
+    }
+
+    /// Other warnings are about markers and metadata, and leave the pixels whole.
+    static void failIfDamaged(j_common_ptr jpeg, int level) {
+        const int code = jpeg->err->msg_code;
+        const bool lacksScans =
+            code == JWRN_JPEG_EOF && static_cast<JpegReader*>(jpeg->client_data)->m_jpeg.progressive_mode;
+        const bool lacksPixels = code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_ARITH_BAD_CODE ||
+                                 code == JWRN_MUST_RESYNC;
+        if (level < 0 && (lacksScans || lacksPixels)) fail(jpeg);
+    }
+
+    static void limitScans(j_common_ptr jpeg) {
+        auto& reader = *static_cast<JpegReader*>(jpeg->client_data);
+        if (reader.m_jpeg.input_scan_number <= kMostScans) return;
+        std::snprintf(reader.m_message, sizeof reader.m_message, "it has more than %d scans", kMostScans);
+        std::longjmp(reader.m_escape, 1);
+    }
+
+    ByteView m_file;
+    jpeg_decompress_struct m_jpeg{};
+    jpeg_error_mgr m_errors{};
+    jpeg_progress_mgr m_progress{limitScans};
+    std::jmp_buf m_escape{};
+    char m_message[JMSG_LENGTH_MAX] = {};
+};
 
 /// libpng's simple interface corrects gamma, which PyTorch's loaders do not.
 class PngReader {
@@ -120,7 +194,7 @@ Image::Image(int64_t height, int64_t width) : height(height), width(width) {
 
 Image readImage(ByteView file) {
     if (asText(file).starts_with("\x89PNG")) return PngReader(file).read();
-    if (asText(file).starts_with("\xff\xd8")) return readJpeg(file);
+    if (asText(file).starts_with("\xff\xd8")) return JpegReader(file).read();
     reject("{}", file.empty() ? "the file is empty" : "this is neither a PNG nor a JPEG, whatever its name says");
 }
 

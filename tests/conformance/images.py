@@ -24,6 +24,11 @@ def write_images(folder, height, width):
     rgb.save(folder / "progressive.jpeg", progressive=True, subsampling=0)
     rgb.convert("L").save(folder / "grey.jpg")
     rgb.save(folder / "really_png.jpg", format="PNG")
+    Image.frombytes("CMYK", rgba.size, rgba.tobytes()).save(folder / "cmyk.jpg")
+    # libjpeg warns of both, and reads the pixels all the same.
+    plain = (folder / "rgb.jpg").read_bytes()
+    (folder / "unknown_revision.jpg").write_bytes(plain.replace(b"JFIF\0\1", b"JFIF\0\3"))
+    (folder / "stray_bytes.jpg").write_bytes(plain.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1))
     for orientation, extension in [*((n, "jpg") for n in range(2, 9)), (6, "png")]:
         exif = Image.Exif()
         exif[ORIENTATION] = orientation
