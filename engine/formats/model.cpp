@@ -16,7 +16,8 @@ constexpr std::string_view kCure =
 /// By the flatbuffer's file identifier.
 std::optional<Model> readArtifact(std::string_view identifier, const Path& path, const std::string& method) {
     if (identifier == "ET12") return pte::read(readFile(path), method);
-    if (!method.empty()) rejectRecipe("only a .pte has methods");
+    if (!method.empty() && (identifier == "TFL3" || identifier == "TOSA"))
+        rejectRecipe("only a .pte or a .pt2 has methods");
     if (identifier == "TFL3") return Model{.format = "TFLite", .graph = share(readTflite(readFile(path)))};
     if (identifier == "TOSA") return Model{.format = "TOSA", .graph = share(readTosa(readFile(path)))};
     return std::nullopt;
@@ -56,7 +57,7 @@ Model read(const Path& path, const std::string& method) {
 
     const auto archive = std::make_shared<const ZipReader>(path);
     if (!isPt2(*archive)) reject("this is not a .pt2 but {}. {}", describeForeign(*archive), kCure);
-    return readPt2(archive);
+    return readPt2(archive, method);
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "engine/formats/memory_use.h"
 #include "engine/formats/payloads.h"
+#include "engine/formats/signature.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 
@@ -25,10 +26,11 @@ struct Model {
     /// "PyTorch 2.13.0 export", "TFLite"
     std::string format;
     GraphPtr graph;
+    Signature signature;
     /// One for each input, or none.
     Tensors exampleInputs;
     std::vector<std::string> warnings;
-    /// Why the model can be viewed but not compiled; empty if it can be.
+    /// Why the model can be viewed but not compiled; empty if it can be. Only an artifact can still be run.
     std::string obstacle;
     /// The inputs whose shape can be changed, and how to read the file again with other shapes.
     std::vector<std::string> dynamicInputs;
@@ -36,7 +38,7 @@ struct Model {
 
     /// It was compiled already, so it can only be viewed and run.
     bool isArtifact = false;
-    /// For an ExecuTorch program: the method that `graph` is of, and all of them.
+    /// For a .pte, or an archive of several programs: the one that `graph` is of, and all of them.
     std::string method;
     std::vector<std::string> methods;
     std::vector<DelegateFacts> delegates;

@@ -15,7 +15,7 @@ namespace {
 
 using Weights = std::map<std::string, Tensor>;
 
-constexpr int kSchemaMajor = 8, kDeepestNesting = 8;
+constexpr int kSchemaMajor = 8, kDeepestNesting = 8, kKeywordArgument = 2;
 /// Where PyTorch 2.7 keeps the program; later versions use models/NAME.json.
 constexpr std::string_view kFlatProgram = "serialized_exported_program.json";
 
@@ -60,12 +60,26 @@ const std::string& kindOf(const Json& tagged) {
     return entries.begin()->first;
 }
 
-std::string programMember(const ZipReader& archive) {
-    for (const char* usual : {"models/model.json", kFlatProgram.data()})
-        if (std::string member = archive.find(usual); !member.empty()) return member;
+/// The member that holds each program, by the program's name.
+std::map<std::string, std::string> programsIn(const ZipReader& archive) {
+    if (const std::string member = archive.find(std::string(kFlatProgram)); !member.empty()) return {{"model", member}};
+    std::map<std::string, std::string> members;
     for (const std::string& name : archive.names())
-        if (Path(name).parent_path().filename() == "models" && name.ends_with(".json")) return name;
-    return {};
+        if (Path(name).parent_path().filename() == "models" && name.ends_with(".json"))
+            members[Path(name).stem()] = name;
+    return members;
+}
+
+/// Empty unless the strides are those of PyTorch's channels-last formats, and of no row-major tensor.
+Ints channelsLastOrder(const Shape& shape, const Ints& strides) {
+    const int64_t rank = std::ssize(shape);
+    if ((rank != 4 && rank != 5) || std::ssize(strides) != rank || !isKnown(shape)) return {};
+    Ints order = kernels::identityOrder(rank);
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    const Ints dense = contiguousStrides(kernels::reordered(shape, order));
+    for (int64_t i = 0; i < rank; ++i)
+        if (shape[order[i]] != 1 && strides[order[i]] != dense[i]) return {};
+    return kernels::keepsMemoryOrder(shape, order) ? Ints() : order;
 }
 
 /// The last frame that is the user's own code, or else the last of all.
@@ -141,8 +155,11 @@ public:
 
     Instruction instruction(const Json& node) const {
         Instruction result;
-        for (const Json& input : node.at("inputs"))
-            result.arguments.emplace_back(argument(input.at("arg"))).name = input.at("name");
+        for (const Json& input : node.at("inputs")) {
+            Argument& added = result.arguments.emplace_back(argument(input.at("arg")));
+            added.name = input.at("name");
+            added.isKeyword = added.name == "out" || input.value("kind", Json()) == kKeywordArgument;
+        }
         for (const Json& output : node.at("outputs"))
             std::ranges::copy(argument(output).tensors, std::back_inserter(result.results));
 
@@ -248,7 +265,7 @@ Tensor repeatedTo(Tensor tensor, const Shape& shape) {
 
 class ArchiveReader {
 public:
-    explicit ArchiveReader(ZipPtr archive) : m_archive(std::move(archive)), m_member(programMember(*m_archive)) {}
+    ArchiveReader(ZipPtr archive, std::string member) : m_archive(std::move(archive)), m_member(std::move(member)) {}
 
     Model read(const InputShapes& shapes) {
         Json json = parseMember(*m_archive, m_member);
@@ -257,7 +274,9 @@ public:
             reject("this {} has schema version {}, and only {} can be read. Export it with PyTorch 2.7 or later",
                    model.format, major, kSchemaMajor);
         if (!shapes.empty()) applyShapes(json, shapes);
-        importProgram(program(json.at("graph_module")), model);
+        const Program exported = program(json.at("graph_module"));
+        importProgram(exported, model);
+        model.signature = signatureOf(json.at("graph_module"), exported);
         model.dynamicInputs = dynamicInputs(json);
         if (!model.dynamicInputs.empty() && shapes.empty())
             model.warnings.push_back(fmt::format("The model has dynamic shapes. They are fixed at the sizes of its "
@@ -317,7 +336,7 @@ private:
                 if (!weights.contains(name))
                     reject("weight '{}' is missing from the archive, or is not a plain tensor. Export the model again",
                            name);
-                found.push_back({body.at("arg").at("name"), name, weights[name], kind == "buffer"});
+                found.push_back({body.at("arg").at("name"), name, weights[name]});
             }
         }
         return found;
@@ -330,11 +349,34 @@ private:
         reader.readInto(result);
         for (const Json& spec : signature.at("output_specs")) {
             if (spec.contains("user_output")) result.outputs.push_back(reader.argument(spec["user_output"].at("arg")));
-            if (const auto update = spec.find("buffer_mutation"); update != spec.end())
-                result.bufferUpdates[update->at("buffer_name")] =
+            for (const std::string kind : {"buffer", "parameter", "user_input"}) {
+                const auto update = spec.find(kind + "_mutation");
+                if (update == spec.end()) continue;
+                (kind == "user_input" ? result.inputUpdates : result.weightUpdates)[update->at(kind + "_name")] =
                     reader.argument({{"as_tensor", update->at("arg")}}).tensors.at(0);
+            }
         }
         return result;
+    }
+
+    static Signature signatureOf(const Json& module, const Program& program) {
+        const GraphReader reader(module.at("graph"));
+        Signature signature;
+        for (const Json& spec : module.at("signature").at("input_specs")) {
+            const Json& body = spec.front();
+            if (kindOf(spec) == "constant_input")
+                signature.push_back({body.at("name"), reader.argument(body.at("value")).value});
+            if (kindOf(spec) != "user_input") continue;
+            const Argument argument = reader.argument(body.at("arg"));
+            if (body["arg"].contains("as_tensor")) {
+                const std::string& name = argument.tensors.front();
+                signature.push_back(
+                    {name, std::nullopt, channelsLastOrder(program.types.at(name).shape, program.strides.at(name))});
+            } else {
+                signature.push_back({body["arg"].value("/as_sym_int/as_name"_json_pointer, ""), argument.value});
+            }
+        }
+        return signature;
     }
 
     void readExample(Model& model, bool resizes) const {
@@ -362,12 +404,26 @@ private:
 } // namespace
 } // namespace pt2
 
-bool isPt2(const ZipReader& archive) { return !pt2::programMember(archive).empty(); }
+bool isPt2(const ZipReader& archive) { return !pt2::programsIn(archive).empty(); }
 
-Model readPt2(const ZipPtr& archive, const InputShapes& shapes) {
+Model readPt2(const ZipPtr& archive, const std::string& method, const InputShapes& shapes) {
+    const auto members = pt2::programsIn(*archive);
+    std::vector<std::string> names;
+    for (const auto& entry : members) names.push_back(entry.first);
+    if (!method.empty() && !members.contains(method))
+        rejectRecipe("there is no method '{}'; the archive has {}", method, join(names, ", "));
     try {
-        Model model = pt2::ArchiveReader(archive).read(shapes);
-        model.reread = [archive](const InputShapes& others) { return readPt2(archive, others); };
+        const std::string chosen = method.empty() ? names.at(0) : method;
+        Model model = pt2::ArchiveReader(archive, members.at(chosen)).read(shapes);
+        model.reread = [archive, method](const InputShapes& others) { return readPt2(archive, method, others); };
+        if (names.size() > 1) {
+            model.method = chosen;
+            model.methods = names;
+        }
+        if (names.size() > 1 && method.empty())
+            model.obstacle =
+                fmt::format("the archive holds several programs: {}. Choose one with --method, or File ▸ Method",
+                            join(names, ", "));
         return model;
     } catch (const nlohmann::json::exception& error) {
         reject("the exported program is damaged ({}). Export the model again", error.what());

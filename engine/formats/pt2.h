@@ -8,6 +8,7 @@ namespace dg {
 bool isPt2(const ZipReader& archive);
 
 /// Reads what `torch.export.save` writes. Weights are read on first use.
-Model readPt2(const ZipPtr& archive, const InputShapes& shapes = {});
+/// `method` names one of the archive's programs.
+Model readPt2(const ZipPtr& archive, const std::string& method = {}, const InputShapes& shapes = {});
 
 } // namespace dg

@@ -1,7 +1,9 @@
 // Binds an exported program's instructions to ops. What cannot be bound becomes an opaque node that says why.
 #include "engine/formats/pt2_program.h"
 #include "engine/formats/pt2_views.h"
+#include "engine/formats/pt2_writes.h"
 #include "engine/ops/edge.h"
+#include "engine/ops/precision.h"
 #include "engine/ops/registry.h"
 
 #include <algorithm>
@@ -14,18 +16,16 @@ namespace {
 const std::unordered_set<std::string> kPlacementArguments = {"memory_format", "layout", "device", "pin_memory",
                                                              "non_blocking"};
 
-/// "aten.relu_.default" gives "aten.relu.default", and "aten.__iand__.Tensor" gives "aten.__and__.Tensor".
-std::string functionalName(std::string op) {
-    if (op.starts_with("aten.__i") && !op.starts_with("aten.__invert")) return op.erase(7, 1);
-    const size_t mark = op.rfind("_.");
-    if (mark != std::string::npos && mark > 0 && op[mark - 1] != '_') op.erase(mark, 1);
-    return op;
-}
-
 bool isSet(const Instruction& instruction, std::string_view name) {
     const auto argument = std::ranges::find(instruction.arguments, name, &Argument::name);
     const bool* flag = argument == instruction.arguments.end() ? nullptr : std::get_if<bool>(&argument->value);
     return flag && *flag;
+}
+
+bool isRoundedBy(DType dtype, const AttrValue& number) {
+    if (!std::holds_alternative<double>(number) && !std::holds_alternative<int64_t>(number)) return false;
+    const double exact = Attrs{{"number", number}}.number("number");
+    return Tensor::of({dtype, {}}, {exact}).doubles().front() != exact;
 }
 
 Attrs qdqAttrs(const Attrs& given, const Type& input) {
@@ -54,13 +54,14 @@ struct Shared {
 class Importer {
 public:
     Importer(const Program& program, Shared& shared)
-        : m_program(program), m_shared(shared), m_builder(shared.origins), m_values(m_builder) {}
+        : m_program(program), m_shared(shared), m_builder(shared.origins), m_values(m_builder),
+          m_used(usedTensors(program)) {}
 
     Graph run() {
         for (const Placeholder& placeholder : m_program.placeholders) add(placeholder);
         for (const Instruction& instruction : m_program.instructions)
-            if (!instruction.results.empty()) add(instruction);
-        storeBuffers();
+            if (!instruction.results.empty() || !tensorsWrittenBy(instruction, m_used).empty()) add(instruction);
+        storeWrittenTensors();
 
         m_builder.setOrigins({});
         Values outputs;
@@ -108,7 +109,7 @@ private:
                    toString(placeholder.value.type()), toString(type));
         const Value value = placeholder.value ? m_builder.constant(placeholder.value) : m_builder.input("", type);
         m_values.define(placeholder.name, namedAfter(origin, m_builder.edit(value)).output());
-        if (placeholder.isBuffer) m_buffers.emplace_back(&placeholder, value);
+        m_placeholders.emplace_back(&placeholder, value);
     }
 
     void add(const Instruction& instruction) {
@@ -120,6 +121,8 @@ private:
                                      [&](const std::string& result) { return isKnown(typeOf(result).shape); }))
                 reject("the shape of its result depends on the data");
             if (!instruction.obstacle.empty()) reject("{}", instruction.obstacle);
+            if (instruction.results.empty() || (!op && !tensorsWrittenBy(instruction, m_used).empty()))
+                reject("Delegraph does not know this op, which may write to its operands");
             if (instruction.body) return bindDelegate(instruction);
             if (op == &edge::kCond) return bindCond(instruction);
             if (name.starts_with("aten.as_strided")) requirePlainStorage(instruction);
@@ -134,21 +137,49 @@ private:
             m_shared.model.warnings.emplace_back(
                 "The model was exported without .eval(). It can be viewed, but not run or compiled.");
         }
+        const std::vector<std::string> written =
+            bound ? std::vector<std::string>() : tensorsWrittenBy(instruction, m_used);
         const Node& node =
-            namedAfter(origin, bound ? m_builder.edit(*bound) : opaque(instruction, bound.error().what()));
+            namedAfter(origin, bound ? m_builder.edit(*bound) : opaque(instruction, written, bound.error().what()));
+        for (auto index = static_cast<int32_t>(instruction.results.size()); const std::string& tensor : written)
+            write(tensor, node.output(index++));
+        if (!instruction.results.empty()) defineResults(instruction, node);
+    }
 
-        const bool hasSelf = !instruction.arguments.empty() && instruction.arguments.front().tensors.size() == 1;
-        const std::string self = hasSelf ? instruction.arguments.front().tensors.front() : "";
-        if (hasSelf && name != instruction.origin.op && typeOf(self) == node.type()) {
-            if (const auto unknown = m_unknownOps.find(m_values.rootOf(self)); unknown != m_unknownOps.end())
-                m_writtenUnknowns.push_back(unknown->second);
-            m_values.write(self, node.output());
+    void write(const std::string& tensor, Value value) {
+        if (const auto unknown = m_unknownOps.find(m_values.rootOf(tensor)); unknown != m_unknownOps.end())
+            m_writtenUnknowns.push_back(unknown->second);
+        m_values.write(tensor, value);
+    }
+
+    /// The tensor that an op works on, or an empty name.
+    static std::string selfOf(const Instruction& instruction) {
+        const size_t position = shortName(instruction.origin.op) == "einsum" ? 1 : 0;
+        if (position >= instruction.arguments.size()) return {};
+        const std::vector<std::string>& tensors = instruction.arguments[position].tensors;
+        return tensors.size() == 1 ? tensors.front() : "";
+    }
+
+    static bool isInPlace(const Instruction& instruction) {
+        return functionalName(instruction.origin.op) != instruction.origin.op;
+    }
+
+    void defineResults(const Instruction& instruction, const Node& node) {
+        const std::string self = selfOf(instruction);
+        // An einsum that sums nothing is a permute. An in-place view, such as t_, changes no element.
+        const bool mayAlias =
+            !self.empty() && (node.op->has(MayAlias) ||
+                              (node.is(edge::kEinsum) && node.type().count() == m_builder.type(node.input(0)).count()));
+        if (!self.empty() && !mayAlias && isInPlace(instruction) &&
+            m_builder.type(m_values.read(self)) == node.type()) {
+            write(self, node.output());
             return m_values.defineAsSame(instruction.results.front(), self);
         }
+        if (!self.empty() && node.is(kOpaque) && isInPlace(instruction)) m_writtenUnknowns.push_back(node.name);
         for (int32_t i = 0; i < std::ssize(instruction.results); ++i) {
             m_values.define(instruction.results[i], node.output(i));
-            if (!bound) m_unknownOps[instruction.results[i]] = node.name;
-            if (hasSelf && node.op->has(MayAlias) && sharesMemory(instruction, self, instruction.results[i]))
+            if (node.is(kOpaque)) m_unknownOps[instruction.results[i]] = node.name;
+            if (mayAlias && sharesMemory(instruction, self, instruction.results[i]))
                 m_values.markAsView(instruction.results[i], self);
         }
     }
@@ -180,23 +211,26 @@ private:
         const std::string_view op = shortName(instruction.origin.op);
         if (typeOf(operand).dtype != typeOf(result).dtype || isSet(instruction, "copy")) return false;
         if (op == "contiguous" || op == "to") return stridesOf(operand) == stridesOf(result);
+        if (op == "einsum") return typeOf(operand).rank() == typeOf(result).rank();
         return (op != "reshape" && op != "flatten") || isContiguous(operand) || !isContiguous(result);
     }
 
-    /// A buffer that the program changes is state, not a constant, and gets its new value at the end.
-    void storeBuffers() {
-        for (const auto& [buffer, initial] : m_buffers) {
-            const auto declared = m_program.bufferUpdates.find(buffer->qualifiedName);
+    /// A weight that the program changes is state, not a constant. It, or an input, gets its new value at the end.
+    void storeWrittenTensors() {
+        for (const auto& [placeholder, initial] : m_placeholders) {
+            const bool isInput = !placeholder->value;
+            const auto& updates = isInput ? m_program.inputUpdates : m_program.weightUpdates;
+            const auto declared = updates.find(isInput ? placeholder->name : placeholder->qualifiedName);
             m_builder.setOrigins(m_builder.producer(initial).origins);
-            const Value last =
-                m_values.read(declared == m_program.bufferUpdates.end() ? buffer->name : declared->second);
+            const Value last = m_values.read(declared == updates.end() ? placeholder->name : declared->second);
             if (last == initial) continue;
-            m_builder.edit(initial).op = &edge::kState;
             m_builder.add(edge::kStore, {initial, last});
+            if (isInput) continue;
+            m_builder.edit(initial).op = &edge::kState;
             if (m_shared.model.obstacle.empty())
-                m_shared.model.warnings.push_back(fmt::format(
-                    "The buffer '{}' is state. Each run, and each calibration sample, starts from its saved value.",
-                    buffer->qualifiedName));
+                m_shared.model.warnings.push_back(fmt::format("The buffer '{}' is state. A run starts from its saved "
+                                                              "value, and samples are taken as consecutive calls.",
+                                                              placeholder->qualifiedName));
         }
     }
 
@@ -246,7 +280,9 @@ private:
                 for (const std::string& name : argument.tensors)
                     operands[slot].push_back(name.empty() ? Value{} : m_values.read(name));
             } else {
-                operands[slot] = {operand(argument, partner)};
+                const bool isExact = slot == 1 && edge::isShortFloat(partner) && edge::takesExactNumber(op.name);
+                operands[slot] = {
+                    operand(argument, isExact && isRoundedBy(partner, argument.value) ? DType::F32 : partner)};
             }
         }
 
@@ -269,8 +305,29 @@ private:
             return checked(m_builder.addAll(*findOp("aten.convolution.1d"), inputs, attrs), instruction);
         if (&op == &edge::kConvolution && inputs[0] && m_builder.type(inputs[0]).rank() == 5)
             return checked(m_builder.addAll(*findOp("aten.convolution.3d"), inputs, attrs), instruction);
-        return checked(m_builder.addAll(op, inputs, qdq ? qdqAttrs(attrs, m_builder.type(inputs[0])) : attrs),
-                       instruction);
+        if (&op == &edge::kUpsampleNearest) attrs = withNearestShortcut(attrs, instruction);
+        Values results = m_builder.addAll(op, inputs, qdq ? qdqAttrs(attrs, m_builder.type(inputs[0])) : attrs);
+        // An in-place op computes in the promoted type, and stores in its own.
+        const DType declared = typeOf(instruction.results.front()).dtype;
+        const bool wasWidened = edge::isShortFloat(declared) && edge::takesExactNumber(op.name);
+        if ((isInPlace(instruction) && !op.has(MayAlias)) || wasWidened)
+            results[0] = edge::castTo(m_builder, results[0], declared);
+        return checked(results, instruction);
+    }
+
+    /// PyTorch's kernel for small or channels-last images ignores a factor that leaves a size equal, or doubles it.
+    Attrs withNearestShortcut(const Attrs& attrs, const Instruction& instruction) const {
+        const std::string self = selfOf(instruction);
+        const Shape &from = typeOf(self).shape, &to = typeOf(instruction.results.front()).shape;
+        if (!attrs.has("scale_factors") || from.size() != 4 || to.size() != 4) return attrs;
+        const bool isChannelsLast =
+            from[1] > 3 && m_program.strides.at(self).size() == 4 && m_program.strides.at(self)[1] == 1;
+        if (to[2] + to[3] > 128 && !isChannelsLast) return attrs;
+        Floats factors = attrs.floats("scale_factors");
+        for (size_t i = 0; i < std::min<size_t>(factors.size(), 2); ++i)
+            for (const int64_t whole : {1, 2})
+                if (to[i + 2] == whole * from[i + 2]) factors[i] = static_cast<double>(whole);
+        return attrs.with("scale_factors", factors);
     }
 
     /// By name; or else by position, since overloads and in-place forms name their operands differently.
@@ -314,13 +371,15 @@ private:
         return m_builder.constant(Tensor::ofInts(fits ? like : DType::I64, {*whole}).reshaped({}));
     }
 
-    Node& opaque(const Instruction& instruction, const std::string& why) {
+    /// After its own results, it gives the new value of each tensor that it may have written.
+    Node& opaque(const Instruction& instruction, const std::vector<std::string>& written, const std::string& why) {
         Node node{.op = &kOpaque, .attrs = {{"op", instruction.origin.op}, {"why", why}}};
         for (const auto& [name, fact] : instruction.facts) node.attrs.set(name, fact);
         for (const Argument& argument : instruction.arguments)
             for (const std::string& name : argument.tensors)
                 if (!name.empty()) node.inputs.push_back(m_values.read(name));
         for (const std::string& name : instruction.results) node.outputs.push_back(typeOf(name));
+        for (const std::string& name : written) node.outputs.push_back(typeOf(name));
         return m_builder.append(std::move(node));
     }
 
@@ -335,7 +394,8 @@ private:
     Shared& m_shared;
     Builder m_builder;
     TensorValues m_values;
-    std::vector<std::pair<const Placeholder*, Value>> m_buffers;
+    TensorNames m_used;
+    std::vector<std::pair<const Placeholder*, Value>> m_placeholders;
     /// The name of the opaque node that gives each of these tensors.
     std::unordered_map<std::string, std::string> m_unknownOps;
     std::vector<std::string> m_writtenUnknowns;

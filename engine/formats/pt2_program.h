@@ -20,6 +20,7 @@ struct Argument {
     bool understood = true;
     /// For a graph that the op runs or not, as in a cond.
     std::shared_ptr<const Program> branch;
+    bool isKeyword = false;
 };
 
 struct Instruction {
@@ -41,7 +42,6 @@ struct Placeholder {
     /// Its name in the module, and its value; both empty for a user's input.
     std::string qualifiedName;
     Tensor value;
-    bool isBuffer = false;
 };
 
 struct Program {
@@ -49,8 +49,8 @@ struct Program {
     std::vector<Instruction> instructions;
     /// Each names one tensor, or has a plain value.
     std::vector<Argument> outputs;
-    /// For each buffer that the signature says is updated, the tensor that holds its new value.
-    std::map<std::string, std::string> bufferUpdates;
+    /// For each weight, and each input, that the signature says is updated: the tensor that holds its new value.
+    std::map<std::string, std::string> weightUpdates, inputUpdates;
     std::unordered_map<std::string, Type> types;
     std::unordered_map<std::string, Ints> strides;
 };

@@ -47,7 +47,7 @@ std::optional<Refusal> cpuOnly(const Node& node) {
         return Refusal{"state",
                        Level::Expressible,
                        {node.is(edge::kState) ? "it is a buffer that the model updates, which the CPU keeps"
-                                              : "it updates a buffer, which the CPU keeps"}};
+                                              : "it updates a buffer or an input, which the CPU keeps"}};
     return std::nullopt;
 }
 
