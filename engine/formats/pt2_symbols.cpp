@@ -24,6 +24,15 @@ double applied(std::string_view function, const std::vector<double>& x) {
     if (function == "floor" || function == "FloorToInt") return std::floor(first);
     if (function == "ceiling" || function == "CeilToInt") return std::ceil(first);
     if (function == "TruncToInt") return std::trunc(first);
+    if (function == "Equality") return first == last;
+    if (function == "Unequality") return first != last;
+    if (function == "LessThan") return first <= last;
+    if (function == "GreaterThan") return first >= last;
+    if (function == "StrictLessThan") return first < last;
+    if (function == "StrictGreaterThan") return first > last;
+    if (function == "And") return std::ranges::min(x);
+    if (function == "Or") return std::ranges::max(x);
+    if (function == "Not") return first == 0;
     return function == "Integer" || function == "Float" || function == "ToFloat" ? first : NAN;
 }
 
