@@ -174,6 +174,7 @@ int inspect(const Request& request) {
 int run(const Request& request) {
     const ModelPtr model = sized(open(request), request);
     tell("warning", model->warnings);
+    if (!model->isArtifact && !model->obstacle.empty()) reject("cannot run: {}", model->obstacle);
     writeFile(request.output, writeNpz(asOutputs(dg::run(*model->graph, inputsFor(*model, request)))));
     return kDone;
 }

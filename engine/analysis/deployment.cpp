@@ -9,7 +9,7 @@ pte::Plan deploymentOf(const Compilation& compilation) {
     for (const Node& node : compilation.result().graph->nodes)
         if (std::ranges::any_of(node.outputs, [](const Type& type) { return !isKnown(type.shape); }))
             reject("the size of {} depends on the data, so memory cannot be planned", node.name);
-    return pte::planOf(*passes::inPortableForms(compilation.result().graph));
+    return pte::planOf(*passes::inPortableForms(compilation.result().graph), compilation.model->signature);
 }
 
 std::string headlineOf(const MemoryUse& memory) {
@@ -28,7 +28,7 @@ std::optional<std::string> overBudget(const MemoryUse& memory, int64_t budget) {
 
 std::string kernelListOf(const MemoryUse& memory) { return join(memory.kernels, ","); }
 
-Table boundaryTable(const State& program) {
+Table boundaryTable(const State& program, const Signature& signature) {
     const Graph& graph = *program.graph;
     const Uses uses(graph);
     Table table{{"Tensor", "Type", "Layout", "Scale", "Zero point", ""}};
@@ -49,6 +49,7 @@ Table boundaryTable(const State& program) {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
         const Node& input = graph.node(graph.inputs[i]);
         add(input.name, input.type(), at(program.boundary.inputs, i), uses.onlyUser(input.output()));
+        if (!dimOrderOf(signature, input.name).empty()) table.rows.back()[2] = "channels-last";
     }
     for (size_t i = 0; i < graph.outputs.size(); ++i)
         add(fmt::format("output_{}", i), graph.type(graph.outputs[i]), at(program.boundary.outputs, i),

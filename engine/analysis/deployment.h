@@ -16,7 +16,7 @@ std::optional<std::string> overBudget(const MemoryUse& memory, int64_t budget);
 std::string kernelListOf(const MemoryUse& memory);
 
 /// Each input and output of a program, with the scale that it has or gets at once.
-Table boundaryTable(const State& program);
+Table boundaryTable(const State& program, const Signature& signature);
 /// The largest first.
 Table blockTable(const MemoryUse& memory, size_t most);
 

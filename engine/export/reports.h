@@ -19,7 +19,7 @@ std::string reportJson(const Compilation& compilation, const Simulation* simulat
                        const VendorRun& vendor = {}, const std::vector<RemedyOffer>* offers = nullptr,
                        std::string_view programFile = {});
 /// The arena, the program's inputs and outputs, and the kernels to link.
-std::string memoryText(const MemoryUse& memory, const State& program);
+std::string memoryText(const MemoryUse& memory, const State& program, const Signature& signature);
 /// One node of a diagram: its verdict, details and values.
 std::string nodeText(const Compilation& compilation, const Diagram& diagram, const Node& node,
                      const std::optional<TensorValues>& values, const std::optional<WorkedElement>& worked);

@@ -69,13 +69,13 @@ std::string modelText(const Model& model) {
         for (const Facts* facts : {&delegate.header, &delegate.specs})
             for (const auto& [key, value] : *facts) out.add("  {:26} {}", key, value);
     }
-    return out.text() + (model.memory ? "\n" + memoryText(*model.memory, {.graph = model.graph}) : "");
+    return out.text() + (model.memory ? "\n" + memoryText(*model.memory, {.graph = model.graph}, model.signature) : "");
 }
 
-std::string memoryText(const MemoryUse& memory, const State& program) {
+std::string memoryText(const MemoryUse& memory, const State& program, const Signature& signature) {
     constexpr size_t kLargestShown = 8;
     return fmt::format("{}\n\n{}\n{}\nKernels to link: {}\n", headlineOf(memory),
-                       tableText(blockTable(memory, kLargestShown)), tableText(boundaryTable(program)),
+                       tableText(blockTable(memory, kLargestShown)), tableText(boundaryTable(program, signature)),
                        memory.kernels.empty() ? "none" : printable(kernelListOf(memory)));
 }
 

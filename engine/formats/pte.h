@@ -15,7 +15,7 @@ struct Plan {
     /// Why it cannot be written, for each op that stands in the way.
     std::vector<std::string> obstacles;
 };
-Plan planOf(const Graph& program);
+Plan planOf(const Graph& program, const Signature& signature = {});
 
 Bytes write(const Method& method);
 

@@ -22,8 +22,8 @@ public:
 
     void run() {
         for (const int slot : m_method.inputs) {
+            // The runtime refuses any other number than the one that the file holds.
             if (tensorAt(slot)) m_program.placeholders.push_back({define(slot, "input")});
-            else m_computed.insert(slot);
         }
         for (const Delegate& delegate : m_method.delegates) describe(delegate);
         for (const Step& step : m_method.steps) {
@@ -115,8 +115,7 @@ private:
             !tensor.external && tensor.type.dtype != DType::Other && (tensor.offset || tensor.type.count() == 0);
         if (tensor.data || startsEmpty) {
             const Tensor zeros = Tensor::lazy(tensor.type, [type = tensor.type] { return Tensor(type); });
-            m_program.placeholders.push_back(
-                {name, name, tensor.data ? tensor.data : zeros, tensor.offset.has_value()});
+            m_program.placeholders.push_back({name, name, tensor.data ? tensor.data : zeros});
         } else {
             m_program.instructions.push_back({.origin = {name, "constant"},
                                               .results = {name},

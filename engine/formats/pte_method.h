@@ -16,6 +16,8 @@ struct TensorSlot {
     std::string name = {};
     /// Its data is in another file.
     bool external = false;
+    /// The order of its axes in memory. Empty for row-major.
+    Ints dimOrder = {};
 };
 
 struct ListSlot {

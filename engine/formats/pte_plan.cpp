@@ -2,9 +2,11 @@
 
 #include "engine/formats/portable_kernels.h"
 #include "engine/formats/pte.h"
+#include "engine/kernels/movement.h"
 #include "engine/ops/edge.h"
 
 #include <algorithm>
+#include <set>
 
 namespace dg::pte {
 namespace {
@@ -44,22 +46,28 @@ KernelUse useFor(const Graph& graph, const Node& node) {
 
 class Planner {
 public:
-    explicit Planner(const Graph& graph) : m_graph(graph), m_method(m_plan.method), m_blocks(m_plan.memory.blocks) {}
+    explicit Planner(const Graph& graph) : m_graph(graph), m_method(m_plan.method), m_blocks(m_plan.memory.blocks) {
+        for (const Node& node : graph.nodes)
+            if (node.is(edge::kStore)) m_overwritten.insert(node.input(0));
+    }
 
-    Plan run() {
+    Plan run(const Signature& signature) {
         std::vector<const Node*> stores;
-        for (const NodeId input : m_graph.inputs) m_method.inputs.push_back(define(m_graph.node(input), 0));
+        addInputs(signature);
         for (const Node& node : m_graph.nodes) {
             if (node.is(edge::kStore)) stores.push_back(&node);
             else if (!node.is(kInput)) within(node.name, [&] { visit(node); });
         }
-        // State is overwritten last, so whatever is read after that must be a copy.
+        // State and inputs are overwritten last, so whatever is read after that must be a copy.
         for (const Value output : m_graph.outputs) m_method.outputs.push_back(apartFromState(output));
         std::vector<int> sources;
         for (const Node* store : stores) sources.push_back(apartFromState(store->input(1)));
         for (size_t i = 0; i < stores.size(); ++i) {
-            const int state = m_slotOf.at(stores[i]->input(0));
-            call("aten::copy_", {state, sources[i], add(AttrValue(false)), state});
+            const Value stored = stores[i]->input(0);
+            const int state = m_givenSlots.contains(stored) ? m_givenSlots.at(stored) : m_slotOf.at(stored);
+            if (tensorAt(state).dimOrder.empty())
+                call("aten::copy_", {state, sources[i], add(AttrValue(false)), state});
+            else reorder(sources[i], state);
         }
         for (const int slot : m_method.outputs) use(slot);
         for (const Node& node : m_graph.nodes)
@@ -72,8 +80,8 @@ private:
     int now() const { return static_cast<int>(m_method.steps.size()); }
     TensorSlot& tensorAt(int slot) { return std::get<TensorSlot>(m_method.table[slot]); }
 
-    int add(Slot slot) {
-        m_method.table.push_back(std::move(slot));
+    template <class Kind> int add(Kind slot) {
+        m_method.table.emplace_back(std::move(slot));
         return static_cast<int>(m_method.table.size() - 1);
     }
 
@@ -92,6 +100,37 @@ private:
 
     int define(const Node& node, int32_t index) {
         return m_slotOf[node.output(index)] = addPlanned(node, node.outputs[index]);
+    }
+
+    void addInputs(Signature signature) {
+        if (signature.empty()) signature.resize(m_graph.inputs.size());
+        auto next = m_graph.inputs.begin();
+        for (const ModelArgument& argument : signature) {
+            if (argument.fixed) {
+                m_method.inputs.push_back(add(*argument.fixed));
+                continue;
+            }
+            ensure(next != m_graph.inputs.end(), "each tensor of a signature is an input");
+            const Node& input = m_graph.node(*next++);
+            // The runtime copies an input into the arena, but uses one that is not planned where the caller has it.
+            const int slot = m_overwritten.contains(input.output()) ? add(TensorSlot{input.type()})
+                                                                    : addPlanned(input, input.type());
+            tensorAt(slot).dimOrder = argument.dimOrder;
+            m_method.inputs.push_back(slot);
+            m_givenSlots[input.output()] = m_slotOf[input.output()] = slot;
+        }
+        for (const auto& [input, slot] : m_givenSlots)
+            if (!tensorAt(slot).dimOrder.empty()) reorder(slot, define(m_graph.producer(input), 0));
+    }
+
+    /// Copies a tensor to one with another order of axes in memory.
+    void reorder(int from, int to) {
+        const TensorSlot result = tensorAt(to);
+        ListSlot order;
+        for (const int64_t axis :
+             result.dimOrder.empty() ? kernels::identityOrder(result.type.rank()) : result.dimOrder)
+            order.members.push_back(add(AttrValue(axis)));
+        call("dim_order_ops::_to_dim_order_copy.out", {from, add(AttrValue(false)), add(order), to, to});
     }
 
     void use(int slot) {
@@ -116,7 +155,7 @@ private:
     int apartFromState(Value value) {
         const Node& node = m_graph.producer(value);
         if (node.is(edge::kStore)) return apartFromState(node.input(1));
-        if (!node.is(edge::kState)) return m_slotOf.at(value);
+        if (!m_overwritten.contains(value)) return m_slotOf.at(value);
         const int copy = addPlanned(node, node.type());
         call("aten::clone.out", {m_slotOf.at(value), add(AttrValue()), copy, copy});
         return copy;
@@ -124,7 +163,7 @@ private:
 
     void visit(const Node& node) {
         const bool keepsBytes =
-            (node.is(edge::kView) || node.is(edge::kClone)) && !m_graph.producer(node.input(0)).is(edge::kState);
+            (node.is(edge::kView) || node.is(edge::kClone)) && !m_overwritten.contains(node.input(0));
         if (node.is(kConstant)) {
             m_slotOf[node.output()] = addConstant(node.attrs.tensor("value"));
         } else if (node.is(edge::kState)) {
@@ -217,11 +256,14 @@ private:
     Method& m_method;
     std::vector<MemoryBlock>& m_blocks;
     std::map<Value, int> m_slotOf;
+    /// Of each input as the caller gives it, which `m_slotOf` may have a row-major copy of.
+    std::map<Value, int> m_givenSlots;
+    std::set<Value> m_overwritten;
     std::map<int, size_t> m_blockOf;
 };
 
 } // namespace
 
-Plan planOf(const Graph& program) { return Planner(program).run(); }
+Plan planOf(const Graph& program, const Signature& signature) { return Planner(program).run(signature); }
 
 } // namespace dg::pte

@@ -124,7 +124,7 @@ private:
 
     Offset<SlotEntry> slotEntry(const TensorSlot& tensor) {
         const std::vector<int32_t> shape = narrowed(tensor.type.shape);
-        const Ints axes = kernels::identityOrder(tensor.type.rank());
+        const Ints axes = tensor.dimOrder.empty() ? kernels::identityOrder(tensor.type.rank()) : tensor.dimOrder;
         const Bytes order(axes.begin(), axes.end());
         const uint32_t data = tensor.data ? (tensor.offset ? m_states : m_constants).add(tensor.data) : 0;
         const auto address = tensor.offset ? CreateAddress(m_out, 1, *tensor.offset & UINT32_MAX, *tensor.offset >> 32)

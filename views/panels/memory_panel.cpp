@@ -87,7 +87,10 @@ void MemoryPanel::refresh() {
                           ? tr(" · run %1 for its scratch").arg(qt(findings->compilation->flow.vendorTool->program))
                           : "")
                : tr("No memory plan"));
-    m_boundary->present(m_document.steps().empty() ? Table() : boundaryTable(m_document.steps().back()->state), {});
+    m_boundary->present(m_document.steps().empty()
+                            ? Table()
+                            : boundaryTable(m_document.steps().back()->state, m_document.model()->signature),
+                        {});
     m_kernels->setPlainText(
         memory && !memory->kernels.empty()
             ? qt(printable(fmt::format("-DEXECUTORCH_SELECT_OPS_LIST=\"{}\"", kernelListOf(*memory))))
