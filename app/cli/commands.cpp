@@ -44,7 +44,7 @@ CompilationPtr compiled(const ModelPtr& model, const Request& request) {
 }
 
 Tensors inputsFor(const Model& model, const Request& request) {
-    if (!request.input.empty()) return valueOrThrow(readInputs(model.graph, request.input, request.recipe.images));
+    if (!request.input.empty()) return valueOrThrow(readInputs(model, request.input, request.recipe.images));
     tell("warning", {model.exampleInputs.empty() ? "No --input, so noise is used."
                                                  : "No --input, so the model's example input is used."});
     return standInInputs(model);

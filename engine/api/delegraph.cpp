@@ -92,7 +92,7 @@ std::vector<double> Compilation::simulate(const std::filesystem::path& input,
                                           const std::filesystem::path& output) const {
     return guarded([&] {
         const dg::Compilation& compiled = *m_parts->compiled;
-        const dg::Tensors inputs = valueOrThrow(dg::readInputs(compiled.model->graph, input, compiled.recipe.images));
+        const dg::Tensors inputs = valueOrThrow(dg::readInputs(*compiled.model, input, compiled.recipe.images));
         const dg::Simulation simulation = valueOrThrow(dg::simulate(compiled, inputs));
         dg::writeFile(output, dg::writeNpz(dg::asOutputs(simulation.outputs)));
         return simulation.outputSqnrDb;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace dg {
 namespace {
@@ -18,8 +19,41 @@ constexpr std::string_view kLabelNames[] = {"y", "label", "labels", "target", "t
 /// As in a list from torch.save, or from numpy.savez without keywords.
 bool isUnnamed(const StoredArray& array) { return array.name.empty() || array.name.starts_with("arr_"); }
 
-std::optional<StoredArray> takeLabels(const Graph& graph, StoredArrays& arrays) {
-    if (arrays.size() <= graph.inputs.size()) return std::nullopt;
+/// One for each sample, if the file is a list of dicts or a dict of lists.
+StoredArrays named(const StoredArrays& arrays, const std::string& name) {
+    StoredArrays found;
+    std::ranges::copy_if(arrays, std::back_inserter(found),
+                         [&](const StoredArray& array) { return array.name == name; });
+    return found;
+}
+
+/// Each once, in the file's order.
+std::vector<std::string> namesIn(const StoredArrays& arrays) {
+    std::vector<std::string> names;
+    std::set<std::string> seen;
+    for (const StoredArray& array : arrays)
+        if (seen.insert(array.name).second) names.push_back(array.name);
+    return names;
+}
+
+/// The graph holds the value that such an argument had at the export, so any other would be ignored.
+void takeFixedArguments(const Signature& signature, StoredArrays& arrays) {
+    for (const ModelArgument& argument : signature) {
+        const bool isNumber = argument.fixed && (std::holds_alternative<int64_t>(*argument.fixed) ||
+                                                 std::holds_alternative<double>(*argument.fixed) ||
+                                                 std::holds_alternative<bool>(*argument.fixed));
+        if (!isNumber || argument.name.empty()) continue;
+        const double exported = Attrs{{"value", *argument.fixed}}.number("value");
+        for (const StoredArray& array : named(arrays, argument.name))
+            for (const double given : array.read().doubles())
+                if (static_cast<float>(given) != static_cast<float>(exported))
+                    reject("'{}' is {:g}, but the model was exported for {:g} alone", argument.name, given, exported);
+        std::erase_if(arrays, [&](const StoredArray& array) { return array.name == argument.name; });
+    }
+}
+
+StoredArrays takeLabels(const Graph& graph, StoredArrays& arrays) {
+    if (arrays.size() <= graph.inputs.size()) return {};
     const auto found = std::ranges::find_if(arrays, [&](const StoredArray& array) {
         if (std::ranges::any_of(graph.inputs, [&](NodeId input) { return graph.node(input).name == array.name; }))
             return false;
@@ -28,33 +62,56 @@ std::optional<StoredArray> takeLabels(const Graph& graph, StoredArrays& arrays) 
                               array.type != arrays.front().type;
         return endsPair || std::ranges::count(kLabelNames, lowercase(array.name)) > 0;
     });
-    if (found == arrays.end()) return std::nullopt;
-    StoredArray labels = *found;
-    arrays.erase(found);
+    if (found == arrays.end()) return {};
+    const StoredArray first = *found;
+    if (isUnnamed(first)) {
+        arrays.pop_back();
+        return {first};
+    }
+    if (namesIn(arrays).size() <= graph.inputs.size()) return {};
+    StoredArrays labels = named(arrays, first.name);
+    std::erase_if(arrays, [&](const StoredArray& array) { return array.name == first.name; });
     return labels;
 }
 
-std::vector<StoredArrays> groupsFor(const Graph& graph, const StoredArrays& arrays) {
-    const auto nameOf = [&](NodeId input) { return graph.node(input).name; };
-    const size_t inputs = graph.inputs.size();
-    StoredArrays byName;
-    bool misplaced = false;
-    for (size_t i = 0; i < inputs; ++i) {
-        const auto found = std::ranges::find(arrays, nameOf(graph.inputs[i]), &StoredArray::name);
-        if (found == arrays.end()) continue;
-        byName.push_back(*found);
-        misplaced |= found - arrays.begin() != static_cast<ptrdiff_t>(i);
+/// `keys` has the name of the arrays for each input.
+std::vector<StoredArrays> groupsByName(const StoredArrays& arrays, const std::vector<std::string>& keys) {
+    std::vector<StoredArrays> groups(keys.empty() ? 1 : named(arrays, keys.front()).size());
+    for (const std::string& key : keys) {
+        const StoredArrays samples = named(arrays, key);
+        if (samples.size() != groups.size())
+            reject("the file holds {} for '{}', and {} for '{}'", counted(groups.size(), "array"), keys.front(),
+                   samples.size(), key);
+        for (size_t i = 0; i < samples.size(); ++i) groups[i].push_back(samples[i]);
     }
-    if (byName.size() == inputs) return {byName};
-    const bool isList = arrays.size() % inputs == 0 && std::ranges::all_of(arrays, isUnnamed);
-    if ((arrays.size() != inputs && !isList) || misplaced)
+    return groups;
+}
+
+std::vector<StoredArrays> groupsFor(const Graph& graph, const StoredArrays& arrays) {
+    std::vector<std::string> inputs;
+    for (const NodeId input : graph.inputs) inputs.push_back(graph.node(input).name);
+    const std::vector<std::string> keys = namesIn(arrays);
+    size_t known = 0;
+    bool misplaced = false;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const auto found = std::ranges::find(keys, inputs[i]);
+        if (found == keys.end()) continue;
+        ++known;
+        misplaced |= found - keys.begin() != static_cast<ptrdiff_t>(i);
+    }
+    if (known == inputs.size()) return groupsByName(arrays, inputs);
+    if (keys.size() == inputs.size() && !misplaced) return groupsByName(arrays, keys);
+
+    const bool isList =
+        arrays.size() % inputs.size() == 0 && (keys.size() == 1 || std::ranges::all_of(arrays, isUnnamed));
+    if (!isList || arrays.empty() || misplaced)
         reject("the file holds {} ({}), but the model takes {} ({})", counted(arrays.size(), "array"),
                join(std::span(arrays).first(std::min<size_t>(arrays.size(), 12)), ", ",
                     [](const StoredArray& array) { return array.name.empty() ? "unnamed" : array.name; }),
-               counted(inputs, "input"), join(graph.inputs, ", ", nameOf));
+               counted(inputs.size(), "input"), join(inputs, ", "));
     std::vector<StoredArrays> groups;
     for (size_t i = 0; i < arrays.size(); ++i)
-        (i % inputs == 0 ? groups.emplace_back() : groups.back()).push_back(arrays[i]);
+        (i % inputs.size() == 0 ? groups.emplace_back() : groups.back()).push_back(arrays[i]);
     return groups;
 }
 
@@ -144,8 +201,9 @@ Tensor converted(const Tensor& array, const Node& input) {
 
 } // namespace
 
-ArraySamples::ArraySamples(GraphPtr graph, const Path& file) : m_graph(std::move(graph)) {
+ArraySamples::ArraySamples(GraphPtr graph, const Signature& signature, const Path& file) : m_graph(std::move(graph)) {
     StoredArrays arrays = sampleKindOf(file) == SampleKind::Raw ? rawArrays(*m_graph, file) : arraysIn(file);
+    takeFixedArguments(signature, arrays);
     m_labels = takeLabels(*m_graph, arrays);
     m_groups = groupsFor(*m_graph, arrays);
     for (const StoredArrays& group : m_groups) m_count += samplesIn(group, *m_graph);
@@ -170,8 +228,9 @@ Tensors ArraySamples::next() {
     return sample;
 }
 
-std::vector<Shape> arrayShapesIn(const Graph& graph, const Path& file) {
+std::vector<Shape> arrayShapesIn(const Graph& graph, const Signature& signature, const Path& file) {
     StoredArrays arrays = arraysIn(file);
+    takeFixedArguments(signature, arrays);
     takeLabels(graph, arrays);
     const auto groups = groupsFor(graph, arrays);
     std::vector<Shape> shapes;

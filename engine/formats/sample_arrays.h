@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/formats/signature.h"
 #include "engine/formats/stored_array.h"
 #include "engine/ir/graph.h"
 
@@ -11,12 +12,12 @@ namespace dg {
 /// position. An array may be one sample, one without its batch axis, or a stack of samples.
 class ArraySamples {
 public:
-    ArraySamples(GraphPtr graph, const Path& file);
+    ArraySamples(GraphPtr graph, const Signature& signature, const Path& file);
 
     int64_t count() const { return m_count; }
     Tensors next();
-    /// An array that the file holds beside the inputs.
-    const std::optional<StoredArray>& labels() const { return m_labels; }
+    /// What the file holds beside the inputs: one array, or one for each sample.
+    const StoredArrays& labels() const { return m_labels; }
 
 private:
     void openNextGroup();
@@ -24,14 +25,14 @@ private:
     GraphPtr m_graph;
     /// Each has an array for each input.
     std::vector<StoredArrays> m_groups;
-    std::optional<StoredArray> m_labels;
+    StoredArrays m_labels;
     std::vector<ByteStream> m_streams;
     size_t m_opened = 0;
     int64_t m_count = 0, m_leftInGroup = 0;
 };
 
 /// The shapes of the first array for each input.
-std::vector<Shape> arrayShapesIn(const Graph& graph, const Path& file);
+std::vector<Shape> arrayShapesIn(const Graph& graph, const Signature& signature, const Path& file);
 
 /// Class numbers, from those or from one-hot rows.
 Ints labelsIn(const StoredArray& array);

@@ -1,10 +1,13 @@
 #include "engine/formats/samples.h"
 #include "engine/formats/npy.h"
+#include "engine/kernels/special_values.h"
 #include "engine/support/parallel.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <numeric>
 
 namespace dg {
 namespace {
@@ -17,9 +20,13 @@ const Type& imageInputOf(const Graph& graph) {
     return graph.node(graph.inputs.front()).type();
 }
 
-bool holdsNan(const Tensor& tensor) {
-    const Tensor real = tensor.to(DType::F32);
-    return std::ranges::any_of(real.values<float>(), [](float value) { return std::isnan(value); });
+/// Sets are often sorted by class. Steps of the golden ratio leave no stretch out for long.
+std::vector<Path> spreadOut(const std::vector<Path>& files) {
+    auto step = static_cast<size_t>(static_cast<double>(files.size()) / std::numbers::phi);
+    while (std::gcd(step, files.size()) > 1) ++step;
+    std::vector<Path> spread;
+    for (size_t i = 0; i < files.size(); ++i) spread.push_back(files[i * step % files.size()]);
+    return spread;
 }
 
 int64_t batchOf(const Graph& graph) {
@@ -29,14 +36,23 @@ int64_t batchOf(const Graph& graph) {
 
 } // namespace
 
+size_t fingerprintOf(const Tensors& inputs) {
+    size_t fingerprint = 0;
+    for (const Tensor& input : inputs)
+        fingerprint = fingerprint * 31 + std::hash<std::string_view>()(asText(input.bytes()));
+    return fingerprint;
+}
+
 SampleStream::SampleStream(const Model& model, const DataSet& data)
-    : m_graph(model.graph), m_root(data.path), m_wantsLabels(data.labels.has_value()),
+    : m_graph(model.graph), m_signature(model.signature), m_root(data.path), m_wantsLabels(data.labels.has_value()),
       m_listing(data.path, data.labels), m_preprocessing(data.images) {
     if (data.path.empty()) {
         m_standIn = standInInputs(model);
         m_listing.files.clear();
         m_listing.labelArray.clear();
     }
+    ensure(!data.spread || !data.labels, "labelled samples are read in order");
+    if (data.spread) m_listing.files = spreadOut(m_listing.files);
     if (!m_listing.labelArray.empty())
         m_labels = within(m_listing.labelArray.string(), [&] {
             const StoredArrays arrays = arraysIn(m_listing.labelArray);
@@ -84,14 +100,18 @@ std::optional<Sample> SampleStream::readImages() {
 }
 
 void SampleStream::openArrays(const Path& file) {
-    m_arrays.emplace(m_graph, file);
+    m_arrays.emplace(m_graph, m_signature, file);
     m_readOfFile = 0;
     if (!m_listing.labelArray.empty()) return;
     m_labels.clear();
     m_labelsUsed = 0;
-    if (!m_wantsLabels || !m_arrays->labels()) return;
+    if (!m_wantsLabels || m_arrays->labels().empty()) return;
     // They may be the targets of a regression.
-    const auto labels = attempt([&] { return labelsIn(*m_arrays->labels()); });
+    const auto labels = attempt([&] {
+        Ints all;
+        for (const StoredArray& array : m_arrays->labels()) std::ranges::copy(labelsIn(array), std::back_inserter(all));
+        return all;
+    });
     const int64_t count = m_arrays->count() * batchOf(*m_graph);
     if (labels && std::ssize(*labels) != count)
         reject("the file holds {} and {}", counted(count, "sample"), counted(labels->size(), "label"));
@@ -144,16 +164,16 @@ double SampleStream::progress() const {
     return (static_cast<double>(m_opened) - unread) / static_cast<double>(std::max<size_t>(m_listing.files.size(), 1));
 }
 
-Result<Tensors> readInputs(const GraphPtr& graph, const Path& path, const ImageSettings& images) {
+Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSettings& images) {
     return attempt([&] {
         return within(path.string(), [&]() -> Tensors {
             if (isImage(path)) {
-                const Type& input = imageInputOf(*graph);
+                const Type& input = imageInputOf(*model.graph);
                 if (Preprocessing::batchOf(input) != 1)
                     reject("this is one image, but the model takes batches of {}", input.size(0));
                 return {Preprocessing(images).apply(readImage(readFile(path)), input).reshaped(input.shape)};
             }
-            ArraySamples samples(graph, path);
+            ArraySamples samples(model.graph, model.signature, path);
             if (samples.count() != 1) reject("the file holds {} samples, and a run takes one", samples.count());
             return samples.next();
         });
@@ -162,7 +182,7 @@ Result<Tensors> readInputs(const GraphPtr& graph, const Path& path, const ImageS
 
 InputShapes shapesIn(const Model& model, const Path& path) {
     if (model.dynamicInputs.empty() || sampleKindOf(path) != SampleKind::Arrays) return {};
-    const auto given = within(path.string(), [&] { return arrayShapesIn(*model.graph, path); });
+    const auto given = within(path.string(), [&] { return arrayShapesIn(*model.graph, model.signature, path); });
     InputShapes shapes;
     for (size_t i = 0; i < given.size(); ++i) {
         const Node& input = model.graph->node(model.graph->inputs[i]);

@@ -15,6 +15,8 @@ struct DataSet {
     /// none.
     std::optional<Path> labels = std::nullopt;
     ImageSettings images = {};
+    /// Visits the files in an order whose first few come from all over the set. It does not go with labels.
+    bool spread = false;
 };
 
 struct Sample {
@@ -24,6 +26,9 @@ struct Sample {
     /// One for each entry of the batch, or none.
     Ints labels;
 };
+
+/// Equal for samples with equal values, whichever files they came from.
+size_t fingerprintOf(const Tensors& inputs);
 
 /// Input values for a model. Only the samples that were last asked for are in memory.
 class SampleStream {
@@ -49,6 +54,7 @@ private:
     void addLabels(Sample& sample, int64_t count);
 
     GraphPtr m_graph;
+    Signature m_signature;
     Path m_root;
     bool m_wantsLabels;
     SampleFiles m_listing;
@@ -63,7 +69,7 @@ private:
 };
 
 /// Rejects a file that holds more than one sample.
-Result<Tensors> readInputs(const GraphPtr& graph, const Path& path, const ImageSettings& images = {});
+Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSettings& images = {});
 
 /// The shapes that a file's arrays give to the model's dynamic inputs, where they differ from the present ones.
 InputShapes shapesIn(const Model& model, const Path& path);

@@ -33,7 +33,7 @@ class TestSamples : public QObject {
 
     static Tensor prepared(const Path& file, const ImageSettings& settings,
                            const std::string& type = "f32[1,3,12,12]") {
-        return valueOrThrow(readInputs(modelOf("%x = input " + type + "\nreturn %x")->graph, file, settings)).front();
+        return valueOrThrow(readInputs(*modelOf("%x = input " + type + "\nreturn %x"), file, settings)).front();
     }
 
 private slots:
@@ -66,7 +66,7 @@ private slots:
             return errorOf([&] { prepared(file, settings, type); });
         };
         const Path good = fixture("images/rgb.png");
-        for (const char* name : {"rgb.png", "rgb.jpg"}) {
+        for (const char* name : {"rgb.png", "rgb.jpg", "stray_bytes.jpg", "progressive.jpeg"}) {
             const Bytes whole = readFile(fixture("images") / name);
             VERIFY_CONTAINS(errorFor(saved(name, ByteView(whole).first(whole.size() - 60))), "cannot be read");
         }
