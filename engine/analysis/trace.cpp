@@ -1,4 +1,5 @@
 #include "engine/analysis/trace.h"
+#include "engine/kernels/elementwise.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
 
@@ -16,6 +17,19 @@ QuantPtr quantAt(const std::vector<QuantPtr>& boundary, size_t index) {
 Tensor Held::real() const {
     const Tensor values = meaning.quant ? kernels::dequantize(stored, *meaning.quant) : stored;
     return meaning.channelsLast ? kernels::permute(values, kernels::kToChannelsFirst) : values;
+}
+
+Tensor referenceFor(const Compilation& compilation, const Held& inFloat, const Held& inProgram) {
+    const Step* calibrated = compilation.step("calibrate");
+    const auto isThisLayer = [&](Value value) {
+        return calibrated->state.graph->producer(value).meaning.origin == inFloat.meaning.origin;
+    };
+    if (!calibrated || !inProgram.meaning.quant ||
+        std::ranges::none_of(calibrated->state.statistics->masked, isThisLayer))
+        return inFloat.stored;
+    const float lowest = rangeOf(*inProgram.meaning.quant).min;
+    return kernels::map<float>(inFloat.stored, inFloat.stored.type(),
+                               [=](float value) { return std::max(value, lowest); });
 }
 
 bool holdsLayer(const Node& node) {

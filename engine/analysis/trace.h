@@ -26,6 +26,10 @@ struct Trace {
     std::map<OriginId, Held> layers;
 };
 
+/// What the program's layer should hold: the float model's values, with masked entries at the lowest code, where they
+/// saturate by design.
+Tensor referenceFor(const Compilation& compilation, const Held& inFloat, const Held& inProgram);
+
 /// Whether the node's first result stands for an imported node's float result.
 bool holdsLayer(const Node& node);
 

@@ -5,17 +5,23 @@
 #include "engine/support/job.h"
 
 #include <map>
+#include <set>
 
 namespace dg {
 
 /// What each float activation of a graph held, over all samples.
 struct Statistics {
     std::map<Value, Histogram> histograms;
+    /// The tensors that held masked entries, which their histograms leave out.
+    std::set<Value> masked;
+    /// Of each sample. How the program does on these says little about others.
+    std::set<size_t> fingerprints;
     /// Zero when the graph could not be run, so that every range is a placeholder.
     size_t samples = 0;
 };
 
 /// Runs one sample on each thread and merges in sample order, so the result does not depend on the thread count.
+/// For a model with state, the samples are consecutive calls.
 Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job = {});
 
 } // namespace dg

@@ -5,21 +5,11 @@
 #include "engine/ops/tosa.h"
 #include "engine/targets/arm/arm.h"
 
-#include <cfloat>
 #include <cmath>
 
 namespace dg::arm {
 
 const Dialect kTosa{&tosa::kReshape, &tosa::kTranspose, "perms", false};
-
-namespace {
-
-double largestFinite(DType dtype) {
-    if (dtype == DType::F16) return 65504;
-    return dtype == DType::BF16 ? 0x1.fep127 : FLT_MAX;
-}
-
-} // namespace
 
 int64_t zeroPointOf(const QuantPtr& quant) { return quant ? quant->zeroPoint() : 0; }
 
@@ -66,11 +56,8 @@ Value clamped(Builder& out, Value value, edge::Bounds bounds, const QuantPtr& qu
     // As in PyTorch, the upper bound wins.
     bounds.min = std::min(bounds.min, bounds.max);
     if (isFloat(dtype)) {
-        if (std::isinf(bounds.min) && std::isinf(bounds.max)) return value;
-        const auto finite = [&](double bound) {
-            return std::clamp(bound, -largestFinite(dtype), largestFinite(dtype));
-        };
-        return out.add(tosa::kClamp, {value}, {{"min_val", finite(bounds.min)}, {"max_val", finite(bounds.max)}});
+        if (bounds == edge::Bounds{-INFINITY, INFINITY}) return value;
+        return out.add(tosa::kClamp, {value}, {{"min_val", bounds.min}, {"max_val", bounds.max}});
     }
     const Quant codes = quant ? *quant : Quant::perTensor(1, 0, dtype);
     const int64_t low = kernels::quantize(bounds.min, codes), high = kernels::quantize(bounds.max, codes);

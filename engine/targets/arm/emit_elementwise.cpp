@@ -130,6 +130,7 @@ Value emitFunction(Lowering& out, const Site& site) {
 Value emitCast(Lowering& out, const Site& site) {
     Value value = out.operand(site, 0);
     const QuantPtr from = site.quant(0), to = site.resultQuant();
+    if (from && to) return atResultScale(out, site, value, from);
     if (to && !from && site.node.type().dtype == DType::F32 && !isFloat(site.type(0).dtype)) {
         // Integers are codes already, at scale 1.
         if (site.type(0).dtype == DType::Bool) value = castTo(out, value, DType::I8);

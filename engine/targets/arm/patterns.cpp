@@ -4,6 +4,10 @@
 namespace dg::arm {
 namespace {
 
+bool averages(const Node& node) {
+    return isImageMean(node) || node.is(edge::kAvgPool) || node.is(edge::kAdaptiveAvgPool);
+}
+
 Role roleOf(const Node& node) {
     using namespace edge;
     if (node.op->has(Weighted)) return Role::Weighted;
@@ -33,8 +37,13 @@ QuantScheme quantScheme(const Spec& spec, const Options& options) {
                     for (const Node& node : graph.nodes) {
                         const bool fromInteger = node.is(edge::kCast) && node.type().dtype == DType::F32 &&
                                                  !isFloat(graph.type(node.input(0)).dtype);
+                        const bool betweenFloats = node.is(edge::kCast) && isFloat(node.type().dtype) &&
+                                                   isFloat(graph.type(node.input(0)).dtype);
                         patterns.push_back(fromInteger && unit ? QuantPattern{Role::Observed, unit}
                                                                : QuantPattern{roleOf(node), nullptr, perChannel});
+                        // The codes are the same whichever float they stand for.
+                        if (betweenFloats) patterns.back().role = Role::JoinsNeighbours;
+                        patterns.back().rescalesIfNarrow = averages(node);
                         // A table or a matrix product cannot change the width of its codes.
                         patterns.back().keepsWidth =
                             node.is(edge::kBmm) ||

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+
+#include <functional>
+#include <map>
+
+namespace dg {
+
+bool hasState(const Graph& graph);
+/// Side by side, unless each call needs the state that the one before it leaves.
+void forEachCall(bool isStateful, int64_t count, const std::function<void(int64_t)>& call);
+
+/// Makes the runs of one graph consecutive calls, as on the device: each starts from the state that the last one
+/// stored.
+class CarriedState {
+public:
+    /// Call it from each run's watcher, before the results are looked at.
+    void watch(const Node& node, Tensors& results);
+
+private:
+    std::map<NodeId, Tensor> m_stored;
+};
+
+} // namespace dg
