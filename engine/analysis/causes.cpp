@@ -59,6 +59,10 @@ std::optional<Cause> Causes::leftInFloat(const Node& op) const {
     const auto& plans = m_annotated->annotations->plans;
     if (const std::string_view why = plans[before->id].pattern.whyOperandsAreMissed; !why.empty())
         return Cause{std::string(why), root};
+    if (plans[root->id].isUnbounded)
+        return Cause{fmt::format("left in float: {} meets infinities, NaN or a huge filler, which no code stands for",
+                                 root == before ? "it" : root->name),
+                     root, true};
     if (plans[root->id].curedToFloat)
         return Cause{root == before
                          ? "left in float: the recipe cures it so"

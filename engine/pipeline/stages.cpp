@@ -78,17 +78,6 @@ void measureRanges(const Compilation& compilation, Step& step, const Job& job) {
     step.outcome = counted(state.statistics->samples, "sample");
 }
 
-/// Only the first is named, as the others mostly follow from it.
-void warnOfInfinities(State& annotated) {
-    for (const auto& [value, histogram] : annotated.statistics->histograms) {
-        if (!histogram.leftOutAny() || !annotated.annotations->resultQuant(value)) continue;
-        annotated.warnings.push_back(fmt::format(
-            "{} held infinities or NaN during calibration. No code stands for those, so they are clipped to its range.",
-            annotated.graph->producer(value).name));
-        return;
-    }
-}
-
 void addQuantization(Stages& stages, const Compilation& compilation, const Options& options) {
     const QuantScheme& scheme = *compilation.flow.quantization;
     const Observer observer = Observer::named(options.text("observer")).value_or(Observer());
@@ -108,7 +97,7 @@ void addQuantization(Stages& stages, const Compilation& compilation, const Optio
             const Graph& graph = *state.graph;
             state.annotations = shared(annotate(graph, scheme, *state.statistics, observer, curesFor(graph, cures)));
             std::ranges::copy(idleCures(graph, *state.annotations, scheme, cures), std::back_inserter(state.warnings));
-            warnOfInfinities(state);
+
             step.outcome = counted(state.annotations->groups.size(), "scale");
         },
         join(cures, "\n"));

@@ -2,7 +2,9 @@
 
 #include "engine/ops/edge.h"
 #include "engine/support/disjoint_sets.h"
-#include "engine/support/parallel.h"
+
+#include "engine/quantize/scales.h"
+#include "engine/quantize/unbounded.h"
 
 #include <algorithm>
 
@@ -10,13 +12,28 @@ namespace dg {
 namespace {
 
 constexpr int kFloat = Annotations::kFloat;
-constexpr float kSmallestConstantScale = 0x1p-24F;
+
+/// A result that fills less of its operand's range than this would lose three bits by sharing its scale.
+constexpr float kNarrowShare = 1.0F / 8;
+
+std::vector<QuantPattern> patternsFor(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics) {
+    const auto widthOf = [&](Value value) {
+        const auto found = statistics.histograms.find(value);
+        const Range range = found == statistics.histograms.end() ? Range() : found->second.range();
+        return std::max(range.max, 0.0F) - std::min(range.min, 0.0F);
+    };
+    std::vector<QuantPattern> patterns = scheme.patternsOf(graph);
+    for (const Node& node : graph.nodes)
+        if (patterns[node.id].rescalesIfNarrow && widthOf(node.output()) < kNarrowShare * widthOf(node.input(0)))
+            patterns[node.id].role = Role::Observed;
+    return patterns;
+}
 
 /// Walks the graph in order, giving each tensor that must be quantized a slot, and joining slots that share a scale.
 class Annotator {
 public:
-    Annotator(const Graph& graph, const QuantScheme& scheme, const Cures& cures)
-        : m_graph(graph), m_scheme(scheme), m_uses(graph), m_patterns(scheme.patternsOf(graph)) {
+    Annotator(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics, const Cures& cures)
+        : m_graph(graph), m_scheme(scheme), m_uses(graph), m_patterns(patternsFor(graph, scheme, statistics)) {
         for (const Node& node : graph.nodes) {
             Annotations::Plan& plan = m_plans.emplace_back();
             plan.operands.assign(node.inputs.size(), kFloat);
@@ -24,10 +41,11 @@ public:
         }
         for (const auto& [id, cure] : cures) {
             m_patterns[id].perChannel |= cure.perChannel;
-            if (!cure.inFloat) continue;
+            if (cure.inFloat) leaveInFloat(graph.node(id));
+        }
+        for (const NodeId id : opsOnUnboundedValues(graph, statistics)) {
+            m_plans[id].isUnbounded = !m_plans[id].curedToFloat;
             m_plans[id].curedToFloat = true;
-            if (const Node* activation = fusedInto(graph.node(id)))
-                m_plans[m_plans[id].fused = activation->id].curedToFloat = true;
         }
     }
 
@@ -49,6 +67,14 @@ private:
         bool needed = false;
         bool symmetric = false;
     };
+
+    void leaveInFloat(const Node& node) {
+        m_plans[node.id].curedToFloat = true;
+        if (const Node* activation = fusedInto(node)) {
+            m_plans[node.id].fused = activation->id;
+            m_plans[activation->id].curedToFloat = true;
+        }
+    }
 
     void visit(const Node& node) {
         QuantPattern pattern = m_patterns[node.id];
@@ -169,28 +195,6 @@ private:
     DisjointSets m_sets;
 };
 
-/// A constant is known exactly, so there is no reason to clip any of it, or to round a small one to zero.
-bool isConstant(const ScaleGroup& group, const Graph& graph) {
-    return std::ranges::all_of(group.members, [&](Value member) { return graph.producer(member).is(kConstant); });
-}
-
-Range rangeOf(const ScaleGroup& group, const Graph& graph, const Statistics& statistics, const Observer& observer,
-              int64_t levels) {
-    if (observer.kind == Observer::Kind::Typed) return observer.typed;
-    if (statistics.samples == 0) return {-1, 1};
-    Histogram seen;
-
-    for (const Value member : group.members) {
-        const Node& node = graph.producer(member);
-
-        seen.merge(node.is(kConstant) ? Histogram(node.attrs.tensor("value").to(DType::F32).values<float>())
-                                      : statistics.histograms.at(member));
-    }
-    if (observer.kind == Observer::Kind::MinMax || isConstant(group, graph) || group.symmetric) return seen.range();
-    return observer.kind == Observer::Kind::Percentile ? seen.percentileRange(observer.percentile)
-                                                       : seen.leastErrorRange(levels);
-}
-
 void cureGroups(Annotations& annotations, const Cures& cures) {
     for (const auto& [id, cure] : cures)
         if (const int group = annotations.plans[id].layerGroup; group != kFloat)
@@ -216,18 +220,9 @@ QuantPtr Annotations::resultQuant(Value value) const {
 
 Annotations annotate(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics,
                      const Observer& observer, const Cures& cures) {
-    Annotations annotations = Annotator(graph, scheme, cures).run();
+    Annotations annotations = Annotator(graph, scheme, statistics, cures).run();
     cureGroups(annotations, cures);
-    parallelFor(std::ssize(annotations.groups), [&](int64_t i) {
-        ScaleGroup& group = annotations.groups[i];
-        Encoding encoding = group.symmetric ? scheme.weights : scheme.activations;
-        if (group.cure.wide && scheme.wideActivations) encoding = *scheme.wideActivations;
-        const int64_t levels = int64_t{1} << (8 * sizeOf(encoding.dtype));
-        if (isConstant(group, graph)) encoding.smallestScale = kSmallestConstantScale;
-        if (!group.quant)
-            group.quant =
-                share(encoding.fit(rangeOf(group, graph, statistics, group.cure.observer.value_or(observer), levels)));
-    });
+    chooseScales(annotations, graph, scheme, statistics, observer);
     return annotations;
 }
 

@@ -31,6 +31,8 @@ struct Annotations {
         /// The group that holds its first result, after any fused activation, even if only a reader quantizes it.
         int layerGroup = kFloat;
         bool curedToFloat = false;
+        /// It is cured to float for its infinities, not by the recipe.
+        bool isUnbounded = false;
     };
 
     /// One for each node.

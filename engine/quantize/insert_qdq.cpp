@@ -28,8 +28,12 @@ Quant weightQuant(const Tensor& weight, int64_t axis, const Encoding& encoding) 
     Quant quant{encoding.dtype, {}, {}, axis, encoding.min, encoding.max};
     for (const double magnitude : largestMagnitudes(weight, axis)) {
         if (!std::isfinite(magnitude)) reject("its weights hold NaN or infinity");
-        quant.scales.push_back(encoding.fit({0, static_cast<float>(magnitude)}).scale());
+        quant.scales.push_back(magnitude == 0 ? 0 : encoding.fit({0, static_cast<float>(magnitude)}).scale());
     }
+    // A channel that has all but died needs no finer steps than this, and its bias would not fit them.
+    const float largest = std::ranges::max(quant.scales);
+    const float least = largest == 0 ? encoding.fallbackScale : std::min(encoding.fallbackScale, largest / 64);
+    for (float& scale : quant.scales) scale = std::max(scale, least);
     quant.zeroPoints.resize(quant.scales.size());
     return quant;
 }
@@ -66,6 +70,8 @@ private:
         m_builder.setOrigins(node.origins);
         Values inputs(node.inputs.size());
         if (plan.pattern.role == Role::Weighted) addWeights(node, inputs);
+        // What it overwrites is the caller's tensor, not a copy that went through codes.
+        if (node.is(edge::kStore)) inputs[0] = {m_copyOf[node.input(0).node], 0};
         for (size_t i = 0; i < inputs.size(); ++i) {
             if (inputs[i] || !node.inputs[i]) continue;
             const size_t first = std::ranges::find(node.inputs, node.inputs[i]) - node.inputs.begin();

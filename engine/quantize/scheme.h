@@ -14,7 +14,8 @@ struct Encoding {
     DType dtype = DType::I8;
     int64_t min = -128, max = 127;
     bool symmetric = false;
-    float smallestScale = 0x1p-12F;
+    /// For a tensor that was only ever zero. ExecuTorch takes no scale below it.
+    float fallbackScale = 0x1p-12F;
 
     /// Parameters that cover `range` and zero.
     Quant fit(Range range) const;
@@ -52,6 +53,8 @@ struct QuantPattern {
     size_t firstSymmetric = SIZE_MAX;
     /// Its operands and its result are all 16-bit if one of them is.
     bool keepsWidth = false;
+    /// For a role that shares a scale: a result that is far narrower than the operand gets its own.
+    bool rescalesIfNarrow = false;
     /// If not empty, only its result is observed.
     std::string_view whyOperandsAreMissed = {};
 };

@@ -48,12 +48,6 @@ private slots:
         QCOMPARE(histogram.countsOver({0, 8}, 2), (std::vector<float>{5, 2}));
     }
 
-    void anInfinityThatGetsClippedIsNamed() {
-        const ModelPtr model = modelOf("%x = input f32[64]\n%r = relu %x\n%y = log %r\nreturn %y");
-        VERIFY_CONTAINS(compiled(model)->warnings().back(), "y held infinities");
-        QVERIFY(compiled(model, {"tosa-1.0+fp"})->warnings().empty());
-    }
-
     void minMaxKeepsEveryValue() {
         const ModelPtr model = modelOf("%x = input f32[200000]\n%y = add %x %x\nreturn %y");
         const auto [low, high] = std::ranges::minmax(model->exampleInputs[0].values<float>());

@@ -20,9 +20,38 @@ Value pooled(Lowering& out, const OpDef& op, Value image, Window window, Attrs a
     return out.add(op, {image}, attrs.with("stride", window.stride).with("pad", padList(window)));
 }
 
+bool changesScale(const Site& site) { return site.quant(0) && !site.quant(0)->sameEncoding(*site.resultQuant()); }
+
+/// Whether each Ethos-U takes it as a convolution's.
+bool suitsConvolution(const Window& window) {
+    return !window.pads() && !window.roundsUp && std::ranges::max(window.kernel) <= 64;
+}
+
+/// AVG_POOL2D rounds to its operand's scale. A depthwise convolution with ones keeps the whole sum for a finer one.
+Value averagedByConvolution(Lowering& out, const Site& site, Value image, Window window) {
+    image = fittedTo(out, image, window);
+    for (const size_t axis : {0, 1})
+        if (window.outputSize(axis, out.shape(image)[axis + 1]) == 1) window.stride[axis] = 1;
+    const Quant& quant = *site.quant(0);
+    const int64_t channels = out.shape(image)[3];
+    const Tensor ones =
+        kernels::broadcast(Tensor::of({DType::I8, {}}, {1}), {window.kernel[0], window.kernel[1], channels, 1});
+    const Tensor noBias(Type{tosa::accumulatorOf(quant.dtype), {channels}});
+    const Attrs attrs{{"input_zp", quant.zeroPoint()},
+                      {"weight_zp", int64_t{0}},
+                      {"pad", padList(window)},
+                      {"stride", window.stride},
+                      {"dilation", window.dilation}};
+    const Value sums = out.add(tosa::kDepthwiseConv, {image, out.constant(ones), out.constant(noBias)}, attrs);
+    return narrowed(out, site, sums, {quant.scale() / static_cast<double>(elementCount(window.kernel))});
+}
+
+/// At the result's scale.
 Value averaged(Lowering& out, const Site& site, Value image, const Window& window) {
+    if (changesScale(site) && suitsConvolution(window)) return averagedByConvolution(out, site, image, window);
     const int64_t zeroPoint = zeroPointOf(site.quant(0));
-    return pooled(out, tosa::kAvgPool, image, window, {{"input_zp", zeroPoint}, {"output_zp", zeroPoint}});
+    const Value pool = pooled(out, tosa::kAvgPool, image, window, {{"input_zp", zeroPoint}, {"output_zp", zeroPoint}});
+    return atResultScale(out, site, pool, site.quant(0));
 }
 
 /// Sums one axis. A long one is summed in two rounds.
@@ -66,7 +95,7 @@ Value emitAvgPool(Lowering& out, const Site& site) {
             image = sliced(out, image, axis + 1, 0, std::min(reach, out.shape(image)[axis + 1]));
         }
     }
-    return atResultScale(out, site, averaged(out, site, image, window), site.quant(0));
+    return averaged(out, site, image, window);
 }
 
 Value emitAdaptiveAvgPool(Lowering& out, const Site& site) {
@@ -74,7 +103,7 @@ Value emitAdaptiveAvgPool(Lowering& out, const Site& site) {
     const Value image = out.operand(site, 0);
     const Ints size{from[2] / to[2], from[3] / to[3]};
     if (from[2] % to[2] == 0 && from[3] % to[3] == 0 && std::ranges::max(size) <= kLargestStride)
-        return atResultScale(out, site, averaged(out, site, image, {size, size}), site.quant(0));
+        return averaged(out, site, image, {size, size});
 
     Values rows;
     for (const kernels::Span& row : kernels::adaptiveSpans(from[2], to[2])) {
@@ -86,7 +115,7 @@ Value emitAdaptiveAvgPool(Lowering& out, const Site& site) {
         }
         rows.push_back(joined(out, cells, 2));
     }
-    return atResultScale(out, site, joined(out, rows, 1), site.quant(0));
+    return joined(out, rows, 1);
 }
 
 Value emitMaxPool(Lowering& out, const Site& site) {
@@ -111,11 +140,11 @@ Value emitMaxPool(Lowering& out, const Site& site) {
 Value emitSumOrMean(Lowering& out, const Site& site) {
     const Shape result = inLayout(site, site.node.type().shape);
     const Shape& input = site.shape(0);
-    if (isImageMean(site.node) && input[0] == 1 && std::max(input[2], input[3]) <= kWidestPool)
-        return out.reshaped(atResultScale(out, site,
-                                          averaged(out, site, out.operand(site, 0, true), {{input[2], input[3]}}),
-                                          site.quant(0)),
-                            result);
+    if (isImageMean(site.node) && input[0] == 1) {
+        const Window whole{{input[2], input[3]}};
+        if (changesScale(site) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kWidestPool)
+            return out.reshaped(averaged(out, site, out.operand(site, 0, true), whole), result);
+    }
 
     const Reduction reduction = reductionOperand(out, site);
     const QuantPtr quant = site.quant(0);

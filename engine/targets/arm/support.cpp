@@ -30,7 +30,8 @@ bool castsToCodes(const Site& site) {
 }
 
 std::optional<Lack> lackAt(const Spec& spec, const Options& options, const Site& site) {
-    if (site.node.is(edge::kCast)) {
+    const bool staysInCodes = site.quant(0) && site.resultQuant();
+    if (site.node.is(edge::kCast) && !staysInCodes) {
         const DType from = site.graph().type(site.node.input(0)).dtype;
         if (castsToCodes(site) && options.flag("int_to_float_casts"))
             return lackForCast(spec, from, site.resultQuant()->dtype);
@@ -215,6 +216,18 @@ Check sumFits(const Site& site) {
                   "Their sum must fit 32 bits.");
 }
 
+/// PyTorch finds each pixel in f32, which can fall just short of the one that exact arithmetic gives.
+Check sameNearestPixels(const Site& site) {
+    for (int64_t axis = 2; axis < 4 && site.node.is(edge::kUpsampleNearest); ++axis) {
+        const int64_t from = site.type(0).size(axis), to = site.node.type().size(axis);
+        const float step = static_cast<float>(from) / static_cast<float>(to);
+        for (int64_t i = 0; i < to; ++i)
+            if (static_cast<int64_t>(static_cast<float>(i) * step) != i * from / to)
+                return Finding{fmt::format("from {} to {}, TOSA would pick other pixels than PyTorch", from, to)};
+    }
+    return {};
+}
+
 Check resizeRatio(const Site& site) {
     for (const int64_t axis : {2, 3}) {
         const int64_t from = site.type(0).size(axis), to = site.node.type().size(axis);
@@ -227,7 +240,7 @@ Check resizeRatio(const Site& site) {
                                     atMost("the shrinking factor", before / after, 15)}))
             return failed;
     }
-    return wholeResize(site);
+    return firstOf({wholeResize(site), sameNearestPixels(site)});
 }
 
 bool isNoOp(const Site& site) {

@@ -1,0 +1,116 @@
+#include "engine/quantize/scales.h"
+
+#include "engine/ops/edge.h"
+#include "engine/quantize/masks.h"
+#include "engine/support/parallel.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+constexpr int kFloat = Annotations::kFloat;
+/// A constant of zeros must not coarsen the sum that it is added to.
+constexpr float kZeroConstantScale = 0x1p-24F;
+/// Accumulators overflow if they are rescaled by much more.
+constexpr float kLargestRescaling = 256;
+
+class ScaleChooser {
+public:
+    ScaleChooser(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics, const Observer& observer)
+        : m_graph(graph), m_scheme(scheme), m_statistics(statistics), m_observer(observer),
+          m_maskFloors(maskFloors(graph, statistics)) {}
+
+    void choose(ScaleGroup& group) const {
+        if (!group.quant) group.quant = share(encodingOf(group).fit(rangeOf(group)));
+    }
+
+    /// A result may be as quiet as it likes, but not far finer than anything that its operands can express.
+    void limitRescaling(const Node& node, Annotations& annotations) const {
+        const Annotations::Plan& plan = annotations.plans[node.id];
+        if (plan.layerGroup == kFloat || (plan.pattern.role != Role::Observed && plan.pattern.role != Role::Weighted))
+            return;
+        ScaleGroup& result = annotations.groups[plan.layerGroup];
+        const float scale = result.quant->scale(), usual = encodingOf(result).fallbackScale;
+        if (result.fixed || scale >= usual) return;
+        const float least = std::min(usual, stepOf(node, annotations) / kLargestRescaling);
+        if (scale >= least) return;
+        Quant coarser = *result.quant;
+        coarser.scales = {least};
+        result.quant = share(std::move(coarser));
+    }
+
+private:
+    /// A constant is known exactly, so there is no reason to clip any of it.
+    bool isConstant(const ScaleGroup& group) const {
+        return std::ranges::all_of(group.members, [&](Value member) { return m_graph.producer(member).is(kConstant); });
+    }
+
+    Encoding encodingOf(const ScaleGroup& group) const {
+        Encoding encoding = group.symmetric ? m_scheme.weights : m_scheme.activations;
+        if (group.cure.wide && m_scheme.wideActivations) encoding = *m_scheme.wideActivations;
+        if (isConstant(group)) encoding.fallbackScale = kZeroConstantScale;
+        return encoding;
+    }
+
+    Histogram histogramOfConstant(Value value) const {
+        const Tensor tensor = m_graph.producer(value).attrs.tensor("value").to(DType::F32);
+        const auto unmasked = m_maskFloors.contains(value) ? unmaskedEntries(tensor.values<float>()) : std::nullopt;
+        return unmasked ? Histogram(*unmasked) : Histogram(tensor.values<float>());
+    }
+
+    Range rangeOf(const ScaleGroup& group) const {
+        const Observer observer = group.cure.observer.value_or(m_observer);
+        if (observer.kind == Observer::Kind::Typed) return observer.typed;
+        if (m_statistics.samples == 0) return {-1, 1};
+        Histogram seen;
+        for (const Value member : group.members)
+            seen.merge(m_graph.producer(member).is(kConstant) ? histogramOfConstant(member)
+                                                              : m_statistics.histograms.at(member));
+
+        Range range = seen.range();
+        if (observer.kind != Observer::Kind::MinMax && !isConstant(group) && !group.symmetric)
+            range = observer.kind == Observer::Kind::Percentile
+                        ? seen.percentileRange(observer.percentile)
+                        : seen.leastErrorRange(int64_t{1} << (8 * sizeOf(encodingOf(group).dtype)));
+        for (const Value member : group.members)
+            if (m_maskFloors.contains(member)) range.min = std::min(range.min, m_maskFloors.at(member));
+        return range;
+    }
+
+    /// What one unit of the op's accumulator stands for. Zero for a table, which has none.
+    float stepOf(const Node& node, const Annotations& annotations) const {
+        using namespace edge;
+        const bool isLinear = node.op->has(Clamps) || node.is(kLeakyRelu) || node.is(kHardswish);
+        if (node.op->has(Elementwise) && node.inputs.size() == 1 && !isLinear) return 0;
+        const Annotations::Plan& plan = annotations.plans[node.id];
+        const bool multiplies = node.op->has(Weighted) || node.is(kMul) || node.is(kBmm);
+        float step = multiplies ? 1 : 0;
+        for (const int group : plan.operands) {
+            if (group == kFloat) continue;
+            const float scale = annotations.groups[group].quant->scale();
+            step = multiplies ? step * scale : std::max(step, scale);
+        }
+        if (plan.pattern.role == Role::Weighted)
+            step *=
+                m_scheme.weights.fit(histogramOfConstant(node.input(weightedOperands(node).weight)).range()).scale();
+        return step;
+    }
+
+    const Graph& m_graph;
+    const QuantScheme& m_scheme;
+    const Statistics& m_statistics;
+    const Observer& m_observer;
+    std::map<Value, float> m_maskFloors;
+};
+
+} // namespace
+
+void chooseScales(Annotations& annotations, const Graph& graph, const QuantScheme& scheme, const Statistics& statistics,
+                  const Observer& observer) {
+    const ScaleChooser chooser(graph, scheme, statistics, observer);
+    parallelFor(std::ssize(annotations.groups), [&](int64_t i) { chooser.choose(annotations.groups[i]); });
+    for (const Node& node : graph.nodes) chooser.limitRescaling(node, annotations);
+}
+
+} // namespace dg
