@@ -2,6 +2,7 @@
 
 #include "engine/ir/nodes_by_name.h"
 #include "engine/partition/delegates.h"
+#include "engine/passes/complete_clusters.h"
 #include "engine/pipeline/cures.h"
 #include "engine/quantize/insert_qdq.h"
 #include "engine/simulate/interpreter.h"
@@ -205,6 +206,8 @@ std::vector<Stage> stagesOf(const Compilation& compilation, const Options& optio
     Stages stages;
     addPasses(stages, Phase::Prepare, flow.prepare);
     if (flow.quantization && !quantized) addQuantization(stages, compilation, options);
+    static const Passes forOwnScales{passes::completeClusters()};
+    if (quantized) addPasses(stages, Phase::Edge, forOwnScales);
     addPasses(stages, Phase::Edge, flow.edge);
     addPartitioning(stages, compilation);
     addPasses(stages, Phase::Lower, flow.lower, true);
