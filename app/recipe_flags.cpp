@@ -14,11 +14,13 @@ void RecipeFlags::addTo(CLI::App& command) {
     };
     add("--target", m_target, "T", "The NPU to compile for (default imxrt700); 'delegraph-cli targets' lists them");
     add("--calibration", m_calibration, "PATH",
-        "Samples to choose scales from: a .npy, .npz, .pt, .bin, .png or .jpg file, or a folder of them");
+        "Samples to choose scales from: a .npy, .npz, .pt, .bin, .png or .jpg file, or a folder of them; "
+        "or 'example', for the model's example input");
     add("--evaluation", m_evaluation, "PATH", "Samples to measure the accuracy on (default: the calibration samples)");
     add("--labels", m_labels, "FILE", "An array with each evaluation sample's class (default: the subfolders' names)");
     addImageTo(command)->group("Recipe");
     addShapeTo(command)->group("Recipe");
+    addMethodTo(command)->group("Recipe");
     add("--set", m_settings, "KEY=VALUE", "Set one of the target's options");
     add("--cpu", m_cpu, "NODE|op:NAME|module:PATH", "Keep a node, every op of a kind, or a module on the CPU");
     add("--force", m_forced, "NODE|op:NAME|module:PATH", "Delegate it although it is past a limit of the hardware");
@@ -29,10 +31,11 @@ void RecipeFlags::addTo(CLI::App& command) {
         "float, int16, per-channel, minmax, histogram, percentile:P or range:MIN:MAX");
     command
         .add_option("--memory-budget", m_memoryBudget,
-                    "Exit with status 3 if the arena and the scratch need more, as in 512kB or 2MiB")
+                    "Exit with status 3 unless the arena and the scratch are known to fit, as in 512kB or 2MiB")
         ->transform(CLI::AsSizeValue(true).description(""))
         ->type_name("SIZE")
         ->group("Recipe");
+    command.add_flag("--accept-loss", m_acceptsLoss, "Export the program even if it is not right")->group("Recipe");
     add("--recipe", file, "FILE", "Start from a saved recipe; the other flags add to it");
 }
 
@@ -48,6 +51,11 @@ CLI::Option* RecipeFlags::addImageTo(CLI::App& command) {
         ->allow_extra_args(false);
 }
 
+CLI::Option* RecipeFlags::addMethodTo(CLI::App& command) {
+    return command.add_option("--method", m_method, "One of the programs in a .pt2, or of the methods in a .pte")
+        ->type_name("NAME");
+}
+
 Result<Project> RecipeFlags::project(const Path& named) const {
     return attempt([&] {
         Project project = isProjectFile(named) ? valueOrThrow(readProject(named)) : Project{named};
@@ -56,7 +64,9 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         Recipe& recipe = project.recipe;
         if (!file.empty()) recipe = valueOrThrow(readRecipe(file));
         if (!m_target.empty()) recipe.target = m_target;
-        if (!m_calibration.empty()) recipe.calibration = m_calibration;
+        if (!m_calibration.empty()) setCalibration(recipe, m_calibration);
+        if (!m_method.empty()) recipe.method = m_method;
+        if (m_acceptsLoss) recipe.acceptsLoss = true;
         if (!m_evaluation.empty()) recipe.evaluation = m_evaluation;
         if (!m_labels.empty()) recipe.labels = m_labels;
         if (m_memoryBudget) recipe.memoryBudget = static_cast<int64_t>(std::min<uint64_t>(*m_memoryBudget, INT64_MAX));

@@ -15,13 +15,15 @@ public:
     void addTo(CLI::App& command);
     CLI::Option* addShapeTo(CLI::App& command);
     CLI::Option* addImageTo(CLI::App& command);
+    CLI::Option* addMethodTo(CLI::App& command);
     /// The recipe file, if there is one, with the other flags applied on top. `named` is a model or a project file.
     Result<Project> project(const Path& named) const;
 
     std::string file;
 
 private:
-    std::string m_target, m_calibration, m_evaluation, m_labels;
+    std::string m_target, m_calibration, m_evaluation, m_labels, m_method;
+    bool m_acceptsLoss = false;
     std::optional<uint64_t> m_memoryBudget;
     std::vector<std::string> m_shapes, m_settings, m_cpu, m_forced, m_dropped, m_skipped, m_remedies, m_images, m_cures;
 };

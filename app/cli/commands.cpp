@@ -22,7 +22,7 @@ void tell(const char* kind, const std::vector<std::string>& messages) {
     for (const std::string& message : messages) fmt::print(stderr, "{}: {}\n", kind, printable(message));
 }
 
-ModelPtr open(const Request& request) { return valueOrThrow(openModel(request.file, request.method)); }
+ModelPtr open(const Request& request) { return valueOrThrow(openModel(request.file, request.recipe.method)); }
 
 /// Dynamic inputs take their shapes from the input file, unless the recipe gives some.
 Recipe recipeFor(const Model& model, const Request& request) {
@@ -38,8 +38,8 @@ ModelPtr sized(const ModelPtr& model, const Request& request) {
 CompilationPtr compiled(const ModelPtr& model, const Request& request) {
     CompilationPtr compilation = valueOrThrow(dg::compile(model, recipeFor(*model, request)));
     tell("warning", compilation->warnings());
-    if (const Path path = request.saveRecipe; !path.empty())
-        writeFile(path, asBytes(recipeText(compilation->recipe, path.parent_path(), model->path)));
+    if (!request.saveRecipe.empty())
+        saveProject(request.saveRecipe, {model->path, compilation->recipe}, request.recipeFile);
     return compilation;
 }
 
@@ -256,7 +256,8 @@ int compare(const Request& request) {
     } else {
         const Project other = isProjectFile(request.other) ? valueOrThrow(readProject(request.other))
                                                            : Project{request.other, request.recipe};
-        const ModelPtr model = other.model.empty() ? left->opened : valueOrThrow(openModel(other.model));
+        const ModelPtr model =
+            other.model.empty() ? left->opened : valueOrThrow(openModel(other.model, other.recipe.method));
         const Comparison result =
             dg::compare(*left, *valueOrThrow(dg::compile(model, other.recipe, left)), request.file, request.other);
         print(request.json ? tablesJson({{"figures", result.figures}, {"differences", result.differences}})

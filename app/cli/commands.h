@@ -15,8 +15,8 @@ struct Request {
     std::optional<int64_t> element;
     /// For compare: another model, or a recipe.
     std::string other;
-    /// For a .pte.
-    std::string method;
+    /// The project or recipe file that was read, if any.
+    std::string recipeFile;
     /// For compile: the folder of converted files, and whether a .pte must be made.
     std::string converted;
     bool needsProgram = false;

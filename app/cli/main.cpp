@@ -63,6 +63,7 @@ int main(int argc, char** argv) {
     flags.addShapeTo(*run);
     flags.addImageTo(*run);
     flags.addShapeTo(*inspect);
+    for (CLI::App* sub : {inspect, run}) flags.addMethodTo(*sub);
 
     CLI::App* explain = onModel("explain", "List the partitions, and say why each CPU op is there", cli::explain);
     CLI::Option* json = addJson(explain);
@@ -132,8 +133,6 @@ int main(int argc, char** argv) {
     addOut(draw, "OUT.svg|OUT.dot");
     draw->add_option("--step", request.step, "The step to draw (default partition)")->type_name("NAME");
     draw->add_flag("--by-module", request.byModule, "Frame modules instead of partitions");
-    for (CLI::App* sub : {inspect, run, draw})
-        sub->add_option("--method", request.method, "Of a .pte (default forward)")->type_name("NAME");
     addOut(onModel("report", "Write one HTML page with the graph, verdicts and figures", cli::report), "OUT.html");
     addOut(onModel("script", "Write a Python script that applies the recipe in ExecuTorch", cli::script), "OUT.py");
 
@@ -144,6 +143,7 @@ int main(int argc, char** argv) {
     if (const auto status = parseArguments(app, argc, argv)) return *status;
     const auto status = attempt([&] {
         const Project project = valueOrThrow(flags.project(request.file));
+        request.recipeFile = !flags.file.empty() ? flags.file : (isProjectFile(request.file) ? request.file : "");
         request.file = project.model;
         request.recipe = project.recipe;
         request.layoutWorker = Path(argv[0]).replace_filename("delegraph-layout");

@@ -155,6 +155,7 @@ Result<CompilationPtr> compileFor(const Target& target, const ModelPtr& model, c
         const bool sameModel = previous && previous->opened == model && previous->recipe.shapes == recipe.shapes;
         compilation->model = sameModel ? previous->model : resized(model, recipe.shapes);
         compilation->opened = model;
+        compilation->calibration = calibrationOf(recipe, model->path);
         const Options options(compilation->target.options, recipe.options);
         if (!model->obstacle.empty()) reject("cannot compile: {}", model->obstacle);
         compilation->options = options.values();

@@ -56,6 +56,8 @@ struct Compilation {
 
     /// The model as it was given.
     ModelPtr opened;
+    /// The samples that the scales come from; empty for the model's example input.
+    Path calibration;
 
     /// Its graph is the finished program, whose partitions were read back from the artifacts.
     const State& result() const { return steps.back()->state; }

@@ -1,5 +1,6 @@
 #include "engine/pipeline/recipe.h"
 
+#include "engine/pipeline/json_comments.h"
 #include "engine/pipeline/recipe_json.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
@@ -32,6 +33,9 @@ constexpr List kLists[] = {{"cpu", &Recipe::cpu, "Keep {} on CPU", true},
 constexpr std::pair<const char*, Path Recipe::*> kPaths[] = {
     {"calibration", &Recipe::calibration}, {"evaluation", &Recipe::evaluation}, {"labels", &Recipe::labels}};
 
+constexpr std::pair<const char*, bool Recipe::*> kFlags[] = {{"calibrate_on_example", &Recipe::calibratesOnExample},
+                                                             {"accept_loss", &Recipe::acceptsLoss}};
+
 std::string textOf(const Json& value, const std::string& key) {
     if (!value.is_string()) reject("'{}' must hold text, found {}", key, value.type_name());
     return value.get<std::string>();
@@ -54,8 +58,14 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
     Recipe& recipe = project.recipe;
     const auto* path = std::ranges::find_if(kPaths, [&](const auto& entry) { return entry.first == key; });
     const auto* list = std::ranges::find_if(kLists, [&](const auto& entry) { return entry.key == key; });
-    if (key == "target") {
-        recipe.target = textOf(value, key);
+    const auto* flag = std::ranges::find_if(kFlags, [&](const auto& entry) { return entry.first == key; });
+    if (key == "target" || key == "method") {
+        (key == "target" ? recipe.target : recipe.method) = textOf(value, key);
+    } else if (key == "calibration") {
+        setCalibration(recipe, value.is_null() ? "" : textOf(value, key), folder);
+    } else if (flag != std::end(kFlags)) {
+        if (!value.is_boolean()) reject("'{}' must be true or false, found {}", key, value.type_name());
+        recipe.*flag->second = value.get<bool>();
     } else if (path != std::end(kPaths) || key == "model") {
         const bool isEmpty = value.is_null() || textOf(value, key).empty();
         (key == "model" ? project.model : recipe.*path->second) =
@@ -73,8 +83,8 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
         (recipe.*list->items).clear();
         for (const Json& item : value) (recipe.*list->items).push_back(textOf(item, key));
     } else if (key != "format") {
-        reject("'{}' is not a key of a recipe; those are format, model, target, calibration, evaluation, labels, "
-               "images, shapes, options, memory_budget, {}",
+        reject("'{}' is not a key of a recipe; those are format, model, method, target, calibration, "
+               "calibrate_on_example, evaluation, labels, images, shapes, options, memory_budget, accept_loss, {}",
                key, join(kLists, ", ", [](const List& each) { return each.key; }));
     }
 }
@@ -113,6 +123,19 @@ Project withEntries(Project project, const Json& entries, const Path& folder) {
 
 bool Recipe::chooses(const std::string& remedy) const {
     return std::ranges::count(remedies, remedy) + std::ranges::count(remedies, "all") > 0;
+}
+
+void setCalibration(Recipe& recipe, const std::string& word, const Path& folder) {
+    std::error_code ignored;
+    recipe.calibratesOnExample = word == "example" && !std::filesystem::exists(folder / word, ignored);
+    recipe.calibration = word.empty() || recipe.calibratesOnExample ? Path() : (folder / word).lexically_normal();
+}
+
+Path calibrationOf(const Recipe& recipe, const Path& model) {
+    if (!recipe.calibration.empty() || recipe.calibratesOnExample || model.empty()) return recipe.calibration;
+    const Path beside = Path(model).replace_filename(model.stem().string() + "_calibration.npz");
+    std::error_code ignored;
+    return std::filesystem::exists(beside, ignored) ? beside : Path();
 }
 
 std::vector<Override> overridesOf(const Recipe& recipe) {
@@ -159,9 +182,12 @@ Result<Project> readProject(const Path& path) {
 std::string recipeText(const Recipe& recipe, const Path& folder, const Path& model) {
     Json json{{"format", kFormat}};
     if (!model.empty()) json["model"] = relativeTo(folder, model);
+    if (!recipe.method.empty()) json["method"] = recipe.method;
     json["target"] = recipe.target;
     for (const auto& [key, path] : kPaths)
         if (!(recipe.*path).empty()) json[key] = relativeTo(folder, recipe.*path);
+    for (const auto& [key, flag] : kFlags)
+        if (recipe.*flag) json[key] = true;
     if (!recipe.images.empty()) json["images"] = recipe.images;
     for (const auto& [input, shape] : recipe.shapes) json["shapes"][input] = shapeLabel(shape);
     json["options"] = recipe.options;
@@ -169,6 +195,17 @@ std::string recipeText(const Recipe& recipe, const Path& folder, const Path& mod
     for (const List& list : kLists)
         if (list.alwaysWritten || !(recipe.*list.items).empty()) json[list.key] = recipe.*list.items;
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void saveProject(const Path& path, const Project& project, const Path& source) {
+    std::string text = recipeText(project.recipe, path.parent_path(), project.model);
+    for (const Path& earlier : {path, source}) {
+        const auto bytes = attempt([&] { return readFile(earlier, limits::kSettingsBytes); });
+        if (!bytes || !attempt([&] { return parseSettings(asText(*bytes)); })) continue;
+        const std::string commented = withCommentsOf(asText(*bytes), text);
+        if (std::exchange(text, commented) != commented) break;
+    }
+    writeFile(path, asBytes(text));
 }
 
 } // namespace dg

@@ -8,7 +8,7 @@ namespace dg {
 /// Everything that a user chooses. With the model, it decides the whole compilation.
 struct Recipe {
     std::string target = "imxrt700";
-    /// A file or folder of samples; empty for the model's example input.
+    /// A file or folder of samples; see `calibrationOf`.
     Path calibration;
     OptionValues options;
     /// Pins that keep ops on the CPU; see `pinMatches`.
@@ -27,11 +27,23 @@ struct Recipe {
     std::map<std::string, std::string> images;
     /// In bytes, for the arena and a delegate's scratch together; 0 for none.
     int64_t memoryBudget = 0;
+    /// The user has said that the model's example input will do for the scales.
+    bool calibratesOnExample = false;
+    /// Exports a program even if it is not right.
+    bool acceptsLoss = false;
+    /// For a file with several programs.
+    std::string method;
 
     bool chooses(const std::string& remedy) const;
 
     bool operator==(const Recipe&) const = default;
 };
+
+/// `word` is a path from `folder`, or "example" for the model's example input if there is no file of that name.
+void setCalibration(Recipe& recipe, const std::string& word, const Path& folder = {});
+/// The recipe's samples, or else those that the model brings, in NAME_calibration.npz beside it. Empty for the model's
+/// example input.
+Path calibrationOf(const Recipe& recipe, const Path& model);
 
 /// A recipe file. One that also names its model is a project.
 struct Project {
@@ -43,6 +55,8 @@ struct Project {
 Result<Project> readProject(const Path& path);
 Result<Recipe> readRecipe(const Path& path);
 std::string recipeText(const Recipe& recipe, const Path& folder, const Path& model = {});
+/// Keeps the comments of the file that it replaces, or else those of `source`.
+void saveProject(const Path& path, const Project& project, const Path& source = {});
 /// By its extension.
 bool isProjectFile(const Path& path);
 /// With forward slashes.

@@ -42,11 +42,13 @@ void addPasses(Stages& stages, Phase phase, const Passes& passes, bool onPartiti
 // Quantization
 
 /// Changes when the samples do, so that cached ranges are not used for new data.
-std::string sampleFingerprint(const Recipe& recipe) {
-    if (recipe.calibration.empty()) return {};
+std::string sampleFingerprint(const Compilation& compilation) {
+    const Recipe& recipe = compilation.recipe;
+    if (compilation.calibration.empty()) return {};
     const std::string images =
         join(recipe.images, "", [](const auto& setting) { return setting.first + setting.second + "\n"; });
-    return images + join(SampleFiles(recipe.calibration).files, "\n", [](const Path& file) {
+    return images + recipe.calibration.string() +
+           join(SampleFiles(compilation.calibration).files, "\n", [](const Path& file) {
                std::error_code ignored;
                return fmt::format("{} {} {}", file.string(), std::filesystem::file_size(file, ignored),
                                   std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
@@ -65,7 +67,10 @@ void measureRanges(const Compilation& compilation, Step& step, const Job& job) {
         return;
     }
     const Model& model = *compilation.model;
-    const Path& path = compilation.recipe.calibration;
+    const Path& path = compilation.calibration;
+    if (path != compilation.recipe.calibration)
+        state.warnings.push_back(
+            fmt::format("Calibrated on {}, which lies beside the model.", path.filename().string()));
     if (path.empty())
         state.warnings.push_back(fmt::format("Calibrated on {}. Give real samples before you trust the accuracy.",
                                              model.exampleInputs.empty() ? "noise, as the model has no example input"
@@ -87,8 +92,7 @@ void addQuantization(Stages& stages, const Compilation& compilation, const Optio
         stages, Phase::Calibrate, "calibrate",
         "Runs the float model on the calibration samples, and records a histogram of every activation. Scales are "
         "chosen from these.",
-        [&](Step& step, const Job& job) { measureRanges(compilation, step, job); },
-        sampleFingerprint(compilation.recipe));
+        [&](Step& step, const Job& job) { measureRanges(compilation, step, job); }, sampleFingerprint(compilation));
     add(
         stages, Phase::Quantize, "annotate",
         "Decides which tensors become integers, which of them share a scale, and what each scale is. An op that no "

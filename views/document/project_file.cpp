@@ -51,8 +51,12 @@ void ProjectFile::followModel() {
 }
 
 bool ProjectFile::save(const Path& path) {
-    const std::string text = recipeText(m_document.recipe(), path.parent_path(), m_document.model()->path);
-    if (!m_document.save(path, asBytes(text))) return false;
+    const auto saved = attempt([&] {
+        saveProject(path, {m_document.model()->path, m_document.recipe()}, m_path);
+        return tr("Wrote %1.").arg(qt(path.string()));
+    });
+    m_document.announce(saved ? Message::Kind::Note : Message::Kind::Error, saved ? *saved : qt(saved.error().what()));
+    if (!saved) return false;
     m_path = path;
     m_document.undoStack().setClean();
     discardUnsavedChanges();
