@@ -1,13 +1,17 @@
 """Writes the bundled examples. Their weights are random: they show structure, not accuracy."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
 from tools.torch_models import save, settle
 
 EXAMPLES = Path(__file__).parents[1] / "resources" / "examples"
+SAMPLES = 8
 
 
 def block(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Module:
@@ -64,17 +68,24 @@ class SensorGru(nn.Module):
         return scores
 
 
+def write(name: str, model: nn.Module, draw: Callable[[], torch.Tensor]) -> None:
+    """Delegraph finds the samples beside the model by their name."""
+    save(torch.export.export(model, (draw(),)), EXAMPLES / f"{name}.pt2")
+    np.savez_compressed(EXAMPLES / f"{name}_calibration.npz", torch.cat([draw() for _ in range(SAMPLES)]).numpy())
+
+
 def main() -> None:
     torch.manual_seed(0)
-    readings = torch.randint(-2048, 2048, (1, 2, 4), dtype=torch.int16)
-    save(torch.export.export(SensorGru().eval(), (readings,)), EXAMPLES / "sensor_gru.pt2")
+    readings = [torch.randint(-2048, 2048, (1, 2, 4), dtype=torch.int16)]
+    model: nn.Module = SensorGru().eval()
+    readings += [torch.randint(-2048, 2048, (1, 2, 4), dtype=torch.int16) for _ in range(SAMPLES)]
+    write("sensor_gru", model, iter(readings).__next__)
     for name, kind, shape in [
         ("keyword_spotter", KeywordSpotter, (1, 1, 49, 10)),
         ("gelu_classifier", GeluClassifier, (1, 3, 32, 32)),
     ]:
         torch.manual_seed(0)
-        model = settle(kind(), [shape])
-        save(torch.export.export(model, (torch.randn(shape),)), EXAMPLES / f"{name}.pt2")
+        write(name, settle(kind(), [shape]), functools.partial(torch.randn, shape))
 
 
 if __name__ == "__main__":
