@@ -8,7 +8,7 @@ if(NOT DELEGRAPH_SANITIZE)
     target_link_libraries(delegraph_allocator INTERFACE mimalloc)
 endif()
 
-add_library(delegraph_flags STATIC recipe_flags.cpp usage_files.cpp)
+add_library(delegraph_flags STATIC recipe_flags.cpp signals.cpp usage_files.cpp)
 target_compile_definitions(delegraph_flags PRIVATE DELEGRAPH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(delegraph_flags PUBLIC delegraph_engine CLI11::CLI11)
 

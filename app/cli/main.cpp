@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/recipe_flags.h"
+#include "app/signals.h"
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -7,6 +8,7 @@
 using namespace dg;
 
 int main(int argc, char** argv) {
+    endCleanlyOnSignals();
     CLI::App app("Inspects PyTorch models, and compiles and simulates them for small NPUs.", "delegraph-cli");
     app.require_subcommand(1);
     cli::Request request;

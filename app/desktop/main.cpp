@@ -1,5 +1,6 @@
 #include "app/desktop/main_window.h"
 #include "app/recipe_flags.h"
+#include "app/signals.h"
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -33,6 +34,7 @@ int screenshotWhenSettled(MainWindow& window, const Path& path) {
 } // namespace
 
 int main(int argc, char** argv) {
+    endCleanlyOnSignals();
     CLI::App arguments("Shows what a PyTorch model does on a small NPU.", "delegraph");
     RecipeFlags flags;
     std::string file, recipeFile, screenshot;

@@ -2,6 +2,7 @@
 
 #include "engine/support/byte_stream.h"
 #include "engine/support/error.h"
+#include "engine/support/leftovers.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -14,6 +15,13 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string lastSystemError() { return std::generic_category().message(errno); }
+
+std::shared_ptr<Leftover> leftoverAt(const Path& path) {
+    return std::make_shared<Leftover>([path] {
+        std::error_code ignored;
+        fs::remove_all(path, ignored);
+    });
+}
 
 std::string uniqueSuffix() { return fmt::format("{:08x}", std::random_device()()); }
 
@@ -36,10 +44,12 @@ void FileTransaction::write(const Path& path, ByteView bytes) {
     // A link stays a link, and its file is what gets replaced.
     const Path destination = fs::is_symlink(path, ignored) && fs::exists(path, ignored) ? fs::canonical(path) : path;
     const Path temporary = destination.parent_path() / (".delegraph-" + uniqueSuffix());
-    m_staged.push_back({temporary, destination});
+    auto lock = uninterrupted();
+    m_staged.push_back({temporary, destination, leftoverAt(temporary)});
 
     // Synced, or a power cut could leave the new name on an empty file.
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.c_str(), "wb"), std::fclose);
+    lock.unlock();
     if (!file || (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1) ||
         std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0)
         reject("cannot write {}: {}", path.string(), lastSystemError());
@@ -48,6 +58,7 @@ void FileTransaction::write(const Path& path, ByteView bytes) {
 }
 
 void FileTransaction::commit() {
+    const auto lock = uninterrupted();
     for (const Staged& file : m_staged) {
         std::error_code error;
         fs::rename(file.temporary, file.destination, error);
@@ -65,8 +76,10 @@ void writeFile(const Path& path, ByteView bytes) {
 TemporaryFolder::TemporaryFolder() {
     std::error_code error;
     m_path = fs::temp_directory_path(error) / ("delegraph-" + uniqueSuffix());
+    const auto lock = uninterrupted();
     if (error || !fs::create_directory(m_path, error)) reject("cannot make a temporary folder: {}", error.message());
     fs::permissions(m_path, fs::perms::owner_all, error);
+    m_leftover = leftoverAt(m_path);
 }
 
 TemporaryFolder::~TemporaryFolder() {

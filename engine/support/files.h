@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ inline ByteView asBytes(std::string_view text) { return {reinterpret_cast<const 
 /// Reads a file, or its first `limit` bytes. The caller names the file in errors.
 Bytes readFile(const Path& path, size_t limit = std::numeric_limits<size_t>::max());
 
+class Leftover;
+
 /// Replaces a set of files together: nothing that exists is touched until every new file is written.
 class FileTransaction {
 public:
@@ -33,6 +36,7 @@ public:
 private:
     struct Staged {
         Path temporary, destination;
+        std::shared_ptr<Leftover> leftover;
     };
     std::vector<Staged> m_staged;
 };
@@ -51,6 +55,7 @@ public:
 
 private:
     Path m_path;
+    std::shared_ptr<Leftover> m_leftover;
 };
 
 } // namespace dg

@@ -1,6 +1,7 @@
 #include "engine/support/process.h"
 
 #include "engine/support/files.h"
+#include "engine/support/leftovers.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -31,15 +32,25 @@ ProcessResult runProcess(const std::vector<std::string>& arguments, std::string_
     // Its own process group, so that a launcher script is killed together with the tool it started.
     posix_spawnattr_t settings;
     posix_spawnattr_init(&settings);
-    posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    sigset_t noneBlocked;
+    sigemptyset(&noneBlocked);
+    posix_spawnattr_setsigmask(&settings, &noneBlocked);
 
     std::vector<char*> argv(arguments.size() + 1);
     for (size_t i = 0; i < arguments.size(); ++i) argv[i] = const_cast<char*>(arguments[i].c_str());
     pid_t child = 0;
+    auto lock = uninterrupted();
     const int failure = posix_spawnp(&child, argv[0], &files, &settings, argv.data(), environ);
     posix_spawnattr_destroy(&settings);
     posix_spawn_file_actions_destroy(&files);
     if (failure != 0) return {NotStarted, "", std::generic_category().message(failure)};
+    // Ctrl-C does not reach another process group.
+    const Leftover running([child] {
+        kill(-child, SIGKILL);
+        waitpid(child, nullptr, 0);
+    });
+    lock.unlock();
 
     const auto end = Clock::now() + deadline;
     int status = -1;
