@@ -1,4 +1,5 @@
 #include "engine/analysis/error_sums.h"
+#include "engine/kernels/special_values.h"
 #include "engine/support/error.h"
 
 #include <algorithm>
@@ -32,9 +33,17 @@ void ErrorSums::merge(const ErrorSums& other) {
     largestError = std::max(largestError, other.largestError);
 }
 
-double ErrorSums::sqnrDb() const {
+ErrorSums ErrorSums::ofOutput(const Tensor& reference, const Tensor& actual) {
+    ErrorSums sums(reference, actual);
+    if (holdsNan(actual)) sums.noise = sums.largestError = INFINITY;
+    return sums;
+}
+
+double decibelsOf(double signal, double noise) {
     return noise == 0 ? kExactDb : std::clamp(10 * std::log10(signal / noise), -kExactDb, kExactDb);
 }
+
+double ErrorSums::sqnrDb() const { return decibelsOf(signal, noise); }
 
 double ErrorSums::cosine() const {
     if (noise == 0) return 1;

@@ -7,10 +7,15 @@ namespace dg {
 /// Equal tensors give this signal-to-noise ratio, so that the figure is always a number.
 constexpr double kExactDb = 200;
 
+/// The ratio of two sums of squares, within ±`kExactDb`.
+double decibelsOf(double signal, double noise);
+
 /// How far tensors are from their references, over any number of samples.
 struct ErrorSums {
     ErrorSums() = default;
     ErrorSums(const Tensor& reference, const Tensor& actual);
+    /// NaN at an output is never right, even if the reference has it too.
+    static ErrorSums ofOutput(const Tensor& reference, const Tensor& actual);
     void merge(const ErrorSums& other);
 
     double sqnrDb() const;

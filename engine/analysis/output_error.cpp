@@ -1,0 +1,126 @@
+#include "engine/analysis/output_error.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+/// Fewer values than this may be quiet by chance.
+constexpr int64_t kFewestValues = 8, kManyValues = 32;
+/// A longer axis runs over time or space, where single samples have quiet stretches.
+constexpr int64_t kMostChannels = 256, kSamplesForPositions = 4, kLongestAxis = 1 << 16;
+/// A part is lost if it is below the first figure, and worse than the whole output by the second.
+constexpr double kLostPartDb = 20, kPartGapDb = 12;
+constexpr double kLostSliceDb = 10, kSliceGapDb = 15, kShortSliceGapDb = 20;
+
+} // namespace
+
+void PartError::add(float expected, float found) {
+    if (!std::isfinite(expected) || !std::isfinite(found)) return;
+    ++count;
+    nonZero += expected != 0 ? 1 : 0;
+    signal += double{expected} * expected;
+    noise += (double{expected} - found) * (double{expected} - found);
+    lowestExpected = std::min(lowestExpected, expected);
+    highestExpected = std::max(highestExpected, expected);
+    lowestFound = std::min(lowestFound, found);
+    highestFound = std::max(highestFound, found);
+}
+
+OutputError::OutputError(const Graph& model, Value output)
+    : m_shape(model.type(output).shape), m_parts(std::make_shared<const OutputParts>(partsOf(model, output))),
+      m_topOne(classCountOf(model.type(output))), m_joined(m_parts->parts.size()) {
+    // Among very many classes, some are quiet in any few samples.
+    const bool hasSlices = isFloat(model.type(output).dtype) && classCountOf(model.type(output)) <= kMostChannels;
+    for (const int64_t size : m_shape) m_slices.emplace_back(hasSlices && size > 1 && size <= kLongestAxis ? size : 0);
+}
+
+void OutputError::add(const Tensor& inFloat, const Tensor& inProgram) {
+    ++m_samples;
+    m_sums.merge(ErrorSums::ofOutput(inFloat, inProgram));
+    m_topOne.add(inFloat, inProgram);
+    const Tensor expectedTensor = inFloat.to(DType::F32), foundTensor = inProgram.to(DType::F32);
+    const auto expected = expectedTensor.values<float>(), found = foundTensor.values<float>();
+    if (m_samples == 1) {
+        m_firstExpected = expectedTensor;
+        m_firstFound = foundTensor;
+    }
+    m_expectedChange = std::max(m_expectedChange, ErrorSums(m_firstExpected, expectedTensor).largestError);
+    m_foundChange = std::max(m_foundChange, ErrorSums(m_firstFound, foundTensor).largestError);
+    for (size_t i = 0; i < expected.size(); ++i) {
+        m_whole.add(expected[i], found[i]);
+        m_equal += expected[i] == found[i] ? 1 : 0;
+        if (!m_joined.empty()) m_joined[m_parts->partAt[i]].add(expected[i], found[i]);
+    }
+    const Ints strides = contiguousStrides(m_shape);
+    for (size_t axis = 0; axis < m_shape.size(); ++axis)
+        for (size_t i = 0; i < expected.size() && !m_slices[axis].empty();)
+            for (PartError& slice : m_slices[axis])
+                for (const size_t end = i + strides[axis]; i < end; ++i) slice.add(expected[i], found[i]);
+}
+
+double OutputError::equalShare() const {
+    return m_whole.count == 0 ? 1 : static_cast<double>(m_equal) / static_cast<double>(m_whole.count);
+}
+
+bool OutputError::holdsProbabilities() const {
+    return m_whole.lowestExpected >= 0 && m_whole.highestExpected <= 1 && m_whole.highestExpected > 0.25F;
+}
+
+/// An unlikely class among probabilities, or a channel that a ReLU has all but shut.
+bool OutputError::isNegligible(const PartError& part) const {
+    const bool barelyVaries = part.highestExpected - part.lowestExpected < 0.05F;
+    const bool isNearItsValue = part.noise < 0.05 * 0.05 * static_cast<double>(part.count);
+    return (holdsProbabilities() && barelyVaries && isNearItsValue) || part.nonZero < kFewestValues ||
+           part.nonZero * 4 < part.count;
+}
+
+bool OutputError::hasGoneConstant(const PartError& part) const {
+    const float magnitude = std::max(std::fabs(part.lowestExpected), std::fabs(part.highestExpected));
+    const float leastVariation = &part == &m_whole ? 1e-3F : 0.25F;
+    return part.isConstant() && part.highestExpected - part.lowestExpected > leastVariation * magnitude &&
+           !isNegligible(part);
+}
+
+bool OutputError::ignoresItsInput() const {
+    const double magnitude = std::max(std::fabs(m_whole.lowestExpected), std::fabs(m_whole.highestExpected));
+    const double leastChange = holdsProbabilities() ? 0.05 : 0.02 * magnitude;
+    return m_samples >= kSamplesForPositions && m_foundChange == 0 && m_expectedChange > leastChange;
+}
+
+bool OutputError::hasGoneConstant() const { return hasGoneConstant(m_whole) || ignoresItsInput(); }
+
+bool OutputError::isLostSlice(const PartError& slice, int64_t axis) const {
+    if (isNegligible(slice) || (m_shape[axis] > kMostChannels && m_samples < kSamplesForPositions)) return false;
+    const double gap = slice.count >= kManyValues ? kSliceGapDb : kShortSliceGapDb;
+    return hasGoneConstant(slice) || slice.sqnrDb() < std::min(kLostSliceDb, m_whole.sqnrDb() - gap);
+}
+
+std::optional<BadPart> OutputError::lostPart(std::optional<double> leastDb) const {
+    std::optional<BadPart> worst;
+    const auto consider = [&](const BadPart& part) {
+        const double sqnrDb = part.error.sqnrDb();
+        if (sqnrDb < leastDb.value_or(kExactDb) && (!worst || sqnrDb < worst->error.sqnrDb())) worst = part;
+    };
+    for (size_t i = 0; i < m_joined.size(); ++i) {
+        const PartError& part = m_joined[i];
+        const bool isLost =
+            hasGoneConstant(part) || part.sqnrDb() < std::min(kLostPartDb, m_whole.sqnrDb() - kPartGapDb);
+        if ((isLost || leastDb) && !isNegligible(part)) consider({part, m_parts->parts[i]});
+    }
+    if (worst) return worst;
+
+    for (int64_t axis = 0; axis < std::ssize(m_slices); ++axis) {
+        const std::vector<PartError>& slices = m_slices[axis];
+        const auto isLost = [&](const PartError& slice) { return isLostSlice(slice, axis); };
+        for (auto run = slices.begin(); (run = std::find_if(run, slices.end(), isLost)) != slices.end();) {
+            const auto end = std::find_if_not(run, slices.end(), isLost);
+            consider({std::ranges::min(std::span(run, end), {}, &PartError::sqnrDb), std::nullopt, axis,
+                      run - slices.begin(), end - run});
+            run = end;
+        }
+    }
+    return worst;
+}
+
+} // namespace dg
