@@ -1,9 +1,11 @@
 #include "engine/analysis/accuracy.h"
+#include "engine/analysis/rightness.h"
 #include "engine/analysis/trace.h"
 #include "engine/ir/nodes_by_name.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
 #include "engine/ops/edge.h"
+#include "engine/simulate/carried_state.h"
 #include "engine/support/parallel.h"
 #include "engine/support/text.h"
 
@@ -30,16 +32,19 @@ struct Measurement {
 };
 
 /// Runs the Q/DQ graph, and puts the float model's values in the place of each layer's once those are measured.
-void measureOwnErrors(const State& qdq, const Tensors& inputs, const Trace& inFloat, Measurement& found,
+void measureOwnErrors(const Compilation& compilation, const Tensors& inputs, const Trace& inFloat, Measurement& found,
                       const Job& job) {
+    const State& qdq = compilation.upTo(Phase::Quantize).state;
     std::map<OriginId, NodeId> holders;
     for (const Node& node : qdq.graph->nodes)
         if (holdsLayer(node) && found.layers.contains(node.meaning.origin)) holders[node.meaning.origin] = node.id;
     const auto restore = [&](const Node& node, Tensors& results, int) {
         const auto holder = holders.find(node.meaning.origin);
         if (holder == holders.end() || holder->second != node.id) return;
-        const Tensor exact = inFloat.layers.at(holder->first).stored.reshaped(node.type().shape);
-        found.layers.at(holder->first).own = {exact, Held{results.front(), node.meaning}.real()};
+        const Held held{results.front(), node.meaning};
+        const Tensor exact =
+            referenceFor(compilation, inFloat.layers.at(holder->first), held).reshaped(node.type().shape);
+        found.layers.at(holder->first).own = {exact, held.real()};
         results.front() =
             node.meaning.quant ? kernels::quantize(exact, *node.meaning.quant) : exact.to(node.type().dtype);
     };
@@ -58,10 +63,11 @@ Measurement measure(const Compilation& compilation, const Sample& sample, const 
         found.outputs.push_back(compare(found.values.ofFloat.emplace_back(inFloat.outputs[i].real()),
                                         found.values.ofQdq.emplace_back(inQdq.outputs[i].real()),
                                         found.values.ofProgram.emplace_back(inProgram.outputs[i].real())));
+        found.outputs.back().total = ErrorSums::ofOutput(found.values.ofFloat.back(), found.values.ofProgram.back());
     }
     for (const auto& [origin, held] : inProgram.layers) {
         if (!inFloat.layers.contains(origin) || !inQdq.layers.contains(origin)) continue;
-        const Tensor expected = inFloat.layers.at(origin).stored, actual = held.real();
+        const Tensor expected = referenceFor(compilation, inFloat.layers.at(origin), held), actual = held.real();
         LayerAccuracy layer{compare(expected, inQdq.layers.at(origin).real(), actual),
                             compilation.model->graph->origin(origin).name, origin, held.meaning.quant};
         layer.count = expected.count();
@@ -70,20 +76,11 @@ Measurement measure(const Compilation& compilation, const Sample& sample, const 
         layer.programValues = histogramOf(actual);
         found.layers.emplace(origin, std::move(layer));
     }
-    measureOwnErrors(qdq, sample.inputs, inFloat, found, job);
+    measureOwnErrors(compilation, sample.inputs, inFloat, found, job);
     return found;
 }
 
 // Classes
-
-/// Zero unless the first output is a row of scores for each entry of the batch.
-int64_t classCountOf(const Graph& model) {
-    if (model.outputs.empty()) return 0;
-    const Type& scores = model.type(model.outputs.front());
-    if (scores.rank() == 0 || !isFloat(scores.dtype)) return 0;
-    const int64_t classes = scores.count() / std::max<int64_t>(scores.rank() == 1 ? 1 : scores.size(0), 1);
-    return classes > 1 && std::ranges::count(scores.shape, classes) > 0 ? classes : 0;
-}
 
 Ints picksOf(const Tensor& scores, int64_t classes) {
     const Floats values = scores.doubles();
@@ -107,6 +104,19 @@ void countPicks(const SampleOutputs& sample, int64_t classes, TopOne& counts) {
         counts.rightInQdq += inQdq[i] == label ? 1 : 0;
         counts.rightInProgram += inProgram[i] == label ? 1 : 0;
     }
+}
+
+/// Labels overrule an estimate that missed a loss which they show beyond doubt.
+void heedLabels(Accuracy& accuracy) {
+    constexpr double kLargestLoss = 0.05;
+    const TopOne& top = accuracy.topOne;
+    if (accuracy.right.isNo() || top.labelled == 0) return;
+    const auto labelled = static_cast<double>(top.labelled);
+    const double loss = static_cast<double>(top.rightInFloat - top.rightInProgram) / labelled;
+    const double error = std::sqrt(static_cast<double>(top.samples - top.agreeing)) / labelled;
+    if (loss - error > kLargestLoss)
+        accuracy.right = {Answer::Status::No, fmt::format("On {}, top-1 accuracy falls by {:.1f} points.",
+                                                          counted(top.labelled, "labelled sample"), 100 * loss)};
 }
 
 // What needs no samples
@@ -159,8 +169,8 @@ double worstOf(const std::vector<ThreeWayError>& outputs) {
 
 std::string describe(const DataSet& data, const Compilation& compilation) {
     if (data.path.empty()) return compilation.model->exampleInputs.empty() ? "noise" : "the example input";
-    return data.path == compilation.recipe.calibration ? "the calibration samples"
-                                                       : (data.path / "").parent_path().filename().string();
+    return data.path == compilation.calibration ? "the calibration samples"
+                                                : (data.path / "").parent_path().filename().string();
 }
 
 } // namespace
@@ -198,19 +208,21 @@ const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const
     return isFused ? layerOf(accuracy, graph, *user) : nullptr;
 }
 
-DataSet evaluationSetOf(const Recipe& recipe) {
-    return {recipe.evaluation.empty() ? recipe.calibration : recipe.evaluation, recipe.labels, recipe.images};
+DataSet evaluationSetOf(const Compilation& compilation) {
+    const Recipe& recipe = compilation.recipe;
+    return {recipe.evaluation.empty() ? compilation.calibration : recipe.evaluation, recipe.labels, recipe.images};
 }
 
-Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job) {
+Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job,
+                  std::optional<double> minSqnrDb) {
     const Graph& model = *compilation.model->graph;
-    requireRunnable(model);
+    RightnessCheck check(compilation, minSqnrDb);
     SampleStream stream(*compilation.model, data);
     Accuracy accuracy{.source = describe(data, compilation),
                       .classes = stream.classes(),
                       .cautions = cautionsAboutScales(compilation)};
     accuracy.outputs.resize(model.outputs.size());
-    const int64_t classes = classCountOf(model);
+    const int64_t classes = model.outputs.empty() ? 0 : classCountOf(model.type(model.outputs.front()));
     const bool foldersFit = accuracy.classes.empty() || std::ssize(accuracy.classes) == classes;
 
     std::map<OriginId, LayerAccuracy> layers;
@@ -223,7 +235,9 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
         parallelFor(std::ssize(samples), [&](int64_t i) {
             measured[i] = within(samples[i].name, [&] { return measure(compilation, samples[i], job); });
         });
-        for (Measurement& found : measured) {
+        for (size_t sample = 0; sample < samples.size(); ++sample) {
+            Measurement& found = measured[sample];
+            check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram);
             if (accuracy.samples++ == 0) accuracy.firstOutputs = found.returned;
             for (size_t i = 0; i < found.outputs.size(); ++i) accuracy.outputs[i].merge(found.outputs[i]);
             for (const auto& [origin, layer] : found.layers)
@@ -236,6 +250,9 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     }
 
     for (auto& entry : layers) accuracy.layers.push_back(std::move(entry.second));
+    // Each sample here starts from the saved state, which is not how the device runs them.
+    accuracy.right = hasState(model) ? checkRightness(compilation, minSqnrDb, job) : check.answer(job);
+    if (!minSqnrDb) heedLabels(accuracy);
     addWeightRanges(compilation, accuracy);
     addClipping(model, accuracy);
     std::vector<std::string> aboutData = stream.warnings();

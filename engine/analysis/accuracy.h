@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/answer.h"
 #include "engine/analysis/cautions.h"
 #include "engine/analysis/error_sums.h"
 
@@ -68,13 +69,15 @@ struct Accuracy {
     /// As the program returned them.
     Tensors firstOutputs;
     std::vector<Caution> cautions;
+    Answer right;
 };
 
 /// The recipe's evaluation samples; or else its calibration samples; or else the model's example input.
-DataSet evaluationSetOf(const Recipe& recipe);
+DataSet evaluationSetOf(const Compilation& compilation);
 
 /// Streams the samples, so memory does not grow with their number.
-Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job = {});
+Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job = {},
+                  std::optional<double> minSqnrDb = std::nullopt);
 
 /// The layer that holds the result of a node of any step, with what was fused into it. Null if there is none.
 const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const Node& node);

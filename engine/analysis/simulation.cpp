@@ -1,10 +1,12 @@
 #include "engine/analysis/simulation.h"
 #include "engine/analysis/cautions.h"
+#include "engine/analysis/rightness.h"
 #include "engine/analysis/trace.h"
 
 namespace dg {
 
-Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors, const Job& job) {
+Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors, const Job& job,
+                            std::optional<double> minSqnrDb) {
     return attempt([&] {
         const Graph& model = *compilation.model->graph;
         job.report("Running the float model", 0);
@@ -18,14 +20,21 @@ Result<Simulation> simulate(const Compilation& compilation, const Tensors& input
         };
         const Trace found(compilation.result(), inputs, Trace::Keeps::Layers, job, keep);
 
+        Tensors inFloat, inProgram;
         for (size_t i = 0; i < found.outputs.size(); ++i) {
+            inFloat.push_back(expected.outputs[i].stored);
+            inProgram.push_back(found.outputs[i].real());
             simulation.outputs.push_back(found.outputs[i].stored);
-            simulation.outputSqnrDb.push_back(sqnr(expected.outputs[i].stored, found.outputs[i].real()));
+            simulation.outputSqnrDb.push_back(ErrorSums::ofOutput(inFloat[i], inProgram[i]).sqnrDb());
         }
+        RightnessCheck check(compilation, minSqnrDb);
+        check.add(inputs, inFloat, inProgram);
+        simulation.right = check.answer(job);
         for (const auto& [origin, held] : found.layers)
             if (expected.layers.contains(origin))
                 simulation.layers.push_back(
-                    {model.origin(origin).name, origin, sqnr(expected.layers.at(origin).stored, held.real())});
+                    {model.origin(origin).name, origin,
+                     sqnr(referenceFor(compilation, expected.layers.at(origin), held), held.real())});
         for (size_t i = 0; i < inputs.size(); ++i) {
             const Node& input = model.node(model.inputs[i]);
             const auto held = found.layers.find(input.meaning.origin);

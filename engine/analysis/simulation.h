@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/answer.h"
 #include "engine/analysis/error_sums.h"
 #include "engine/formats/npy.h"
 #include "engine/pipeline/compilation.h"
@@ -27,11 +28,14 @@ struct Simulation {
     /// About inputs that are clipped.
     std::vector<std::string> warnings;
 
+    /// As far as this one input shows.
+    Answer right;
+
     double worstOutputDb() const { return outputSqnrDb.empty() ? kExactDb : std::ranges::min(outputSqnrDb); }
 };
 
 /// `inputs` are those of the float model, even when the program takes codes.
 Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors = false,
-                            const Job& job = {});
+                            const Job& job = {}, std::optional<double> minSqnrDb = std::nullopt);
 
 } // namespace dg
