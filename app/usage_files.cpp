@@ -66,7 +66,8 @@ std::string manPage(const CLI::App& program) {
         if (!own.empty()) recipe = own;
     }
     return page + ".SH RECIPE FLAGS\n" + recipe + R"(.SH EXIT STATUS
-0 when done, 1 for bad input or a failure, 2 for wrong usage, and 3 when a requested check is not met.
+0 when done, 1 for bad input or a failure, 2 for wrong usage, and 3 when a requested check is not met, or a program
+is not exported because it is not right.
 .SH ENVIRONMENT
 .TP
 .B DELEGRAPH_THREADS

@@ -2,6 +2,7 @@
 
 #include "app/exit_status.h"
 #include "engine/analysis/deployment.h"
+#include "engine/analysis/rightness.h"
 #include "engine/analysis/summary.h"
 #include "engine/export/accuracy_reports.h"
 #include "engine/export/artifacts.h"
@@ -50,9 +51,11 @@ Tensors inputsFor(const Model& model, const Request& request) {
     return standInInputs(model);
 }
 
-VendorRun vendorRun(const Compilation& compilation, const Request& request) {
-    if (request.vendor == "skip") return {};
-    ToolSettings settings{.deadline = std::chrono::milliseconds(std::llround(request.toolSeconds * 1000))};
+ToolSettings toolSettings(const Compilation& compilation, const Request& request) {
+    using enum ToolSettings::Use;
+    ToolSettings settings{.use =
+                              request.vendor == "skip" ? Skipped : (request.vendor == "require" ? Required : IfFound),
+                          .deadline = std::chrono::milliseconds(std::llround(request.toolSeconds * 1000))};
     for (const std::string& setting : request.toolPaths) {
         const size_t equals = setting.find('=');
         const auto& tool = compilation.flow.vendorTool;
@@ -60,14 +63,17 @@ VendorRun vendorRun(const Compilation& compilation, const Request& request) {
             rejectRecipe("--tool takes PROGRAM=PATH, such as {}=/opt/bin/{}", tool ? tool->program : "name", setting);
         settings.paths[setting.substr(0, equals)] = setting.substr(equals + 1);
     }
-    compilation.requireRealRanges();
-    VendorRun run = valueOrThrow(runVendorTool(compilation, settings));
-    if (request.vendor == "require" && !run.missing.empty()) throw Error(run.missing);
-    return run;
+    return settings;
 }
 
-Accuracy evaluated(const Compilation& compilation) {
-    return dg::evaluate(compilation, evaluationSetOf(compilation.recipe));
+/// For a command that writes no vendor's file: only if it is asked for, or if a budget needs its scratch.
+VendorRun vendorRun(const Compilation& compilation, const Request& request) {
+    const bool budgetNeedsIt =
+        compilation.recipe.memoryBudget > 0 && compilation.flow.vendorTool && compilation.flow.vendorTool->figures;
+    if (request.vendor.empty() && !budgetNeedsIt) return {};
+    VendorRun run = valueOrThrow(runVendorTool(compilation, toolSettings(compilation, request)));
+    if (!run.missing.empty()) tell("note", {run.missing});
+    return run;
 }
 
 MemoryUse memoryOf(const Compilation& compilation, const VendorRun& vendor) {
@@ -76,9 +82,9 @@ MemoryUse memoryOf(const Compilation& compilation, const VendorRun& vendor) {
     return plan.memory;
 }
 
-/// `sqnrDb` is the worst output's, if the command has measured it.
-int checked(const Compilation& compilation, const Request& request, std::optional<double> sqnrDb = std::nullopt,
-            const VendorRun& vendor = {}) {
+/// The exit status that the user's gates give. The command may have the assessment already.
+int checked(const Compilation& compilation, const Request& request,
+            const std::optional<Assessment>& assessment = std::nullopt) {
     const Figures figures = figuresOf(compilation.partitioning());
     std::vector<std::string> failures;
     const auto check = [&](size_t count, const char* noun, const char* flag, std::optional<size_t> most) {
@@ -87,11 +93,13 @@ int checked(const Compilation& compilation, const Request& request, std::optiona
     };
     check(figures.partitions, "partition", "--max-partitions", request.maxPartitions);
     check(figures.cpuOps, "CPU op", "--max-cpu-ops", request.maxCpuOps);
-    if (request.minSqnr && !sqnrDb) sqnrDb = evaluated(compilation).worstOutputDb();
-    if (request.minSqnr && *sqnrDb < *request.minSqnr)
-        failures.push_back(fmt::format("an output has {:.2f} dB, but --min-sqnr is {:g}", *sqnrDb, *request.minSqnr));
-    if (const int64_t budget = compilation.recipe.memoryBudget; budget > 0)
-        if (const auto over = overBudget(memoryOf(compilation, vendor), budget)) failures.push_back(*over);
+    const auto require = [&](const Answer& answer) {
+        if (!answer.isYes()) failures.push_back(answer.message);
+    };
+    if (request.minSqnr) require(assessment ? assessment->right : checkRightness(compilation, request.minSqnr));
+    if (compilation.recipe.memoryBudget > 0)
+        require(assessment ? assessment->fits
+                           : assess(compilation, {}, vendorRun(compilation, request).scratchBytes()).fits);
     tell("check failed", failures);
     return failures.empty() ? kDone : kCheckNotMet;
 }
@@ -181,67 +189,85 @@ int run(const Request& request) {
 
 int explain(const Request& request) {
     const CompilationPtr compilation = compiled(open(request), request);
-    VendorRun vendor;
-    if (const auto answer = aboutOneStep(*compilation, request)) {
+    if (const auto answer = request.steps ? stepsText(*compilation) : aboutOneStep(*compilation, request)) {
         print(*answer);
-    } else if (request.steps) {
-        print(stepsText(*compilation));
-    } else {
-        if (!request.vendor.empty()) vendor = vendorRun(*compilation, request);
-        if (!vendor.missing.empty()) tell("note", {vendor.missing});
-        const auto offers = request.remedies ? remedyOffers(compilation) : std::vector<RemedyOffer>();
-        if (request.json) print(reportJson(*compilation, nullptr, vendor, request.remedies ? &offers : nullptr));
-        else print(explanationText(*compilation) + effectOfOverrides(compilation) + vendorText(vendor));
-        if (request.memory && !request.json) {
-            print("\n" + memoryText(memoryOf(*compilation, vendor), compilation->result()));
-            tell("no .pte", deploymentOf(*compilation).obstacles);
-        }
-        if (request.remedies && !request.json)
-            print(offers.empty() ? "\nNo remedy applies.\n" : "\n" + tableText(remedyTable(offers)));
+        return checked(*compilation, request);
     }
-    return checked(*compilation, request, std::nullopt, vendor);
+    const VendorRun vendor = vendorRun(*compilation, request);
+    const Assessment assessment =
+        assess(*compilation, checkRightness(*compilation, request.minSqnr), vendor.scratchBytes());
+    const auto offers = request.remedies ? remedyOffers(compilation) : std::vector<RemedyOffer>();
+    if (request.json) {
+        print(reportJson(*compilation, assessment, nullptr, vendor, request.remedies ? &offers : nullptr));
+        return checked(*compilation, request, assessment);
+    }
+    print(explanationText(*compilation) + effectOfOverrides(compilation) + vendorText(vendor));
+    if (request.memory) {
+        print("\n" + memoryText(memoryOf(*compilation, vendor), compilation->result(), compilation->model->signature));
+        tell("no .pte", deploymentOf(*compilation).obstacles);
+    }
+    if (request.remedies) print(offers.empty() ? "\nNo remedy applies.\n" : "\n" + tableText(remedyTable(offers)));
+    print("\n" + assessmentText(assessment));
+    return checked(*compilation, request, assessment);
 }
 
 int compile(const Request& request) {
     const CompilationPtr compilation = compiled(open(request), request);
-    const VendorRun vendor = vendorRun(*compilation, request);
-    const Export written = valueOrThrow(
-        exportArtifacts(*compilation, request.folder, vendor, {}, {request.converted, request.needsProgram}));
-    print(summarize(*compilation).headline() + "\n" + vendorText(vendor));
+    const Export written = valueOrThrow(exportArtifacts(*compilation, request.folder,
+                                                        {.converted = request.converted,
+                                                         .needsProgram = request.needsProgram,
+                                                         .tools = toolSettings(*compilation, request),
+                                                         .minSqnrDb = request.minSqnr}));
+    print(summarize(*compilation).headline() + "\n" + vendorText(written.vendor) + assessmentText(written.assessment));
+    if (written.isRefused()) {
+        tell("not exported", {written.assessment.right.message});
+        tell("note", {"'evaluate --sensitive' looks for cures, and --accept-loss exports the program as it is."});
+        return kCheckNotMet;
+    }
     for (const Path& file : written.files) print(file.string() + "\n");
     tell("note", written.notes);
-    return checked(*compilation, request, std::nullopt, vendor);
+    return checked(*compilation, request, written.assessment);
 }
 
 int simulate(const Request& request) {
     const ModelPtr model = open(request);
     const Tensors inputs = inputsFor(*sized(model, request), request);
     const CompilationPtr compilation = compiled(model, request);
-    const Simulation simulation = valueOrThrow(dg::simulate(*compilation, inputs, !request.tensors.empty()));
+    const Simulation simulation =
+        valueOrThrow(dg::simulate(*compilation, inputs, !request.tensors.empty(), {}, request.minSqnr));
+    // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
+    const bool asksSamples = !compilation->recipe.evaluation.empty() && !simulation.right.isNo() &&
+                             !(request.minSqnr && !request.input.empty());
+    const Assessment assessment =
+        assess(*compilation, asksSamples ? checkRightness(*compilation, request.minSqnr) : simulation.right,
+               vendorRun(*compilation, request).scratchBytes());
     tell("warning", simulation.warnings);
     FileTransaction files;
     if (!request.output.empty()) files.write(request.output, writeNpz(asOutputs(simulation.outputs)));
     if (!request.tensors.empty()) files.write(request.tensors, writeNpz(simulation.tensors));
     files.commit();
-    print(request.json ? reportJson(*compilation, &simulation) : simulationText(simulation));
-    return checked(*compilation, request, simulation.worstOutputDb());
+    print(request.json ? reportJson(*compilation, assessment, &simulation)
+                       : simulationText(simulation) + assessmentText(assessment));
+    return checked(*compilation, request, assessment);
 }
 
 int evaluate(const Request& request) {
     const CompilationPtr compilation = compiled(open(request), request);
-    const Accuracy accuracy = evaluated(*compilation);
+    const Accuracy accuracy = dg::evaluate(*compilation, evaluationSetOf(*compilation), {}, request.minSqnr);
+    const Assessment assessment = assess(*compilation, accuracy.right, vendorRun(*compilation, request).scratchBytes());
     std::optional<Sensitivity> ranking;
     if (request.sensitive || request.sensitiveSamples > 0)
-        ranking = findSensitiveLayers(compilation, evaluationSetOf(compilation->recipe),
+        ranking = findSensitiveLayers(compilation, evaluationSetOf(*compilation),
                                       request.sensitiveSamples > 0 ? request.sensitiveSamples : kSensitivitySamples);
     if (!request.output.empty()) writeFile(request.output, asBytes(accuracyCsv(*compilation, accuracy)));
-    print((request.json ? accuracyJson : accuracyText)(*compilation, accuracy, ranking ? &*ranking : nullptr));
-    return checked(*compilation, request, accuracy.worstOutputDb());
+    print((request.json ? accuracyJson : accuracyText)(*compilation, accuracy, assessment,
+                                                       ranking ? &*ranking : nullptr));
+    return checked(*compilation, request, assessment);
 }
 
 int bisect(const Request& request) {
     const CompilationPtr compilation = compiled(open(request), request);
-    const Bisection bisection = dg::bisect(*compilation, evaluationSetOf(compilation->recipe), request.tolerance);
+    const Bisection bisection = dg::bisect(*compilation, evaluationSetOf(*compilation), request.tolerance);
     print(request.json
               ? bisectionJson(bisection)
               : fmt::format("{}\n{}\n", tableText(bisectionTable(bisection)), printable(headlineOf(bisection))));
@@ -284,8 +310,8 @@ int draw(const Request& request) {
 }
 
 int report(const Request& request) {
-    return writeDocument(request, [](const CompilationPtr& compilation, layout::RowSolver& solver) {
-        return htmlReport(compilation, solver);
+    return writeDocument(request, [&](const CompilationPtr& compilation, layout::RowSolver& solver) {
+        return htmlReport(compilation, solver, {}, vendorRun(*compilation, request).scratchBytes(), request.minSqnr);
     });
 }
 

@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
             ->check(CLI::NonNegativeNumber)
             ->type_name("N");
         sub->add_option("--min-sqnr", request.minSqnr,
-                        "Exit with status 3 if an output's signal-to-noise ratio is lower")
+                        "Exit with status 3 unless each output has this signal-to-noise ratio, on other samples than "
+                        "the calibration's")
             ->check(CLI::Range(-200.0, 200.0))
             ->type_name("DB");
         sub->add_option("--save-recipe", request.saveRecipe,

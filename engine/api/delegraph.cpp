@@ -1,5 +1,6 @@
 #include "engine/api/include/delegraph/delegraph.h"
 
+#include "engine/analysis/rightness.h"
 #include "engine/analysis/summary.h"
 #include "engine/export/artifacts.h"
 #include "engine/export/reports.h"
@@ -7,6 +8,8 @@
 #include "engine/pipeline/recipe_json.h"
 
 #include <nlohmann/json.hpp>
+
+#include <mutex>
 
 namespace delegraph {
 namespace {
@@ -20,6 +23,11 @@ template <class Work> auto guarded(Work work) {
     return std::move(*result);
 }
 
+Answer published(const dg::Answer& answer) {
+    using enum Answer::Status;
+    return {answer.isYes() ? Yes : (answer.isNo() ? No : Unknown), answer.message, answer.node};
+}
+
 dg::Project changed(const dg::Project& project, std::string_view recipe) {
     return dg::within("the recipe", [&] { return dg::withEntries(project, dg::parseSettings(recipe), {}); });
 }
@@ -28,12 +36,23 @@ dg::Project changed(const dg::Project& project, std::string_view recipe) {
 
 struct Compilation::Parts {
     Parts(const dg::Project& project, const dg::CompilationPtr& previous) {
-        const bool isOpen = previous && previous->opened->path == project.model;
-        const dg::ModelPtr model = isOpen ? previous->opened : valueOrThrow(dg::openModel(project.model));
+        const bool isOpen =
+            previous && previous->opened->path == project.model && previous->recipe.method == project.recipe.method;
+        const dg::ModelPtr model =
+            isOpen ? previous->opened : valueOrThrow(dg::openModel(project.model, project.recipe.method));
         compiled = valueOrThrow(dg::compile(model, project.recipe, previous));
     }
 
+    const dg::Assessment& assessment() const {
+        std::call_once(m_assessed, [&] { m_assessment = dg::assess(*compiled, dg::checkRightness(*compiled)); });
+        return m_assessment;
+    }
+
     dg::CompilationPtr compiled;
+
+private:
+    mutable std::once_flag m_assessed;
+    mutable dg::Assessment m_assessment;
 };
 
 std::string version() { return DELEGRAPH_VERSION; }
@@ -80,12 +99,18 @@ std::vector<CpuOp> Compilation::cpuOps() const {
 
 std::vector<std::string> Compilation::warnings() const { return m_parts->compiled->warnings(); }
 
+Assessment Compilation::assessment() const {
+    const dg::Assessment found = guarded([&] { return m_parts->assessment(); });
+    return {published(found.right), published(found.fast), published(found.fits)};
+}
+
 std::string Compilation::explanation() const {
-    return guarded([&] { return dg::explanationText(*m_parts->compiled); });
+    return guarded(
+        [&] { return dg::explanationText(*m_parts->compiled) + "\n" + dg::assessmentText(m_parts->assessment()); });
 }
 
 std::string Compilation::report() const {
-    return guarded([&] { return dg::reportJson(*m_parts->compiled); });
+    return guarded([&] { return dg::reportJson(*m_parts->compiled, m_parts->assessment()); });
 }
 
 std::vector<double> Compilation::simulate(const std::filesystem::path& input,
@@ -100,11 +125,9 @@ std::vector<double> Compilation::simulate(const std::filesystem::path& input,
 }
 
 std::vector<std::filesystem::path> Compilation::exportTo(const std::filesystem::path& folder) const {
-    return guarded([&] {
-        const dg::Compilation& compiled = *m_parts->compiled;
-        compiled.requireRealRanges();
-        return valueOrThrow(dg::exportArtifacts(compiled, folder, valueOrThrow(dg::runVendorTool(compiled)))).files;
-    });
+    const dg::Export written = guarded([&] { return valueOrThrow(dg::exportArtifacts(*m_parts->compiled, folder)); });
+    if (written.isRefused()) throw NotRight("not exported: " + written.assessment.right.message);
+    return written.files;
 }
 
 } // namespace delegraph

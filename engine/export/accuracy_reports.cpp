@@ -80,7 +80,8 @@ std::string csvRow(const std::string& name, const std::string& module, const Thr
 
 } // namespace
 
-std::string accuracyText(const Compilation& compilation, const Accuracy& accuracy, const Sensitivity* sensitivity) {
+std::string accuracyText(const Compilation& compilation, const Accuracy& accuracy, const Assessment& assessment,
+                         const Sensitivity* sensitivity) {
     std::string text = tableText(layerTable(accuracy, *compilation.model->graph));
     text +=
         fmt::format("\nThe worst sample is {}\n{}", printable(accuracy.worst.name), tableText(outputTable(accuracy)));
@@ -90,12 +91,14 @@ std::string accuracyText(const Compilation& compilation, const Accuracy& accurac
     if (sensitivity && !sensitivity->layers.empty())
         text += fmt::format("The first is applied by the cures {}\n",
                             printable(join(sensitivity->layers.front().offered().entries, ", ")));
-    return text + "\n" + printable(headlineOf(accuracy)) + "\n";
+    return text + "\n" + printable(headlineOf(accuracy)) + "\n" + assessmentText(assessment);
 }
 
-std::string accuracyJson(const Compilation& compilation, const Accuracy& accuracy, const Sensitivity* sensitivity) {
+std::string accuracyJson(const Compilation& compilation, const Accuracy& accuracy, const Assessment& assessment,
+                         const Sensitivity* sensitivity) {
     Json json{{"format", kReportFormat},
               {"target", compilation.target.name},
+              {"assessment", assessmentJson(assessment)},
               {"samples", accuracy.samples},
               {"worst_sample", accuracy.worst.name},
               {"outputs", listOf(accuracy.outputs, errorJson)}};

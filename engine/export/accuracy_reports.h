@@ -1,11 +1,14 @@
 #pragma once
 
 #include "engine/analysis/accuracy_tables.h"
+#include "engine/analysis/assessment.h"
 
 namespace dg {
 
-std::string accuracyText(const Compilation& compilation, const Accuracy& accuracy, const Sensitivity* sensitivity);
-std::string accuracyJson(const Compilation& compilation, const Accuracy& accuracy, const Sensitivity* sensitivity);
+std::string accuracyText(const Compilation& compilation, const Accuracy& accuracy, const Assessment& assessment,
+                         const Sensitivity* sensitivity);
+std::string accuracyJson(const Compilation& compilation, const Accuracy& accuracy, const Assessment& assessment,
+                         const Sensitivity* sensitivity);
 /// A row for each output and layer. A spreadsheet takes no name for a formula, a number or a date.
 std::string accuracyCsv(const Compilation& compilation, const Accuracy& accuracy);
 

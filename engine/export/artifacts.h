@@ -1,25 +1,40 @@
 #pragma once
 
+#include "engine/analysis/assessment.h"
 #include "engine/export/vendor.h"
 
 namespace dg {
 
+struct ExportSettings {
+    /// The folder of the user's converted files; see `assembleProgram`.
+    Path converted = {};
+    /// Whether it is an error if no .pte can be made.
+    bool needsProgram = false;
+    ToolSettings tools = {};
+    /// The user's gate; see `RightnessCheck`.
+    std::optional<double> minSqnrDb = std::nullopt;
+    /// For this export alone. The recipe can say it for all.
+    bool acceptsLoss = false;
+};
+
 struct Export {
+    /// Nothing is written for a program that is not right, or is not shown to pass the gate, unless that is accepted.
+    bool isRefused() const { return files.empty(); }
+
+    Assessment assessment;
+    VendorRun vendor;
     std::vector<Path> files;
     /// What the user should know or do next.
     std::vector<std::string> notes;
 };
 
-struct ProgramSettings {
-    /// The folder of the user's converted files; see `assembleProgram`.
-    Path converted;
-    /// Whether it is an error if no .pte can be made.
-    bool required = false;
-};
+/// Whether its scales come from the model's example input, without the user having said so. It is then not exported.
+bool lacksSamples(const Compilation& compilation);
 
-/// Writes each partition's files, model.pte if it can be made, and report.json: all or none. Files of an earlier export
-/// that this one does not replace are removed, so that the folder never mixes two programs.
-Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const VendorRun& vendor = {},
-                               const Job& job = {}, const ProgramSettings& settings = {});
+/// Checks that the program is right, and runs the vendor's tool. Then writes each partition's files, model.pte if it
+/// can be made, and report.json: all or none. Files of an earlier export that this one does not replace are removed, so
+/// that the folder never mixes two programs.
+Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const ExportSettings& settings = {},
+                               const Job& job = {});
 
 } // namespace dg

@@ -11,7 +11,10 @@ std::string diagramDot(const Diagram& diagram);
 std::string diagramSvg(const Diagram& diagram, layout::RowSolver& solver, const Job& job = {});
 
 /// One self-contained page with the graph, the verdicts and the figures.
-std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& solver, const Job& job = {});
+/// The last two are for its assessment.
+std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& solver, const Job& job = {},
+                       std::optional<int64_t> scratchBytes = std::nullopt,
+                       std::optional<double> minSqnrDb = std::nullopt);
 
 struct PythonScript {
     std::string text;

@@ -1,5 +1,7 @@
 #include "engine/analysis/accuracy_tables.h"
+#include "engine/analysis/assessment.h"
 #include "engine/analysis/deployment.h"
+#include "engine/analysis/rightness.h"
 #include "engine/export/documents.h"
 #include "engine/support/text.h"
 
@@ -19,6 +21,9 @@ th, td { text-align: left; vertical-align: top; padding: .3rem .8rem .3rem 0; bo
 td:first-child { overflow-wrap: break-word; max-width: 18rem } th { color: #5f6368; font-weight: 600 }
 td.short, th { white-space: nowrap }
 .warning { background: #fbf0e7; border-left: 3px solid #c2590a; padding: .4rem .8rem }
+.assessment { display: grid; grid-template-columns: repeat(auto-fit, minmax(16rem, 1fr)); gap: .8rem; overflow-wrap: anywhere }
+.assessment div { background: #f6f7f8; border-top: 3px solid #9aa0a6; padding: .6rem .8rem }
+.assessment .yes { background: #e9f6f2; border-color: #23a58b } .assessment .no { background: #fcebea; border-color: #c5221f }
 svg { display: block; margin: auto; max-width: 100%; height: auto }
 </style>
 )";
@@ -38,9 +43,7 @@ std::string section(std::string_view title, const Table& table) {
                        join(table.rows, "", [&](const auto& cells) { return row(cells, "td"); }));
 }
 
-std::string accuracySections(const Compilation& compilation, const Job& job) {
-    auto accuracy = attempt([&] { return evaluate(compilation, evaluationSetOf(compilation.recipe), job); });
-    job.checkCancelled();
+std::string accuracySections(const Compilation& compilation, Result<Accuracy> accuracy) {
     if (!accuracy) return section("Accuracy", {{"Not simulated"}, {{accuracy.error().what()}}});
     // The page starts with those, and only the layers that lose most are listed.
     constexpr size_t kLayers = 10;
@@ -52,6 +55,13 @@ std::string accuracySections(const Compilation& compilation, const Job& job) {
 }
 
 std::string warningOf(std::string_view text) { return fmt::format("<p class=\"warning\">{}</p>\n", asMarkup(text)); }
+
+std::string assessmentCards(const Assessment& assessment) {
+    const auto card = [](const std::vector<std::string>& row) {
+        return fmt::format("<div class=\"{1}\"><b>{0}: {1}</b><br>{2}</div>", row[0], row[1], asMarkup(row[2]));
+    };
+    return fmt::format("<div class=\"assessment\">{}</div>\n", join(assessmentTable(assessment).rows, "\n", card));
+}
 
 /// Steps run to the right, and addresses upwards.
 std::string arenaSvg(const MemoryUse& memory) {
@@ -71,13 +81,12 @@ std::string memorySections(const Compilation& compilation) {
     if (!plan) return "<h2>Memory</h2>\n" + warningOf(plan.error().what());
     std::string html =
         fmt::format("<h2>Memory</h2>\n<p>{}</p>\n{}\n", headlineOf(plan->memory), arenaSvg(plan->memory));
-    if (const auto over = overBudget(plan->memory, compilation.recipe.memoryBudget))
-        html += warningOf("Too large: " + *over);
+
     for (const std::string& obstacle : plan->obstacles) html += warningOf("No .pte can be written: " + obstacle);
     return html +
            fmt::format("<p>Kernels to link: <code style=\"overflow-wrap: anywhere\">{}</code></p>\n",
                        asMarkup(kernelListOf(plan->memory))) +
-           section("Inputs and outputs", boundaryTable(compilation.result()));
+           section("Inputs and outputs", boundaryTable(compilation.result(), compilation.model->signature));
 }
 
 Table recipeTable(const Compilation& compilation) {
@@ -89,17 +98,23 @@ Table recipeTable(const Compilation& compilation) {
 
 } // namespace
 
-std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& solver, const Job& job) {
+std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& solver, const Job& job,
+                       std::optional<int64_t> scratchBytes, std::optional<double> minSqnrDb) {
     const Causes causes(*compilation);
     const auto offers = remedyOffers(compilation, job);
     const std::string name = asMarkup(compilation->model->path.filename().string());
     std::string html =
         kHead + fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<p class=\"lead\">{1} · {2}</p>\n", name,
                             asMarkup(compilation->target.title), summarize(*compilation).headline());
+    const auto accuracy =
+        attempt([&] { return evaluate(*compilation, evaluationSetOf(*compilation), job, minSqnrDb); });
+    job.checkCancelled();
+    html += assessmentCards(
+        assess(*compilation, accuracy ? accuracy->right : checkRightness(*compilation, minSqnrDb, job), scratchBytes));
     for (const std::string& warning : compilation->warnings()) html += warningOf(warning);
     html += section("Blockers", blockerTable(*compilation, blockersOf(*compilation, causes), offers)) +
             section("Remedies", remedyTable(offers)) + section("Partitions", partitionTable(*compilation)) +
-            accuracySections(*compilation, job) + memorySections(*compilation) +
+            accuracySections(*compilation, accuracy) + memorySections(*compilation) +
             section("CPU ops", cpuOpTable(*compilation, causes)) + section("Recipe", recipeTable(*compilation));
     return html + "<h2>Graph</h2>\n" + diagramSvg(diagramAt(*compilation, kPartitionStep), solver, job) +
            "</body></html>\n";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/assessment.h"
 #include "engine/analysis/summary.h"
 
 #include <nlohmann/json.hpp>
@@ -18,6 +19,15 @@ template <class Range, class Describe> Json listOf(const Range& items, Describe 
     Json list = Json::array();
     for (const auto& item : items) list.push_back(describe(item));
     return list;
+}
+
+inline Json assessmentJson(const Assessment& assessment) {
+    Json json;
+    for (const auto& [key, answer] : assessment.answers()) {
+        json[key] = {{"status", answer.word()}, {"message", answer.message}};
+        if (!answer.node.empty()) json[key]["node"] = answer.node;
+    }
+    return json;
 }
 
 inline Json figuresJson(const Figures& figures) {

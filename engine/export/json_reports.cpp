@@ -1,6 +1,7 @@
 #include "engine/analysis/deployment.h"
 #include "engine/export/json.h"
 #include "engine/export/reports.h"
+#include "engine/ir/text_form.h"
 #include "engine/kernels/movement.h"
 
 namespace dg {
@@ -12,7 +13,7 @@ Json typeJson(const Type& type) {
     return json;
 }
 
-void addInputsAndOutputs(Json& json, const Graph& graph, const passes::Boundary& boundary) {
+void addInputsAndOutputs(Json& json, const Graph& graph, const passes::Boundary& boundary, const Signature& signature) {
     const auto add = [](Json& list, const std::string& name, Type type, const std::vector<QuantPtr>& quants) {
         if (!quants.empty()) type.quant = quants[list.size()];
         list.push_back({{"name", name}});
@@ -20,12 +21,19 @@ void addInputsAndOutputs(Json& json, const Graph& graph, const passes::Boundary&
         list.back()["dim_order"] = kernels::identityOrder(type.rank());
     };
     Json inputs = Json::array(), outputs = Json::array();
-    for (const NodeId input : graph.inputs)
-        add(inputs, graph.node(input).name, graph.node(input).type(), boundary.inputs);
+    for (const NodeId id : graph.inputs) {
+        const Node& input = graph.node(id);
+        add(inputs, input.name, input.type(), boundary.inputs);
+        if (const Ints order = dimOrderOf(signature, input.name); !order.empty()) inputs.back()["dim_order"] = order;
+    }
     for (const Value output : graph.outputs)
         add(outputs, fmt::format("output_{}", outputs.size()), graph.type(output), boundary.outputs);
     json["inputs"] = inputs;
     json["outputs"] = outputs;
+    for (size_t position = 0; position < signature.size(); ++position)
+        if (const ModelArgument& argument = signature[position]; argument.fixed)
+            json["fixed_arguments"].push_back(
+                {{"name", argument.name}, {"position", position}, {"value", toText(*argument.fixed)}});
 }
 
 Json refusalJson(const Refusal& refusal) {
@@ -121,7 +129,7 @@ Json partitionJson(const Graph& graph, const PartitionSummary& partition, int id
 std::string modelJson(const Model& model) {
     const ModelFacts facts = factsOf(model);
     Json json{{"format", kReportFormat}, {"kind", model.format}};
-    addInputsAndOutputs(json, *model.graph, {});
+    addInputsAndOutputs(json, *model.graph, {}, model.signature);
     json["ops"] = facts.opCounts;
     json["opaque"] = listOf(facts.opaqueNodes, [](const Node* node) {
         return Json{{"node", node->name}, {"op", node->opName()}, {"message", node->attrs.text("why")}};
@@ -131,11 +139,9 @@ std::string modelJson(const Model& model) {
     json["dynamic_inputs"] = model.dynamicInputs;
     json["has_example_input"] = !model.exampleInputs.empty();
     json["warnings"] = model.warnings;
+    if (!model.methods.empty()) json.update({{"method", model.method}, {"methods", model.methods}});
     if (model.memory)
-        json.update({{"method", model.method},
-                     {"methods", model.methods},
-                     {"delegates", listOf(model.delegates, delegateJson)},
-                     {"memory", memoryJson(*model.memory)}});
+        json.update({{"delegates", listOf(model.delegates, delegateJson)}, {"memory", memoryJson(*model.memory)}});
     return printed(json);
 }
 
@@ -145,13 +151,14 @@ std::string tablesJson(const std::vector<std::pair<std::string, Table>>& tables)
     return printed(json);
 }
 
-std::string reportJson(const Compilation& compilation, const Simulation* simulation, const VendorRun& vendor,
-                       const std::vector<RemedyOffer>* offers, std::string_view programFile) {
+std::string reportJson(const Compilation& compilation, const Assessment& assessment, const Simulation* simulation,
+                       const VendorRun& vendor, const std::vector<RemedyOffer>* offers, std::string_view programFile) {
     const Causes causes(compilation);
     const Summary summary = summarize(compilation);
     const Partitioning& partitioning = compilation.partitioning();
     const State& result = compilation.result();
     Json json{{"format", kReportFormat}, {"target", compilation.target.name}, {"options", compilation.options}};
+    json["assessment"] = assessmentJson(assessment);
     int id = 0;
     json["partitions"] = listOf(summary.partitions, [&](const PartitionSummary& partition) {
         return partitionJson(partitioning.graph(), partition, id++);
@@ -174,15 +181,16 @@ std::string reportJson(const Compilation& compilation, const Simulation* simulat
     if (result.statistics) json["calibration_samples"] = result.statistics->samples;
     json["warnings"] = compilation.warnings();
     if (simulation) std::ranges::copy(simulation->warnings, std::back_inserter(json["warnings"]));
-    addInputsAndOutputs(json, *result.graph, result.boundary);
+    addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
     if (!programFile.empty()) json["program"] = programFile;
     if (auto plan = attempt([&] { return deploymentOf(compilation); })) {
         plan->memory.scratchBytes = vendor.scratchBytes();
         json["without_kernel"] = plan->obstacles;
         json["memory"] = memoryJson(plan->memory);
         if (compilation.recipe.memoryBudget > 0)
-            json["memory"].update({{"budget_bytes", compilation.recipe.memoryBudget},
-                                   {"fits", !overBudget(plan->memory, compilation.recipe.memoryBudget)}});
+            json["memory"].update(
+                {{"budget_bytes", compilation.recipe.memoryBudget},
+                 {"fits", assessment.fits.status == Answer::Status::Unknown ? Json() : Json(assessment.fits.isYes())}});
     }
     if (simulation) {
         for (size_t i = 0; i < simulation->outputs.size(); ++i)

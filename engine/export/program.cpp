@@ -18,6 +18,7 @@ Program assembleProgram(const Compilation& compilation, const VendorRun& vendor,
     if (!plan->obstacles.empty())
         return missing(fmt::format("{}. Replace such ops in the model.", join(plan->obstacles, "; ")));
 
+    std::optional<int64_t> scratchBytes;
     for (const Node& node : compilation.result().graph->nodes) {
         if (!node.is(kDelegate)) continue;
         const size_t index = node.attrs.integer("partition");
@@ -39,8 +40,9 @@ Program assembleProgram(const Compilation& compilation, const VendorRun& vendor,
                                                            ? delegation.payload(*node.attrs.graph("body"), file.bytes)
                                                            : file.bytes;
                                             })};
+        if (!converted.empty()) scratchBytes = std::max(scratchBytes.value_or(0), neutronScratchBytes(file.bytes));
     }
-    return {pte::write(plan->method)};
+    return {pte::write(plan->method), {}, scratchBytes};
 }
 
 } // namespace dg

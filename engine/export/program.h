@@ -11,6 +11,8 @@ struct Program {
     Bytes bytes;
     /// Then the reason, and what to do.
     std::string missing;
+    /// The most that one of the converted files asks for.
+    std::optional<int64_t> scratchBytes = std::nullopt;
 };
 
 /// `converted` is the folder that holds the user's converted files, for a target whose converter we cannot run. Rejects

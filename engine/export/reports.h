@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/arithmetic.h"
+#include "engine/analysis/assessment.h"
 #include "engine/analysis/comparison.h"
 #include "engine/analysis/simulation.h"
 #include "engine/analysis/tensor_values.h"
@@ -15,9 +16,9 @@ std::string modelJson(const Model& model);
 std::string explanationText(const Compilation& compilation);
 std::string stepsText(const Compilation& compilation);
 std::string simulationText(const Simulation& simulation);
-std::string reportJson(const Compilation& compilation, const Simulation* simulation = nullptr,
-                       const VendorRun& vendor = {}, const std::vector<RemedyOffer>* offers = nullptr,
-                       std::string_view programFile = {});
+std::string reportJson(const Compilation& compilation, const Assessment& assessment,
+                       const Simulation* simulation = nullptr, const VendorRun& vendor = {},
+                       const std::vector<RemedyOffer>* offers = nullptr, std::string_view programFile = {});
 /// The arena, the program's inputs and outputs, and the kernels to link.
 std::string memoryText(const MemoryUse& memory, const State& program, const Signature& signature);
 /// One node of a diagram: its verdict, details and values.

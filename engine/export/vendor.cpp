@@ -50,7 +50,7 @@ std::string VendorRun::Partition::figuresText() const {
 }
 
 std::optional<int64_t> VendorRun::scratchBytes() const {
-    std::optional<int64_t> most;
+    std::optional<int64_t> most = convertedScratchBytes;
     for (const Partition& partition : partitions)
         for (const Figure& figure : partition.figures)
             if (figure.key == "scratch_bytes") most = std::max(most.value_or(0), static_cast<int64_t>(figure.value));
@@ -60,7 +60,10 @@ std::optional<int64_t> VendorRun::scratchBytes() const {
 Result<VendorRun> runVendorTool(const Compilation& compilation, const ToolSettings& settings, const Job& job) {
     return attempt([&] {
         VendorRun run;
-        if (!compilation.flow.vendorTool || compilation.result().artifacts->empty()) return run;
+        if (settings.use == ToolSettings::Use::Skipped || !compilation.flow.vendorTool ||
+            compilation.result().artifacts->empty())
+            return run;
+        compilation.requireRealRanges();
         const VendorTool& tool = *compilation.flow.vendorTool;
         const auto& artifacts = *compilation.result().artifacts;
         const bool located = settings.paths.contains(tool.program);
@@ -73,6 +76,7 @@ Result<VendorRun> runVendorTool(const Compilation& compilation, const ToolSettin
                                       located ? fmt::format("{}: {}", program, version.errors)
                                               : fmt::format("no '{}' on PATH", program),
                                       "*" + tool.outputSuffix, tool.installCommand);
+            if (settings.use == ToolSettings::Use::Required) throw Error(run.missing);
             return run;
         }
         run.version = versionIn(version.output);

@@ -8,6 +8,9 @@ namespace dg {
 
 /// Where vendor tools are. This is no part of a recipe: a file from elsewhere must not choose a program to run.
 struct ToolSettings {
+    enum class Use { IfFound, Required, Skipped };
+
+    Use use = Use::IfFound;
     /// By program name. Others are looked for on PATH.
     std::map<std::string, Path> paths;
     std::chrono::milliseconds deadline = std::chrono::minutes(10);
@@ -27,6 +30,8 @@ struct VendorRun {
     /// When the tool was not found: says so, and how to get it. There are then no partitions.
     std::string missing;
     std::vector<Partition> partitions;
+    /// Where the user has run the vendor's converter instead.
+    std::optional<int64_t> convertedScratchBytes;
 };
 
 /// Gives each artifact to the target's vendor tool, if it has one. An error holds the tool's message and the partition.

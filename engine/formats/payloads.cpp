@@ -195,6 +195,11 @@ Bytes ethosPayload(const Graph& partition, ByteView velaOutput) {
     return stream;
 }
 
+int64_t neutronScratchBytes(ByteView convertedTflite) {
+    const Graph converted = readTflite(convertedTflite);
+    return neutronNodeOf(converted).outputs.at(converted.outputs.size()).byteCount();
+}
+
 Bytes neutronPayload(const Graph& partition, ByteView convertedTflite) {
     const Graph converted = readTflite(convertedTflite);
     const Node& node = neutronNodeOf(converted);

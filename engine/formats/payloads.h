@@ -29,6 +29,8 @@ Bytes ethosPayload(const Graph& partition, ByteView velaOutput);
 Bytes neutronPayload(const Graph& partition, ByteView convertedTflite);
 
 int64_t velaScratchBytes(ByteView velaOutput);
+/// For a file that `neutronPayload` has accepted.
+int64_t neutronScratchBytes(ByteView convertedTflite);
 
 struct PayloadHeader {
     Facts facts;

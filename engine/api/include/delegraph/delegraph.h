@@ -32,6 +32,27 @@ struct CpuOp {
     std::vector<Reason> reasons;
 };
 
+/// What `exportTo` throws for a program that is not right. The recipe's "accept_loss": true exports it all the same.
+class NotRight : public Error {
+public:
+    using Error::Error;
+};
+
+struct Answer {
+    /// What was not measured is unknown.
+    enum class Status { Unknown, Yes, No };
+
+    Status status = Status::Unknown;
+    std::string message;
+    /// The layer to look at; may be empty.
+    std::string node;
+};
+
+/// Is it right, is it fast enough, and does it fit?
+struct Assessment {
+    Answer right, fast, fits;
+};
+
 /// A model, compiled with one recipe. It never changes, is cheap to copy, and may be used from several threads.
 class Compilation {
 public:
@@ -45,6 +66,8 @@ public:
     std::vector<std::vector<std::string>> partitions() const;
     std::vector<CpuOp> cpuOps() const;
     std::vector<std::string> warnings() const;
+    /// The first call runs the program on a few samples. The next two functions hold it too.
+    Assessment assessment() const;
     /// What `delegraph-cli explain` prints, and what it prints with --json.
     std::string explanation() const;
     std::string report() const;
@@ -53,7 +76,7 @@ public:
     /// Gives each output's signal-to-noise ratio against the float model, in dB.
     std::vector<double> simulate(const std::filesystem::path& input, const std::filesystem::path& output) const;
     /// Writes what `delegraph-cli compile` does, all or none, and gives the files. It runs the target's vendor tool if
-    /// that is on PATH.
+    /// that is on PATH. A quantized model needs the recipe's "calibration": samples, or the word "example".
     std::vector<std::filesystem::path> exportTo(const std::filesystem::path& folder) const;
 
 private:
