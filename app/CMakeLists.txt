@@ -19,7 +19,7 @@ pkg_check_modules(graphviz REQUIRED IMPORTED_TARGET libgvc)
 add_executable(delegraph-layout layout_worker/main.cpp)
 target_link_libraries(delegraph-layout PRIVATE PkgConfig::graphviz)
 
-add_library(delegraph_window STATIC desktop/main_window.cpp desktop/commands.cpp desktop/file_commands.cpp
+add_library(delegraph_window STATIC desktop/main_window.cpp desktop/commands.cpp desktop/export_commands.cpp desktop/file_commands.cpp
             desktop/view_commands.cpp)
 set_target_properties(delegraph_window PROPERTIES AUTOMOC ON)
 target_link_libraries(delegraph_window PUBLIC delegraph_views)

@@ -111,7 +111,7 @@ void MainWindow::addCalibrationChooser() {
     addCommand(menu, "calibrateOnFolder", tr("Samples from a F&older…"), {}, Needs::Model,
                [this] { choosePath(&Recipe::calibration, true); });
     addCommand(menu, "calibrateOnExample", tr("The Model's &Example Input"), {}, Needs::Model,
-               [this] { m_document.setPath(&Recipe::calibration, {}); });
+               [this] { m_document.calibrateOnExample(); });
     button->setObjectName("calibration");
     button->setMenu(menu);
     button->setPopupMode(QToolButton::InstantPopup);
@@ -119,7 +119,8 @@ void MainWindow::addCalibrationChooser() {
         const CompilationPtr& compilation = m_document.compilation();
         const Step* step = compilation ? compilation->step("calibrate") : nullptr;
         QString text = m_document.model()->exampleInputs.empty() ? tr("noise") : tr("example input");
-        if (!m_document.recipe().calibration.empty()) text = step ? qt(step->outcome) : tr("samples");
+        if (!calibrationOf(m_document.recipe(), m_document.model()->path).empty())
+            text = step ? qt(step->outcome) : tr("samples");
         button->setText(((compilation && !step) || m_document.model()->isArtifact ? tr("not needed") : text) + "  ");
     });
     addLabelled(*m_toolBar, tr("&Calibration"), button);
@@ -228,20 +229,7 @@ void MainWindow::addRunActions() {
     addCommand(menu, "bisect", tr("&Bisect the Steps"), {}, Needs::Compilation, [this] { m_document.bisect(); });
     menu->addSeparator();
     addVendorActions(menu);
-    QAction* exportFiles = addCommand(menu, "export", tr("&Export…"), tr("Ctrl+E"), Needs::Compilation, [this] {
-        ask(tr("Export to a folder"), QFileDialog::Directory, {},
-            [this](const Path& folder) { m_document.exportTo(folder); });
-    });
-    QAction* assemble =
-        addCommand(menu, "assemble", tr("&Assemble the .pte from Converted Files…"), {}, Needs::Compilation, [this] {
-            ask(tr("The folder of the export and its converted files"), QFileDialog::Directory, {},
-                [this](const Path& folder) { m_document.exportTo(folder, true); });
-        });
-    connect(&m_document, &Document::compilationChanged, assemble, [this, assemble] {
-        assemble->setVisible(m_document.compilation() &&
-                             !m_document.compilation()->flow.delegation.convertedSuffix.empty());
-    });
-    m_toolBar->addActions({simulate, exportFiles});
+    m_toolBar->addActions({simulate, addExportActions(menu)});
 }
 
 } // namespace dg

@@ -85,6 +85,10 @@ void MainWindow::afterOfferingToSave(const std::function<void()>& proceed) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+    if (m_document.isWriting()) {
+        event->ignore();
+        return closeOnceWritten();
+    }
     if (!m_project.hasUnsavedChanges()) return;
     event->ignore();
     afterOfferingToSave([this] {
@@ -129,19 +133,26 @@ void MainWindow::addFileActions() {
     addCommand(menu, "reload", tr("&Reload"), QKeySequence::Refresh, Needs::Model, [this] { m_document.reload(); });
     QMenu* methods = menu->addMenu(tr("&Method"));
     methods->menuAction()->setVisible(false);
-    connect(&m_document, &Document::modelChanged, methods, [this, methods] {
-        const Model& model = *m_document.model();
-        methods->clear();
-        methods->menuAction()->setVisible(model.methods.size() > 1);
-        for (const std::string& name : model.methods) {
-            QAction* action = methods->addAction(qt(printable(name)).replace('&', "&&"), this, [this, name] {
-                m_document.open(m_document.model()->path, m_document.recipe(), name);
-            });
-            action->setObjectName(qt("method:" + name));
-            action->setCheckable(true);
-            action->setChecked(name == model.method);
-        }
-    });
+    // Queued, because choosing one would otherwise delete its action while it runs.
+    connect(
+        &m_document, &Document::compilationChanged, methods,
+        [this, methods] {
+            const Model& model = *m_document.model();
+            methods->clear();
+            methods->menuAction()->setVisible(model.methods.size() > 1);
+            for (const std::string& name : model.methods) {
+                QAction* action = methods->addAction(qt(printable(name)).replace('&', "&&"), this, [this, name] {
+                    Recipe recipe = m_document.recipe();
+                    recipe.method = name;
+                    if (m_document.model()->isArtifact) m_document.open(m_document.model()->path, recipe);
+                    else m_document.setRecipe(recipe, tr("Choose %1").arg(qt(printable(name))));
+                });
+                action->setObjectName(qt("method:" + name));
+                action->setCheckable(true);
+                action->setChecked(name == model.method);
+            }
+        },
+        Qt::QueuedConnection);
     menu->addSeparator();
     addCommand(menu, "loadRecipe", tr("&Load Recipe…"), {}, Needs::Model, [this] {
         ask(tr("Load a recipe"), QFileDialog::ExistingFile, projectFiles(), [this](const Path& path) {
@@ -164,8 +175,10 @@ void MainWindow::addFileActions() {
               [this](const Path& path) { exportPicture(path); });
     addExport("exportReport", tr("Export R&eport"), Needs::Compilation, tr("Web pages (*.html)"), "html",
               [this](const Path& path) {
-                  m_document.saveWhenMade(path, [compilation = m_document.compilation(), solver = m_canvas->solver()](
-                                                    const Job& job) { return htmlReport(compilation, *solver, job); });
+                  m_document.saveWhenMade(path, [compilation = m_document.compilation(), solver = m_canvas->solver(),
+                                                 scratchBytes = m_document.vendorRun().scratchBytes()](const Job& job) {
+                      return htmlReport(compilation, *solver, job, scratchBytes);
+                  });
               });
     addExport("exportAccuracy", tr("Export Acc&uracy"), Needs::Simulation, tr("Tables (*.csv)"), "csv",
               [this](const Path& path) {

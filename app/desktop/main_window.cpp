@@ -2,6 +2,7 @@
 #include "app/desktop/main_window.h"
 
 #include "engine/support/text.h"
+#include "views/panels/assessment_view.h"
 #include "views/panels/banner.h"
 #include "views/panels/data_panel.h"
 #include "views/panels/diff_view.h"
@@ -123,6 +124,7 @@ QWidget* MainWindow::makeWorkspace() {
                            {m_compare, tr("Compare")}});
     graph->setObjectName("views");
     auto* results = new ResultTabs(m_document);
+    connect(statusBar()->findChild<AssessmentView*>(), &AssessmentView::memoryWanted, results, &ResultTabs::showMemory);
     QSplitter* middle = splitter(Qt::Vertical, {graph, results}, {470, 160}, 0);
     connect(results, &ResultTabs::roomWanted, middle, [middle](int height) {
         const int all = middle->sizes()[0] + middle->sizes()[1], given = std::min(height, all * 11 / 20);

@@ -46,6 +46,13 @@ private:
     QList<QAction*> addLessonActions(const Path& folder);
     void choosePath(Path Recipe::* which, bool isFolder);
     void addVendorActions(QMenu* menu);
+    /// Gives the one that exports.
+    QAction* addExportActions(QMenu* menu);
+    /// A quantized export needs samples, or the user's word that the example input will do.
+    void afterOfferingSamples(const std::function<void()>& proceed);
+    void offerCures(const Path& folder, ExportSettings settings, const Answer& right);
+    /// Unless what is being written fails, since the user should then see why.
+    void closeOnceWritten();
 
     enum class Needs { Nothing, Model, Compilation, Simulation };
     QAction* addCommand(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut, Needs needs,
@@ -71,6 +78,8 @@ private:
     QStackedWidget* m_pages;
     QToolBar* m_toolBar;
     QAction* m_open = nullptr;
+    /// Lives while the window waits to close.
+    std::unique_ptr<QObject> m_closing;
     std::vector<std::pair<QAction*, Needs>> m_commands;
 };
 

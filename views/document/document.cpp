@@ -32,11 +32,12 @@ void Document::refreshMemory() {
     if (m_findings && m_findings->deployment)
         m_memory.emplace(m_findings->deployment->memory).scratchBytes = m_vendorRun.scratchBytes();
     emit memoryChanged();
+    setRightness(m_assessment ? m_assessment->right : Answer());
 }
 
-void Document::open(const Path& path, const Recipe& recipe, const std::string& method) {
+void Document::open(const Path& path, const Recipe& recipe) {
     m_opening.restart(
-        tr("Opening"), [path, method](const Job&) { return openModel(path, method); },
+        tr("Opening"), [path, method = recipe.method](const Job&) { return openModel(path, method); },
         [this, recipe](const Result<ModelPtr>& opened) {
             if (!failed(opened)) adopt(*opened, recipe);
         });
@@ -45,6 +46,7 @@ void Document::open(const Path& path, const Recipe& recipe, const std::string& m
 void Document::adopt(ModelPtr model, const Recipe& recipe) {
     m_undoStack.clear();
     m_model = std::move(model);
+    m_openedMethod = recipe.method;
     m_lastGood = nullptr;
     m_wantedStep = kPartitionStep;
     m_diagram = nullptr;
@@ -61,10 +63,11 @@ void Document::adopt(ModelPtr model, const Recipe& recipe) {
 
 void Document::reload() {
     m_opening.restart(
-        tr("Opening"), [path = m_model->path, method = m_model->method](const Job&) { return openModel(path, method); },
-        [this](const Result<ModelPtr>& opened) {
+        tr("Opening"), [path = m_model->path, method = m_recipe.method](const Job&) { return openModel(path, method); },
+        [this, method = m_recipe.method](const Result<ModelPtr>& opened) {
             if (failed(opened)) return;
             m_model = *opened;
+            m_openedMethod = method;
             if (m_model->isArtifact) setFindings(nullptr);
             applyRecipe(m_recipe);
             announce(Message::Kind::Note,
@@ -96,7 +99,8 @@ void Document::setSkipped(const std::string& pass, bool skipped) {
 
 void Document::applyRecipe(const Recipe& recipe) {
     m_recipe = recipe;
-    for (LatestJob* job : {&m_advising, &m_simulating, &m_searching}) job->cancel();
+    if (m_model && recipe.method != m_openedMethod) return reload();
+    for (LatestJob* job : {&m_advising, &m_checking, &m_simulating, &m_searching}) job->cancel();
     if (m_model && m_model->isArtifact) m_compiling.cancel();
     else if (m_model)
         m_compiling.restart(
@@ -148,6 +152,7 @@ void Document::setFindings(std::shared_ptr<const Findings> findings) {
     m_estimating.cancel();
     m_vendorRun = {};
     redraw();
+    checkInBackground();
     advise();
     followCompilationWithAccuracy();
     emit compilationChanged();
@@ -262,68 +267,13 @@ std::optional<ScaleStory> Document::selectedScale() const {
     return m_findings && selectedNode() ? m_findings->causes.scaleOf(*m_diagram->graph, *selectedNode()) : std::nullopt;
 }
 
-bool Document::save(const Path& path, ByteView bytes) {
-    if (failed(attempt([&] { return writeFile(path, bytes), true; }))) return false;
-    announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
-    return true;
-}
-
-void Document::saveWhenMade(const Path& path, const std::function<std::string(const Job&)>& make) {
-    m_saving.restart(
-        tr("Writing"), [make](const Job& job) { return attempt([&] { return make(job); }); },
-        [this, path](const Result<std::string>& text) {
-            if (!failed(text)) save(path, asBytes(*text));
-        });
-}
-
-void Document::runVendorTool() {
-    m_estimating.restart(
-        tr("Starting the vendor's tool"),
-        [compilation = m_compilation, settings = toolSettings](const Job& job) {
-            return dg::runVendorTool(*compilation, settings, job);
-        },
-        [this](const Result<VendorRun>& run) {
-            if (failed(run)) return;
-            if (!run->missing.empty()) announce(Message::Kind::Warning, qt(run->missing));
-            m_vendorRun = *run;
-            emit vendorRunChanged();
-        });
-}
-
-void Document::runAndSave(const Path& input, const Path& output) {
-    saveWhenMade(output, [model = m_model, input, images = m_recipe.images](const Job& job) {
-        return std::string(asText(
-            writeNpz(asOutputs(run(*model->graph, valueOrThrow(readInputs(model->graph, input, images)), {}, job)))));
-    });
-}
-
-void Document::exportTo(const Path& folder, bool withConverted) {
-    const auto work = [compilation = m_compilation, folder, withConverted, settings = toolSettings](const Job& job) {
-        return attempt([&] {
-            compilation->requireRealRanges();
-            const VendorRun vendor = valueOrThrow(dg::runVendorTool(*compilation, settings, job));
-            return std::pair(
-                valueOrThrow(exportArtifacts(*compilation, folder, vendor, job, {withConverted ? folder : Path()})),
-                vendor);
-        });
-    };
-    m_exporting.restart(tr("Exporting"), work, [this, folder, exported = m_compilation](const auto& result) {
-        if (failed(result)) return;
-        const auto& [written, vendor] = *result;
-        const std::string names = join(written.files, ", ", [](const Path& file) { return file.filename().string(); });
-        announce(vendor.missing.empty() ? Message::Kind::Note : Message::Kind::Warning,
-                 tr("Wrote %1 to %2. %3").arg(qt(names), qt(folder.string()), qt(join(written.notes, " "))).trimmed());
-        if (exported != m_compilation) return;
-        m_vendorRun = vendor;
-        emit vendorRunChanged();
-    });
-}
-
 std::vector<Message> Document::messages() const {
     std::vector<Message> all;
     if (m_model)
         for (const std::string& warning : m_compilation ? m_compilation->warnings() : m_model->warnings)
             all.push_back({Message::Kind::Warning, qt(warning)});
+    if (m_assessment && m_assessment->right.isNo())
+        all.push_back({Message::Kind::Error, tr("The program is not right. %1").arg(qt(m_assessment->right.message))});
     all.insert(all.end(), m_announcements.begin(), m_announcements.end());
     return all;
 }
@@ -340,13 +290,14 @@ const LatestJob* Document::runningJob() const {
 
 void Document::cancel() {
     // The compilation on show belongs to an earlier recipe, so it must not be exported as this one's.
-    const bool wasCompiling = m_compiling.isRunning();
+    const bool wasCompiling = m_compiling.isRunning(), wasChecking = isChecking();
     for (LatestJob* job : jobsOf(*this))
         if (job != &m_drawing) job->cancel();
     if (!m_accuracy) {
         m_simulatedOn.reset();
         emit accuracyChanged();
     }
+    if (wasChecking) setRightness({.message = "The check was cancelled."});
     if (wasCompiling) setFindings(nullptr);
     announce(Message::Kind::Note,
              wasCompiling ? tr("Cancelled. Undo or change the recipe to compile again.") : tr("Cancelled."));

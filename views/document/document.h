@@ -2,11 +2,13 @@
 
 #include "engine/analysis/accuracy.h"
 #include "engine/analysis/arithmetic.h"
+#include "engine/analysis/assessment.h"
 #include "engine/analysis/bisection.h"
 #include "engine/analysis/deployment.h"
 #include "engine/analysis/remedy_offers.h"
 #include "engine/analysis/sensitivity.h"
 #include "engine/analysis/tensor_values.h"
+#include "engine/export/artifacts.h"
 #include "engine/export/vendor.h"
 #include "views/document/latest_job.h"
 
@@ -43,7 +45,7 @@ public:
     Document();
 
     /// On failure the open model stays.
-    void open(const Path& path, const Recipe& recipe, const std::string& method = {});
+    void open(const Path& path, const Recipe& recipe);
     void adopt(ModelPtr model, const Recipe& recipe);
     /// Reads the file again, and keeps the recipe, its history and the view.
     void reload();
@@ -57,6 +59,7 @@ public:
     void setCures(const std::vector<std::string>& entries, bool chosen);
     bool hasCures(const std::vector<std::string>& entries) const;
     void setPath(Path Recipe::* which, const Path& path);
+    void calibrateOnExample();
     QUndoStack& undoStack() { return m_undoStack; }
 
     /// Null until the first compilation is done, and after one that failed.
@@ -109,15 +112,21 @@ public:
     const std::optional<Bisection>& bisection() const { return m_bisection; }
     void bisect();
 
-    /// With `withConverted`, the folder also holds the user's converted files.
-    void exportTo(const Path& folder, bool withConverted = false);
+    /// Absent without a compilation. Whether it is right is checked behind each one, unless `advises` is off.
+    const std::optional<Assessment>& assessment() const { return m_assessment; }
+    bool isChecking() const { return m_checking.isRunning(); }
+
+    /// The tools are always `toolSettings`. It waits for the exports before it.
+    void exportTo(const Path& folder, ExportSettings settings = {});
+    /// Whether an export or another file is still being made.
+    bool isWriting() const { return m_writing.isRunning(); }
     /// Runs the file as it is stored.
     void runAndSave(const Path& input, const Path& output);
     /// Of the compilation, or of an opened .pte. May be absent.
     const std::optional<MemoryUse>& memory() const { return m_memory; }
     /// Announces the outcome.
     bool save(const Path& path, ByteView bytes);
-    /// `make` runs off the UI thread.
+    /// `make` runs off the UI thread, after the exports before it.
     void saveWhenMade(const Path& path, const std::function<std::string(const Job&)>& make);
 
     /// Empty until the vendor's tool has run on this compilation, on request or for an export.
@@ -146,6 +155,9 @@ signals:
     void bisectionChanged();
     /// The user has asked for one of those three.
     void accuracyWanted();
+    void assessmentChanged();
+    /// Nothing was written, for the reason in `right`.
+    void exportRefused(const dg::Path& folder, const dg::ExportSettings& settings, const dg::Answer& right);
     void vendorRunChanged();
     void memoryChanged();
     void announced(const dg::Message& message);
@@ -156,14 +168,16 @@ private:
 
     /// Progress is shown for the first that runs.
     static auto jobsOf(auto& self) {
-        return std::array{&self.m_opening,   &self.m_compiling, &self.m_exporting,  &self.m_estimating,
-                          &self.m_searching, &self.m_bisecting, &self.m_simulating, &self.m_saving,
+        return std::array{&self.m_opening,   &self.m_compiling, &self.m_writing,    &self.m_estimating,
+                          &self.m_searching, &self.m_bisecting, &self.m_simulating, &self.m_checking,
                           &self.m_drawing,   &self.m_advising,  &self.m_measuring,  &self.m_working};
     }
 
     void applyRecipe(const Recipe& recipe);
     void setFindings(std::shared_ptr<const Findings> findings);
     void advise();
+    void checkInBackground();
+    void setRightness(Answer right);
     void refreshMemory();
     void findSelection();
     void redraw();
@@ -176,6 +190,8 @@ private:
     }
 
     ModelPtr m_model;
+    /// What the recipe said when the model was read.
+    std::string m_openedMethod;
     Recipe m_recipe;
     QUndoStack m_undoStack;
     CompilationPtr m_compilation, m_lastGood;
@@ -201,9 +217,10 @@ private:
     CompilationPtr m_ranked;
     std::optional<Bisection> m_bisection;
     VendorRun m_vendorRun;
+    std::optional<Assessment> m_assessment;
     std::optional<MemoryUse> m_memory;
     std::vector<Message> m_announcements;
-    LatestJob m_opening, m_compiling, m_drawing, m_simulating, m_estimating, m_exporting, m_saving, m_advising,
+    LatestJob m_opening, m_compiling, m_drawing, m_simulating, m_estimating, m_writing, m_checking, m_advising,
         m_measuring, m_working, m_searching, m_bisecting;
 };
 

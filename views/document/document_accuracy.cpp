@@ -1,8 +1,30 @@
 // The part of the document that runs the program on samples.
 
+#include "engine/analysis/rightness.h"
 #include "views/document/document.h"
 
 namespace dg {
+
+void Document::checkInBackground() {
+    m_checking.cancel();
+    if (m_compilation && advises)
+        m_checking.restart(
+            tr("Checking the result"),
+            [compilation = m_compilation](const Job& job) {
+                return attempt([&] { return checkRightness(*compilation, std::nullopt, job); });
+            },
+            [this](const Result<Answer>& right) {
+                if (!failed(right)) setRightness(*right);
+            });
+    setRightness({.message = "It is being checked."});
+}
+
+void Document::setRightness(Answer right) {
+    m_assessment.reset();
+    if (m_findings)
+        m_assessment = assess(*m_compilation, m_findings->deployment, std::move(right), m_vendorRun.scratchBytes());
+    emit assessmentChanged();
+}
 
 void Document::simulate(const Path& input) {
     m_simulatedOn = input;
@@ -13,7 +35,7 @@ void Document::simulate(const Path& input) {
 DataSet Document::simulatedSet() const {
     const Recipe& recipe = m_compilation->recipe;
     return m_simulatedOn && !m_simulatedOn->empty() ? DataSet{*m_simulatedOn, Path(), recipe.images}
-                                                    : evaluationSetOf(recipe);
+                                                    : evaluationSetOf(*m_compilation);
 }
 
 void Document::evaluateAgain() {
@@ -100,9 +122,17 @@ void Document::setCures(const std::vector<std::string>& entries, bool chosen) {
     setRecipe(chosen ? withCures(recipe, entries) : recipe, chosen ? tr("Cure") : tr("Withdraw a Cure"));
 }
 
+void Document::calibrateOnExample() {
+    Recipe recipe = m_recipe;
+    recipe.calibration.clear();
+    recipe.calibratesOnExample = true;
+    setRecipe(recipe, tr("Change the Data"));
+}
+
 void Document::setPath(Path Recipe::* which, const Path& path) {
     Recipe recipe = m_recipe;
     recipe.*which = path;
+    if (which == &Recipe::calibration) recipe.calibratesOnExample = false;
     setRecipe(recipe, tr("Change the Data"));
 }
 

@@ -5,6 +5,8 @@
 #include <QObject>
 #include <QThreadPool>
 
+#include <utility>
+
 namespace dg {
 
 /// Runs work off the UI thread. A new request cancels the one before, whose result is then dropped.
@@ -19,8 +21,13 @@ public:
 
     /// `work(job)` returns a `Result`, and must capture only values. `done(result)` runs on the UI thread.
     template <class Work, class Done> void restart(const QString& activity, Work work, Done done) {
-        m_stop.request_stop();
-        m_stop = {};
+        dropPending();
+        enqueue(activity, work, done);
+    }
+
+    /// Runs after the requests before it, and cancels none: for work that writes files.
+    template <class Work, class Done> void enqueue(const QString& activity, Work work, Done done) {
+        ++m_pending;
         setProgress(activity, -1);
         m_thread.start([this, work, done, stop = m_stop.get_token()] {
             const auto post = [&](auto action) {
@@ -32,7 +39,7 @@ public:
             };
             if (stop.stop_requested()) return;
             post([this, done, result = work(Job{stop, onProgress})] {
-                m_activity.clear();
+                if (--m_pending == 0) m_activity.clear();
                 done(result);
                 emit progressed();
             });
@@ -40,7 +47,7 @@ public:
     }
 
     void cancel() {
-        m_stop.request_stop();
+        dropPending();
         setProgress({}, -1);
     }
 
@@ -53,6 +60,11 @@ signals:
     void progressed();
 
 private:
+    void dropPending() {
+        std::exchange(m_stop, {}).request_stop();
+        m_pending = 0;
+    }
+
     void setProgress(const QString& activity, double fraction) {
         m_activity = activity;
         m_fraction = fraction;
@@ -60,6 +72,7 @@ private:
     }
 
     std::stop_source m_stop;
+    int m_pending = 0;
     QString m_activity;
     double m_fraction = -1;
     QThreadPool m_thread;

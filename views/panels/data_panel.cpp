@@ -44,7 +44,11 @@ void DataPanel::addPath(QVBoxLayout& layout, const char* name, Path Recipe::* pa
     shown->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     connect(&m_document, &Document::recipeChanged, shown, [=, this] {
         const Path& chosen = m_document.recipe().*path;
-        shown->setText(chosen.empty() ? whenEmpty : qt(printable((chosen / "").parent_path().filename().string())));
+        const Path own = path == &Recipe::calibration && m_document.model()
+                             ? calibrationOf(m_document.recipe(), m_document.model()->path)
+                             : Path();
+        shown->setText(chosen.empty() ? (own.empty() ? whenEmpty : qt(printable(own.filename().string())))
+                                      : qt(printable((chosen / "").parent_path().filename().string())));
         shown->setToolTip(chosen.empty() ? QString() : Qt::convertFromPlainText(qt(chosen.string())));
         shown->setForegroundRole(chosen.empty() ? QPalette::PlaceholderText : QPalette::WindowText);
         clear->setEnabled(!chosen.empty());

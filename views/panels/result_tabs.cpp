@@ -11,16 +11,15 @@ ResultTabs::ResultTabs(Document& document)
     : m_document(document), m_blockers(addTable("blockers", tr("Blockers"))),
       m_remedies(addTable("remedies", tr("Remedies"))), m_cpuOps(addTable("cpuOps", tr("CPU ops"))),
       m_partitions(addTable("partitions", tr("Partitions"))), m_messages(addTable("messages", tr("Messages"))),
-      m_accuracy(new AccuracyPanel(document)) {
-    auto* memory = new MemoryPanel(document);
+      m_accuracy(new AccuracyPanel(document)), m_memory(new MemoryPanel(document)) {
     insertTab(indexOf(m_messages), m_accuracy, tr("Accuracy"));
-    insertTab(indexOf(m_messages), memory, tr("Memory"));
-    connect(&document, &Document::modelChanged, this, [=, this] {
+    insertTab(indexOf(m_messages), m_memory, tr("Memory"));
+    connect(&document, &Document::modelChanged, this, [this] {
         // A finished file has no compilation to report on.
         const Model& model = *m_document.model();
         for (int tab = 0; tab <= indexOf(m_accuracy); ++tab) setTabVisible(tab, !model.isArtifact);
-        if (model.isArtifact) setCurrentWidget(memory);
-        else if (currentWidget() == memory) setCurrentIndex(0);
+        if (model.isArtifact) setCurrentWidget(m_memory);
+        else if (currentWidget() == m_memory) setCurrentIndex(0);
     });
     setDocumentMode(true);
     connect(&document, &Document::offersChanged, this, &ResultTabs::listBlockersAndRemedies);
@@ -30,11 +29,12 @@ ResultTabs::ResultTabs(Document& document)
         listPlacement();
         if (!m_document.vendorRun().partitions.empty()) setCurrentWidget(m_partitions);
     });
+    connect(&document, &Document::assessmentChanged, this, &ResultTabs::listMessages);
     connect(&document, &Document::announced, this, &ResultTabs::listMessages);
     connect(&document, &Document::accuracyWanted, this, [this] { setCurrentWidget(m_accuracy); });
-    connect(this, &QTabWidget::currentChanged, this, [=, this] {
+    connect(this, &QTabWidget::currentChanged, this, [this] {
         if (currentWidget() == m_accuracy) emit roomWanted(21 * fontMetrics().height());
-        if (currentWidget() == memory) emit roomWanted(15 * fontMetrics().height());
+        if (currentWidget() == m_memory) emit roomWanted(15 * fontMetrics().height());
     });
     connect(m_remedies, &QTreeWidget::itemChanged, this, [this](QTreeWidgetItem* item) {
         m_document.setRemedy(item->text(0).toStdString(), item->checkState(0) == Qt::Checked);

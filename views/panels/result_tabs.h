@@ -16,6 +16,8 @@ class ResultTabs : public QTabWidget {
 public:
     explicit ResultTabs(Document& document);
 
+    void showMemory() { setCurrentWidget(m_memory); }
+
 signals:
     /// The tab on show is cramped below this height.
     void roomWanted(int height);
@@ -31,6 +33,7 @@ private:
     Document& m_document;
     ResultTable *m_blockers, *m_remedies, *m_cpuOps, *m_partitions, *m_messages;
     AccuracyPanel* m_accuracy;
+    QWidget* m_memory;
 };
 
 } // namespace dg

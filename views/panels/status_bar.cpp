@@ -1,6 +1,7 @@
 #include "views/panels/status_bar.h"
 
 #include "engine/analysis/summary.h"
+#include "views/panels/assessment_view.h"
 
 #include <QHBoxLayout>
 #include <QLabel>
@@ -23,6 +24,7 @@ StatusBar::StatusBar(Document& document)
     auto* layout = new QHBoxLayout(m_progress);
     layout->setContentsMargins({});
     for (QWidget* widget : std::initializer_list<QWidget*>{m_activity, m_bar, cancel}) layout->addWidget(widget);
+    addWidget(new AssessmentView(document));
     addWidget(m_summary, 1);
     addPermanentWidget(m_progress);
     m_summary->setMinimumHeight(m_progress->sizeHint().height());

@@ -1,0 +1,76 @@
+#include "views/panels/assessment_view.h"
+
+#include "engine/support/text.h"
+#include "views/canvas/theme.h"
+
+#include <QHBoxLayout>
+#include <QPainter>
+#include <QTextDocument>
+#include <QToolButton>
+
+namespace dg {
+namespace {
+
+/// A filled dot for an answer, and a ring while there is none.
+QIcon dotFor(const Answer& answer, const Theme& theme) {
+    QPixmap dot(48, 48);
+    dot.fill(Qt::transparent);
+    QPainter painter(&dot);
+    painter.setRenderHint(QPainter::Antialiasing);
+    const QColor colour = answer.isYes() ? theme.added : (answer.isNo() ? theme.danger : theme.faintText);
+    painter.setPen(QPen(colour, 5));
+    if (answer.status != Answer::Status::Unknown) painter.setBrush(colour);
+    painter.drawEllipse(QPoint(24, 24), 14, 14);
+    return dot;
+}
+
+} // namespace
+
+AssessmentView::AssessmentView(Document& document) : m_document(document) {
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    row->setSpacing(0);
+    m_right = addButton("right");
+    m_fast = addButton("fast");
+    m_fits = addButton("fits");
+    connect(m_right, &QToolButton::clicked, this, &AssessmentView::showRightness);
+    connect(m_fast, &QToolButton::clicked, this,
+            [this] { m_document.announce(Message::Kind::Note, qt(m_document.assessment()->fast.message)); });
+    connect(m_fits, &QToolButton::clicked, this, &AssessmentView::memoryWanted);
+    connect(&document, &Document::assessmentChanged, this, &AssessmentView::refresh);
+    refresh();
+}
+
+QToolButton* AssessmentView::addButton(const char* name) {
+    auto* button = new QToolButton;
+    button->setObjectName(name);
+    button->setAutoRaise(true);
+    button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    layout()->addWidget(button);
+    return button;
+}
+
+void AssessmentView::refresh() {
+    const std::optional<Assessment>& assessment = m_document.assessment();
+    for (QToolButton* button : {m_right, m_fast, m_fits}) button->setVisible(assessment.has_value());
+    if (!assessment) return;
+    const auto present = [&](QToolButton* button, const QString& question, const Answer& answer) {
+        const bool isPending = button == m_right && m_document.isChecking();
+        button->setText(question.arg(isPending ? tr("checking…") : answer.word()));
+        button->setIcon(dotFor(answer, Theme(palette())));
+        button->setToolTip(Qt::convertFromPlainText(qt(printable(answer.message)), Qt::WhiteSpaceNormal));
+    };
+    present(m_right, tr("Right: %1"), assessment->right);
+    present(m_fast, tr("Fast: %1"), assessment->fast);
+    present(m_fits, tr("Fits: %1"), assessment->fits);
+}
+
+void AssessmentView::showRightness() {
+    const Answer right = m_document.assessment()->right;
+    m_document.announce(Message::Kind::Note, qt(printable(right.message)));
+    if (!right.node.empty()) m_document.select({right.node, right.origin});
+    if (m_document.accuracy()) emit m_document.accuracyWanted();
+    else m_document.simulate({});
+}
+
+} // namespace dg
