@@ -120,8 +120,9 @@ void expectSameEnds(const Graph& converted, const Graph& partition) {
         if (const std::string &found = converted.node(converted.inputs[i]).name,
             &wanted = partition.node(partition.inputs[i]).name;
             found != wanted)
-            reject("its input {} is '{}', but the partition's is '{}'. Convert the partition's present file", i, found,
-                   wanted);
+            reject("it was converted from another export: its input {} is '{}', but the partition's is '{}'. Convert "
+                   "the partition's present file",
+                   i, found, wanted);
 }
 
 const Node& neutronNodeOf(const Graph& converted) {

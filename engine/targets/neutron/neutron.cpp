@@ -55,7 +55,7 @@ Flow flowFor(const Options& options) {
                  foldWeightMoves(), isolateLeadingViews(), isolateTrailingOps(), foldRequantize(),
                  separateDequantizes()},
         .rules = ruleBook(options),
-        .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights()},
+        .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights(), stampPartition()},
         .artifact = {"TFLite", "tflite", writeTflite, readTflite},
         .program = {dropCpuQdq()},
         .nextStep = "To get Neutron microcode, give each .tflite file to the converter in NXP's eIQ Neutron SDK."};

@@ -27,6 +27,7 @@ RuleBook ruleBook(const Options& options);
 Pass isolateLeadingViews();
 Pass isolateTrailingOps();
 Pass foldTransposeIntoWeights();
+Pass stampPartition();
 Pass hoistLayoutChanges();
 
 extern const Dialect kTflite;
