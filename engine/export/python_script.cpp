@@ -16,6 +16,16 @@ template <class Range> std::string listOf(const Range& items) {
                : "[\n" + join(items, "", [](const std::string& item) { return "    " + literal(item) + ",\n"; }) + "]";
 }
 
+std::string imageSettings(const Recipe& recipe) {
+    const Preprocessing images(recipe.images);
+    const auto reals = [](const Floats& values) {
+        return join(values, ", ", [](double value) { return fmt::format("{}", value); });
+    };
+    return fmt::format("RESIZE, CROP, MEAN, STD, BGR = {}, {}, [{}], [{}], {}\n", toString(images.resize()),
+                       toString(images.crop()), reals(images.mean()), reals(images.deviation()),
+                       images.isBgr() ? "True" : "False");
+}
+
 bool isOverridden(const Partitioning& partitioning, const Node& node) {
     return std::ranges::count(partitioning.refusals[node.id], Level::Override, &Refusal::level) > 0;
 }
@@ -81,21 +91,84 @@ def stays_on_cpu(node):
 LABELS = {"y", "label", "labels", "target", "targets"}
 
 
+def prepared(file, like):
+    """An image as one entry of the model's input."""
+    from PIL import Image, ImageOps
+
+    channels_last = like.shape[-3] not in (1, 3)
+    channels, height, width = (like.shape[-1], *like.shape[-3:-1]) if channels_last else like.shape[-3:]
+
+    def covering(image, height, width):
+        w, h = image.size
+        size = (height * w // h, height) if height * w >= width * h else (width, width * h // w)
+        return image.resize(size, Image.BILINEAR)
+
+    def centre(image, height, width):
+        left, top = round((image.width - width) / 2), round((image.height - height) / 2)
+        return image.crop((left, top, left + width, top + height))
+
+    image = ImageOps.exif_transpose(Image.open(HERE / file))
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    image = image.convert("RGB").convert("L" if channels == 1 else "RGB")
+    if RESIZE:
+        image = covering(image, *RESIZE * 2) if len(RESIZE) == 1 else image.resize(RESIZE[::-1], Image.BILINEAR)
+    if CROP:
+        image = centre(image, CROP[0], CROP[-1])
+    image = centre(image if RESIZE else covering(image, height, width), height, width)
+    pixels = torch.from_numpy(np.array(image)).view(height, width, channels).flip([-1] if BGR else [])
+    if like.dtype != torch.uint8:
+        pixels = (pixels / 255 - torch.tensor(MEAN)) / torch.tensor(STD)
+    return (pixels if channels_last else pixels.permute(2, 0, 1)).to(like.dtype)
+
+
+def arrays_in(file, inputs, names):
+    """For each input, a list of arrays. They go to the inputs by name, or else by position."""
+    if file.lower().endswith(".bin"):
+        sizes = [like.numel() * like.element_size() for like in inputs]
+        rows = torch.from_numpy(np.fromfile(HERE / file, np.uint8)).view(-1, sum(sizes))
+        return [[part.flatten().clone().view(like.dtype)] for part, like in zip(rows.split(sizes, 1), inputs)]
+    data = torch.load(HERE / file, weights_only=True) if file.lower().endswith(".pt") else np.load(HERE / file)
+    by_name = {}
+    for path, array in pytree.tree_leaves_with_path(dict(data) if hasattr(data, "keys") else data):
+        keys = [key.key for key in path if isinstance(key, pytree.MappingKey)]
+        name = "" if not keys or keys[-1].startswith("arr_") else keys[-1]
+        if hasattr(array, "shape") and (name in names or name.lower() not in LABELS):
+            by_name.setdefault(name, []).append(array)
+    if set(names) <= set(by_name):
+        return [by_name[name] for name in names]
+    if len(by_name) > 1:
+        return list(by_name.values())
+    (arrays,) = by_name.values()
+    if len(arrays) == len(inputs) + 1 and arrays[-1].ndim <= 1 and arrays[-1].shape != arrays[0].shape:
+        arrays.pop()
+    return [arrays[i :: len(inputs)] for i in range(len(inputs))]
+
+
+def tensors_like(inputs, names):
+    """Each sample as a tensor for each input."""
+    images = []
+    for file in CALIBRATION:
+        if file.lower().endswith((".png", ".jpg", ".jpeg")):
+            images.append(prepared(file, inputs[0]))
+            if len(images) * images[0].numel() == inputs[0].numel():
+                yield [torch.stack(images).reshape(inputs[0].shape)]
+                images = []
+            continue
+        for arrays in zip(*arrays_in(file, inputs, names), strict=True):
+            pairs = zip(arrays, inputs, strict=True)
+            yield from zip(*(torch.tensor(a.tolist(), dtype=like.dtype).view(-1, *like.shape) for a, like in pairs), strict=True)
+
+
 def samples_like(example, names):
-    """Each sample as (args, kwargs). Arrays go to the inputs by name, or else by position."""
+    """Each sample as (args, kwargs)."""
     if not CALIBRATION:
         yield example
     leaves, structure = pytree.tree_flatten(example)
     places = [i for i, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
-    for file in CALIBRATION:
-        data = torch.load(HERE / file, weights_only=True) if file.lower().endswith(".pt") else np.load(HERE / file)
-        if hasattr(data, "keys"):
-            data = [data[name] for name in (names if set(names) <= set(data) else data) if name in names or name not in LABELS]
-        arrays = zip(pytree.tree_leaves(data), places, strict=True)
-        stacks = [torch.tensor(np.asarray(a).tolist(), dtype=leaves[i].dtype).view(-1, *leaves[i].shape) for a, i in arrays]
-        for sample in zip(*stacks, strict=True):
-            given = dict(zip(places, sample, strict=True))
-            yield pytree.tree_unflatten([given.get(i, leaf) for i, leaf in enumerate(leaves)], structure)
+    for sample in tensors_like([leaves[i] for i in places], names):
+        given = dict(zip(places, sample, strict=True))
+        yield pytree.tree_unflatten([given.get(i, leaf) for i, leaf in enumerate(leaves)], structure)
 
 
 def calibrated(module, quantizer, samples):
@@ -113,7 +186,7 @@ def calibrated(module, quantizer, samples):
 constexpr const char* kTail = R"(
 
 def lower():
-    program = torch.export.load(HERE / MODEL)
+    program = torch.export.pt2_archive._package.load_pt2(str(HERE / MODEL)).exported_programs[METHOD] if METHOD else torch.export.load(HERE / MODEL)
     inputs = [node for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
     example = program.example_inputs or (tuple(torch.randn(n.meta["val"].shape).to(n.meta["val"].dtype) for n in inputs), {})
     module = program.module(check_guards=False)
@@ -150,15 +223,13 @@ PythonScript pythonScript(const Compilation& compilation, const Path& folder) {
         rejectRecipe("the target {} delegates nothing, so there is nothing to script", compilation.target.name);
     std::vector<std::string> notes = notExpressed(compilation), samples;
     const auto pinned = pinnedOrigins(compilation.partitioning(), notes);
-    if (!compilation.recipe.calibration.empty())
-        for (const Path& file : SampleFiles(compilation.recipe.calibration).files)
-            samples.push_back(relativeTo(folder, file));
-    if (std::erase_if(samples, [](const Path& file) { return sampleKindOf(file) != SampleKind::Arrays; }) > 0)
-        notes.emplace_back("Calibration on images or raw files: load them in samples_like");
+    if (!compilation.calibration.empty())
+        for (const Path& file : SampleFiles(compilation.calibration).files) samples.push_back(relativeTo(folder, file));
     const std::string settings =
-        fmt::format("MODEL = {}\nQUANTIZE = {}\nCALIBRATION = {}\nON_CPU = {}\nNOT_EXPRESSED = {}\n",
-                    literal(relativeTo(folder, compilation.model->path)),
-                    compilation.step("calibrate") ? "True" : "False", listOf(samples), listOf(pinned), listOf(notes));
+        fmt::format("MODEL = {}\nMETHOD = {}\nQUANTIZE = {}\nCALIBRATION = {}\n{}ON_CPU = {}\nNOT_EXPRESSED = {}\n",
+                    literal(relativeTo(folder, compilation.model->path)), literal(compilation.recipe.method),
+                    compilation.step("calibrate") ? "True" : "False", listOf(samples),
+                    imageSettings(compilation.recipe), listOf(pinned), listOf(notes));
     return {kHead + settings + kBody + compilation.flow.script.code + kTail, notes};
 }
 

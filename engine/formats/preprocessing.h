@@ -30,6 +30,12 @@ public:
     /// How many images one value of the input holds.
     static int64_t batchOf(const Type& input) { return input.rank() == 4 ? input.size(0) : 1; }
 
+    const Ints& resize() const { return m_resize; }
+    const Ints& crop() const { return m_crop; }
+    const Floats& mean() const { return m_mean; }
+    const Floats& deviation() const { return m_std; }
+    bool isBgr() const { return m_bgr; }
+
 private:
     Image fitted(Image image, int64_t height, int64_t width) const;
 

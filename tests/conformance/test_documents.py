@@ -9,10 +9,13 @@ import zipfile
 from unittest import mock
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+import torch
 
 from tests.conformance import verdicts
-from tests.conformance.harness import cli
+from tests.conformance.harness import Case, arrays_in, cli
+from tests.conformance.images import write_images
 from tests.conformance.neutron_judges import neutron_pipeline
 
 HOSTILE = '"\'\'\'"""\\\n</svg><script>alert(1)</script>\nimport os #&lt; ]; {x}'
@@ -49,6 +52,35 @@ def test_script_gives_our_partitions(case, target):
         program = lowered_by_script(case, target, flags)
     assert verdicts.of_executorch(program)[0] == len(report["partitions"]) == 3
     assert cpu_origins(program) == {op["origins"][0] for op in report["cpu"]}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("settings", [[], ["resize=20", "crop=16", "mean=0.4,0.5,0.6", "std=0.2", "channels=bgr"]])
+def test_script_calibrates_on_the_images_that_we_do(settings, tmp_path):
+    case = Case("images", tmp_path, (lambda: torch.nn.Flatten(), [(1, 3, 16, 16)]))
+    (tmp_path / "images").mkdir()
+    files = sorted(write_images(tmp_path / "images", 30, 41))
+    flags = [word for setting in settings for word in ("--image", setting)]
+    cli("script", case.model, "--calibration", tmp_path / "images", *flags, "--out", tmp_path / "lower.py")
+    samples = list(runpy.run_path(tmp_path / "lower.py")["samples_like"]((case.calibration[0], {}), ["input"]))
+    for file, ((theirs,), _) in zip(files, samples, strict=True):
+        cli("run", case.model, "--input", file, *flags, "--output", tmp_path / "out.npz")
+        level = 1 / 255 / (0.2 if settings else 1)
+        assert np.abs(arrays_in(tmp_path / "out.npz")[0] - theirs.flatten(1).numpy()).max() < 1.01 * level, file.name
+
+
+@pytest.mark.quick
+def test_script_reads_each_form_of_samples(tmp_path):
+    case = Case("arrays", tmp_path, (lambda: torch.nn.Flatten(), [(1, 2, 3)]))
+    stack = torch.randn(5, 1, 2, 3)
+    torch.save([{"image": sample, "label": torch.tensor(0)} for sample in stack], tmp_path / "list.pt")
+    torch.save({"input": list(stack)}, tmp_path / "dict.pt")
+    torch.save((stack, torch.arange(5)), tmp_path / "pair.pt")
+    stack.numpy().tofile(tmp_path / "raw.bin")
+    for file in "list.pt", "dict.pt", "pair.pt", "raw.bin":
+        cli("script", case.model, "--calibration", tmp_path / file, "--out", tmp_path / "lower.py")
+        samples = runpy.run_path(tmp_path / "lower.py")["samples_like"]((case.calibration[0], {}), ["input"])
+        assert torch.equal(torch.stack([args[0] for args, _ in samples]), stack), file
 
 
 def with_hostile_names(case):
