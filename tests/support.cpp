@@ -63,7 +63,10 @@ double relativeError(const Tensors& actual, const Tensors& expected) {
         const Floats a = actual[i].doubles(), b = expected[i].doubles();
         double difference = 0, magnitude = 1e-30;
         for (size_t k = 0; k < a.size(); ++k) {
-            if (std::isnan(a[k]) != std::isnan(b[k])) return INFINITY;
+            if (!std::isfinite(a[k]) || !std::isfinite(b[k])) {
+                if (a[k] != b[k]) return INFINITY;
+                continue;
+            }
             difference = std::max(difference, std::fabs(a[k] - b[k]));
             magnitude = std::max(magnitude, std::fabs(b[k]));
         }

@@ -39,7 +39,7 @@ Simulation simulated(const Compilation& compilation);
 
 /// The message that `work` fails with; empty if it succeeds.
 std::string errorOf(const std::function<void()>& work);
-/// The largest difference, over the largest magnitude of `expected`.
+/// The largest difference, over the largest magnitude of `expected`. Infinities must be equal, and NaN equals nothing.
 double relativeError(const Tensors& actual, const Tensors& expected);
 /// The short op names of a graph, without inputs and constants, joined by spaces.
 std::string opsOf(const Graph& graph);

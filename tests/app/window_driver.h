@@ -35,6 +35,10 @@ protected:
 
     void answerDialog(const char* action, const Path& path) const {
         child<QAction>(action).trigger();
+        answerOpenDialog(path);
+    }
+
+    void answerOpenDialog(const Path& path) const {
         auto& dialog = child<QFileDialog>();
         dialog.findChild<QLineEdit*>("fileNameEdit")->setText(path.c_str());
         static_cast<QDialog&>(dialog).accept();
@@ -61,9 +65,12 @@ protected:
     void clickStep(const QString& name) const {
         auto& steps = child<QTreeWidget>("steps");
         QTreeWidgetItem* item = steps.findItems(name, Qt::MatchRecursive | Qt::MatchCaseSensitive).value(0);
+        if (!item || item->isHidden()) reject("the window lists no step {}", name.toStdString());
         steps.scrollToItem(item);
         QTest::mouseClick(steps.viewport(), Qt::LeftButton, {}, steps.visualItemRect(item).center());
         settle();
+        if (diagram().step->name != name.toStdString())
+            reject("clicking {} shows {}", name.toStdString(), diagram().step->name);
     }
 
     std::string titles() const {

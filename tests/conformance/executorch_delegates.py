@@ -54,14 +54,17 @@ def delegate_calls(file):
     return calls, payloads
 
 
-def run_in_executorch(file, inputs, method="forward", times=1):
+def loaded_in_executorch(file, method="forward"):
     from executorch.runtime import Runtime, Verification
 
     # Its kernels register with the runtime, so it comes second.
     importlib.import_module("executorch.kernels.quantized")
 
-    program = Runtime.get().load_program(file, verification=Verification.InternalConsistency)
-    loaded = program.load_method(method)
+    return Runtime.get().load_program(file, verification=Verification.InternalConsistency).load_method(method)
+
+
+def run_in_executorch(file, inputs, method="forward", times=1):
+    loaded = loaded_in_executorch(file, method)
     runs = [[output.clone() for output in loaded.execute([tensor.clone() for tensor in inputs])] for _ in range(times)]
     return runs[-1]
 

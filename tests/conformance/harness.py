@@ -20,8 +20,12 @@ CALIBRATION_SAMPLES = 4
 EVALUATION_SAMPLES = 4
 
 
+def outcome_of(*arguments):
+    return subprocess.run([CLI, *map(str, arguments)], capture_output=True, text=True, check=False)
+
+
 def cli(*arguments):
-    result = subprocess.run([CLI, *map(str, arguments)], capture_output=True, text=True, check=False)
+    result = outcome_of(*arguments)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -42,9 +46,18 @@ def arrays_in(path):
 
 
 def relative_error(ours, theirs):
-    """The largest difference, over the largest magnitude."""
+    """The largest difference, over the largest magnitude. Infinities must be equal, and NaN equals nothing."""
     assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-    return np.abs(ours.astype(float) - theirs).max() / max(np.abs(theirs.astype(float)).max(), 1e-30)
+    finite = np.isfinite(theirs)
+    if not np.array_equal(ours[~finite], theirs[~finite]) or not np.isfinite(ours[finite]).all():
+        return np.inf
+    ours, theirs = ours[finite].astype(float), theirs[finite].astype(float)
+    return np.abs(ours - theirs).max(initial=0) / np.abs(theirs).max(initial=1e-30)
+
+
+def worst_error(ours, theirs):
+    """Over the outputs of one run, of which both must have as many."""
+    return max(relative_error(*pair) for pair in zip(ours, theirs, strict=True))
 
 
 def sqnr(references, results):
@@ -92,7 +105,9 @@ class Case:
 
     def compile(self, target, *flags, vendor="skip"):
         out = self.folder / target
-        cli("compile", *self.recipe(target, flags), "--out", out, "--vendor", vendor)
+        (out / "model.pte").unlink(missing_ok=True)
+        # These tests judge the files, whatever random weights make of the accuracy.
+        cli("compile", *self.recipe(target, flags), "--out", out, "--vendor", vendor, "--accept-loss")
         return out, json.loads((out / "report.json").read_text())
 
     def simulate(self, target, *flags, index=0):

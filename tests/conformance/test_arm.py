@@ -95,10 +95,7 @@ def test_short_float_program_is_close_to_pytorch(case):
 
 @pytest.mark.parametrize("target", [INT, WIDE])
 @pytest.mark.parametrize("name", [*ARM_NETWORKS, *ARM_OPERATORS, "masked_attention", "volume"])
-def test_accuracy_is_within_2_db_of_executorch(case, target, record_property, request):
-    if (case.name, target) == ("masked_attention", WIDE):
-        reason = "a 513-entry table of exp over the mask's range is coarse; ExecuTorch's Q/DQ graph has no table"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_accuracy_is_within_2_db_of_executorch(case, target, record_property):
     ours, theirs = case.simulated_sqnr(target), executorch_answer(case, target, "sqnr")
     if case.name in ARM_NETWORKS:
         record_property("ours", f"{ours:.2f} dB")

@@ -1,13 +1,15 @@
 import json
+import re
 
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 from tests.conformance import executorch_delegates as executorch
 from tests.conformance.answers import remembered
 from tests.conformance.executorch_programs import arena_bytes, portable_program
-from tests.conformance.harness import Case, arrays_in, cli, flatten, relative_error, sqnr
+from tests.conformance.harness import Case, arrays_in, cli, flatten, outcome_of, relative_error, sqnr, worst_error
 from tests.conformance.models import MODELS, SHORT_FLOATS
 from tests.conformance.neutron_judges import neutron_pipeline
 from tests.conformance.program_models import ACCUMULATOR, BRANCHES, CrossedBranches
@@ -18,7 +20,15 @@ from tests.conformance.wider_ops import MORE_OPERATORS
 from tests.conformance.zoo import ZOO
 
 QUANTIZED = "--set", "quantize=true"
-SMALL = [name for name in MODELS | MORE_OPERATORS if name not in ZOO | SHORT_FLOATS]
+# Each holds an op that ExecuTorch has no portable kernel for.
+WITHOUT_KERNEL = {
+    "sort_in_diamond": {"sort"},
+    "sampling": {"upsample_bicubic2d", "_upsample_nearest_exact2d", "adaptive_max_pool2d"},
+    "steps_thresholds": {"sort"},
+    "line_resizing": {"adaptive_max_pool2d"},
+    "steps_volume_pools": {"max_pool3d_with_indices", "avg_pool3d", "adaptive_avg_pool3d"},
+}
+SMALL = [name for name in MODELS | MORE_OPERATORS if name not in ZOO | SHORT_FLOATS | WITHOUT_KERNEL]
 quick = pytest.mark.quick
 
 
@@ -30,8 +40,7 @@ def run_ours(file, case):
 def cpu_results(case, *flags):
     """From ExecuTorch's runtime, from our simulation, and from our reading of the file."""
     folder, report = case.compile("cpu", *flags)
-    if report["without_kernel"]:
-        pytest.skip("; ".join(report["without_kernel"]))
+    assert not report["without_kernel"]
     theirs = flatten(executorch.run_in_executorch(folder / "model.pte", case.evaluation[0]))
     return theirs, case.simulate("cpu", *flags), run_ours(folder / "model.pte", case)
 
@@ -45,6 +54,14 @@ def test_executorch_runs_our_float_program(case, record_property):
     assert error <= 1e-4
 
 
+@pytest.mark.parametrize("name", WITHOUT_KERNEL)
+def test_only_an_op_without_a_kernel_keeps_a_program_from_being_written(case):
+    folder, report = case.compile("cpu")
+    lacking = {re.search(r"\((?:aten\.)?(\w+)", message)[1] for message in report["without_kernel"]}
+    assert lacking == WITHOUT_KERNEL[case.name]
+    assert not (folder / "model.pte").exists()
+
+
 @pytest.mark.parametrize("name", SHORT_FLOATS)
 def test_executorch_runs_our_short_float_program(case):
     theirs, simulated, read_back = cpu_results(case)
@@ -55,7 +72,7 @@ def test_executorch_runs_our_short_float_program(case):
 def test_executorch_runs_our_quantized_program(case, record_property):
     """A sum in another order can move a value to the next code, and a deep model spreads that as it does any noise."""
     theirs, simulated, read_back = cpu_results(case, *QUANTIZED)
-    assert max(map(relative_error, read_back, simulated)) == 0
+    assert worst_error(read_back, simulated) == 0
     agreement, accuracy = sqnr([simulated], [theirs]), sqnr(case.expected[:1], [simulated])
     record_property("against ours", "equal" if agreement > 200 else f"{agreement:.1f} dB")
     record_property("ours against float", f"{accuracy:.1f} dB")
@@ -74,7 +91,7 @@ def test_state_starts_at_its_saved_value_and_is_kept_between_runs(tmp_path):
     case = Case("accumulator", tmp_path, ACCUMULATOR)
     theirs = executorch.run_in_executorch(case.compile("cpu")[0] / "model.pte", case.evaluation[0], times=3)
     expected = [flatten(case.module(*case.evaluation[0])) for _ in range(3)][-1]
-    assert max(map(relative_error, flatten(theirs), expected)) <= 1e-6
+    assert worst_error(flatten(theirs), expected) <= 1e-6
 
 
 @pytest.fixture(scope="module")
@@ -122,13 +139,32 @@ def test_neutron_payloads_and_specs_are_executorchs(branches, version):
     assert calls[0][:2] == ("NeutronBackend", specs)
 
 
+@quick
+def test_a_converted_file_of_other_weights_is_refused(tmp_path):
+    """Swapping two hidden units, and what reads them, changes no shape, scale or result."""
+    model = nn.Sequential(nn.Linear(4, 4), nn.ReLU(), nn.Linear(4, 2))
+    case = Case("stale", tmp_path, (lambda: model, [(1, 4)]))
+    folder, _ = case.compile(TARGET)
+    converted = executorch.stand_in_for_converted((folder / "partition_0.tflite").read_bytes(), 1)
+    (folder / "partition_0_converted.tflite").write_bytes(converted)
+    report = case.compile(TARGET, "--converted", folder, "--memory-budget", "1MB")[1]
+    assert report["program"] and report["assessment"]["fits"]["status"] == "yes"
+
+    order = [1, 0, 2, 3]
+    model[0].weight.data, model[0].bias.data = model[0].weight[order], model[0].bias[order]
+    model[2].weight.data = model[2].weight[:, order]
+    case = Case("stale", tmp_path, (lambda: model, [(1, 4)]))
+    outcome = outcome_of("compile", *case.recipe(TARGET, ["--converted", folder]), "--out", folder, "--accept-loss")
+    assert outcome.returncode == 1 and "converted from another export" in outcome.stderr
+
+
 @pytest.mark.parametrize(
     "name", ["mobilenet_v3_small", "detector", "unet", "gru_audio", "lstm_audio", "minilm", "whisper_encoder"]
 )
 def test_we_run_executorchs_portable_program(case):
     file = case.folder / "theirs.pte"
     file.write_bytes(portable_program(torch.export.export(case.module, case.calibration[0])).buffer)
-    assert max(map(relative_error, run_ours(file, case), case.expected[0])) <= 1e-4
+    assert worst_error(run_ours(file, case), case.expected[0]) <= 1e-4
 
 
 @pytest.mark.parametrize("target", [FP, INT, WIDE])

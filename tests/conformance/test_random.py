@@ -7,11 +7,12 @@ import pytest
 import torch
 from torch import nn
 
-from tests.conformance.harness import CLI, Case, relative_error
+from tests.conformance.harness import CLI, Case, worst_error
 from tests.conformance.test_arm import FP, U55, U85, assert_reference_agrees
 from tests.conformance.test_neutron import assert_litert_agrees
 
 WORDS = {"true": True, "false": False, "none": None}
+NOTHING_FOR_NEUTRON = {77}
 
 
 class FromText(nn.Module):
@@ -47,6 +48,7 @@ def test_judges_agree_on_a_random_graph(seed, tmp_path):
     text = subprocess.run([CLI.with_name("random-graph"), str(seed)], capture_output=True, text=True, check=True).stdout
     case = Case(f"random_{seed}", tmp_path, entry=(lambda: FromText(text), FromText(text).shapes))
     for run in (case.run(), case.simulate(FP)):
-        assert max(relative_error(*pair) for pair in zip(run, case.expected[0], strict=True)) <= 1e-4
-    assert_litert_agrees(case)
-    assert assert_reference_agrees(case, U55) + assert_reference_agrees(case, U85) > 0
+        assert worst_error(run, case.expected[0]) <= 1e-4
+    assert case.explain(FP)["partitions"]
+    assert bool(assert_litert_agrees(case)) == (seed not in NOTHING_FOR_NEUTRON)
+    assert assert_reference_agrees(case, U55) > 0 and assert_reference_agrees(case, U85) > 0

@@ -12,6 +12,11 @@ def test_remedies_give_fewer_partitions_than_executorch(case, record_property):
     theirs = len({tag for *_, tag in remembered(edge_ops, case, TARGET)[1]} - {None})
     ours = len(assert_litert_agrees(case, *ALL))
     record_property("partitions", f"{ours} against {theirs}")
-    record_property("without", f"{case.simulated_sqnr(TARGET):.1f} dB")
-    record_property("with", f"{case.simulated_sqnr(TARGET, *ALL):.1f} dB")
-    assert ours < theirs
+    without, remedied = case.simulated_sqnr(TARGET), case.simulated_sqnr(TARGET, *ALL)
+    record_property("without", f"{without:.1f} dB")
+    record_property("with", f"{remedied:.1f} dB")
+    offers = case.explain(TARGET, "--remedies")["remedies"]
+    assert offers and all(offer["float_sqnr_db"] > 80 for offer in offers)
+    # Remedies quantize ops that were in float, which may double the noise.
+    assert remedied > without - 3
+    assert 0 < ours < theirs

@@ -4,7 +4,7 @@ from tests.conformance import verdicts
 from tests.conformance.answers import remembered
 from tests.conformance.coverage import COVERAGE
 from tests.conformance.executorch_sides import edge_ops
-from tests.conformance.harness import Case, relative_error
+from tests.conformance.harness import Case, worst_error
 from tests.conformance.models import ARM_OPERATORS
 from tests.conformance.neutron_judges import executorch_qdq_module
 from tests.conformance.test_arm import FP, INT, U55, U85, WIDE, assert_reference_agrees, assert_within_specification
@@ -12,6 +12,8 @@ from tests.conformance.test_neutron import TARGET, assert_litert_agrees
 from tests.conformance.wider_ops import MORE_OPERATORS, NEUTRON_OPERATORS, SELECTING, UPSTREAM_BUGS, WIDER
 
 quick = pytest.mark.quick
+NOTHING_FOR_NEUTRON = {"layer_norm", "matmul", "attention", "volume", "lstm", "rnn", "masked_attention"}
+NOTHING_FOR_NEUTRON |= {"steps_volume_pools", "cells", "grouped_query_attention"}
 
 
 @quick
@@ -23,7 +25,7 @@ def test_neutron_takes_it_whole_and_litert_agrees(case):
 
 @pytest.mark.parametrize("name", ARM_OPERATORS | COVERAGE | WIDER)
 def test_litert_agrees_on_what_is_delegated(case):
-    assert_litert_agrees(case)
+    assert bool(assert_litert_agrees(case)) == (case.name not in NOTHING_FOR_NEUTRON)
 
 
 @quick
@@ -33,7 +35,7 @@ def test_channels_last_files_give_the_same_result(case):
     assert assert_litert_agrees(case, *flags)
     image = case.calibration[0][0].permute(0, 2, 3, 1)
     assert case.explain(TARGET, *flags)["partitions"][0]["inputs"][0]["shape"] == list(image.shape)
-    assert max(map(relative_error, case.simulate(TARGET, *flags), case.simulate(TARGET))) == 0
+    assert worst_error(case.simulate(TARGET, *flags), case.simulate(TARGET)) == 0
 
 
 @pytest.mark.parametrize("name", NEUTRON_OPERATORS)
@@ -71,4 +73,4 @@ def test_ops_land_where_executorch_puts_them(case, target):
 @pytest.mark.parametrize("name", [*COVERAGE, *MORE_OPERATORS])
 def test_a_decomposed_export_gives_the_same_result(name, tmp_path):
     case = Case(name, tmp_path, decomposed=True)
-    assert max(relative_error(*pair) for pair in zip(case.run(), case.expected[0], strict=True)) <= 1e-4
+    assert worst_error(case.run(), case.expected[0]) <= 1e-4

@@ -3,7 +3,7 @@ import pytest
 from tests.conformance import verdicts
 from tests.conformance.answers import remembered
 from tests.conformance.executorch_sides import edge_ops
-from tests.conformance.harness import Case, relative_error
+from tests.conformance.harness import Case, relative_error, worst_error
 from tests.conformance.test_arm import FP, U55, U85, assert_reference_agrees, partitions_of
 from tests.conformance.test_neutron import TARGET, assert_litert_agrees
 from tests.conformance.tosa_judge import run_reference
@@ -13,7 +13,8 @@ pytestmark = pytest.mark.parametrize("name", ZOO, scope="module")
 
 
 def test_float_results_match_pytorch(case, record_property):
-    stored, lowered = (max(map(relative_error, run, case.expected[0])) for run in (case.run(), case.simulate(FP)))
+    stored, lowered = (worst_error(run, case.expected[0]) for run in (case.run(), case.simulate(FP)))
+    assert case.explain(FP)["partitions"]
     record_property("relative error", f"{stored:.1e} as stored, {lowered:.1e} as TOSA")
     assert max(stored, lowered) <= 1e-4
 
@@ -38,7 +39,8 @@ def test_reference_model_agrees_in_float(case):
 
 @pytest.mark.parametrize("target", [U55, U85])
 def test_vela_compiles_each_partition(case, target):
-    assert all(p["vendor"]["cycles"] > 0 for p in case.compile(target, vendor="require")[1]["partitions"])
+    partitions = case.compile(target, vendor="require")[1]["partitions"]
+    assert partitions and all(partition["vendor"]["cycles"] > 0 for partition in partitions)
 
 
 @pytest.mark.parametrize("target", [TARGET, U55, U85, FP])
@@ -54,4 +56,4 @@ def test_ops_land_where_executorch_puts_them(case, target, record_property, tmp_
     differences = verdicts.differences(sides)
     record_property("same side", f"{len(sides) - len(differences)} of {len(sides)}")
     record_property("partitions", f"{len(report['partitions'])} against {len({tag for *_, tag in ops} - {None})}")
-    assert len(differences) <= 0.02 * len(sides), differences
+    assert sides and report["partitions"] and len(differences) <= 0.02 * len(sides), differences

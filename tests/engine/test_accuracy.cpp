@@ -20,7 +20,8 @@ class TestAccuracy : public QObject {
     }
 
     static Accuracy evaluated(const ModelPtr& model, const Recipe& recipe) {
-        return evaluate(*compiled(model, recipe), evaluationSetOf(recipe));
+        const CompilationPtr compilation = compiled(model, recipe);
+        return evaluate(*compilation, evaluationSetOf(*compilation));
     }
 
     static std::string cautionsOf(const Accuracy& accuracy, const std::string& kind) {
@@ -89,7 +90,8 @@ private slots:
         const Recipe recipe{.target = target,
                             .calibration = saved("c.npy", Tensor::noise({DType::F32, stack}, 5)),
                             .evaluation = saved("e.npy", Tensor::noise({DType::F32, stack}, 6))};
-        const Sensitivity ranking = findSensitiveLayers(compiled(model, recipe), evaluationSetOf(recipe));
+        const CompilationPtr plain = compiled(model, recipe);
+        const Sensitivity ranking = findSensitiveLayers(plain, evaluationSetOf(*plain));
         COMPARE_TEXT(ranking.layers.front().node, "planted");
         const CureTrial& offer = ranking.layers.front().offered();
         COMPARE_TEXT(offer.name, cure);

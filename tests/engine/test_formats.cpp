@@ -40,7 +40,7 @@ class TestFormats : public QObject {
         return Tensor::of({DType::F32, {1, 2, 3, 4}}, values);
     }
 
-    static GraphPtr takingRamp() { return share(parseGraph("%x = input f32[1,2,3,4]\nreturn %x")); }
+    static Model takingRamp() { return *modelOf("%x = input f32[1,2,3,4]\nreturn %x"); }
 
     /// Runs a recorded file on its recorded inputs, and compares each tensor that the judge gave.
     static void compareWithRecord(const std::string& judge, Graph (*read)(ByteView)) {
@@ -205,7 +205,7 @@ private slots:
         const Path input = fixture("files/dynamic_input.npy");
         const InputShapes shapes = shapesIn(*model, input);
         const auto compilation = compiled(model, {.shapes = shapes});
-        const Tensors x = valueOrThrow(readInputs(compilation->model->graph, input));
+        const Tensors x = valueOrThrow(readInputs(*compilation->model, input));
         QVERIFY(relativeError(run(*compilation->model->graph, x),
                               {readArrays(fixture("files/dynamic_output.npy")).at(0).tensor}) < 1e-5);
         QVERIFY(simulated(*compilation).outputSqnrDb.at(0) > 30);
@@ -250,7 +250,7 @@ private slots:
         writeFile(folder.path() / "b.npy", writeNpy(Tensor(Type{DType::F32, {2, 1, 2, 3, 4}})));
         writeFile(folder.path() / "c.npz", writeNpz({{"x", ramp()}}));
         writeFile(folder.path() / "._a.npy", asBytes("Finder's own"));
-        SampleStream stream({.graph = takingRamp()}, {folder.path()});
+        SampleStream stream(takingRamp(), {folder.path()});
         std::vector<Tensors> samples;
         while (const auto sample = stream.next()) samples.push_back(sample->inputs);
         QCOMPARE(samples.size(), 6);

@@ -17,33 +17,38 @@ class TestPipeline : public QObject {
         return (*std::ranges::mismatch(before.steps, after.steps).in2)->name;
     }
 
+    /// Of the elements, those within a twentieth of the largest magnitude.
+    static double closeShare(const Tensor& actual, const Tensor& expected) {
+        const Floats a = actual.doubles(), b = expected.doubles();
+        const double reach = std::max(-std::ranges::min(b), std::ranges::max(b)) / 20;
+        double close = 0;
+        for (size_t i = 0; i < b.size(); ++i) close += std::fabs(a.at(i) - b[i]) <= reach ? 1 : 0;
+        return close / static_cast<double>(b.size());
+    }
+
 private slots:
     void everyFixtureIsAccurateOnEveryKindOfTarget_data() { addRowsFor("models", ".pt2"); }
     void everyFixtureIsAccurateOnEveryKindOfTarget() {
         QFETCH(std::string, name);
         const ModelPtr model = fixtureModel(name);
-        // Rounding can flip an index, a comparison or a floor, and a mask of -256 leaves the scores few codes. The
-        // conformance tests compare the latter with ExecuTorch.
-        const bool quantizesBadly = name.starts_with("steps_") || name == "masked_attention";
+        const Tensors expected = run(*model->graph, model->exampleInputs);
         for (const auto& [target, least] : {std::pair("imxrt700", 18),
                                             {"ethos-u55-128", 18},
                                             {"vgf", 18},
                                             {"tosa-1.0+int+int16", 35},
-                                            {"tosa-1.0+fp", 100}})
-            for (const double sqnrDb : simulated(*compiled(model, {.target = target})).outputSqnrDb)
-                QVERIFY2(sqnrDb > least || (quantizesBadly && least < 100),
-                         fmt::format("{}: {}", target, decibels(sqnrDb)).c_str());
-    }
-
-    void aMaskSurvivesQuantization() {
-        for (const char* masked : {"-inf", "-3.4028234e38"})
-            for (const char* target : {"imxrt700", "ethos-u55-128"}) {
-                const ModelPtr model = modelOf(fmt::format("%x = input f32[64,4]\n%m = constant f32[4] [0,{},0,0]\n%s "
-                                                           "= add %x %m\n%y = _softmax %s dim=1\nreturn %y",
-                                                           masked));
-                const Floats weights = simulated(*compiled(model, {.target = target})).outputs[0].doubles();
-                for (size_t row = 0; row < 64; ++row) QCOMPARE(weights[row * 4 + 1], 0);
+                                            {"tosa-1.0+fp", 100}}) {
+            const Simulation simulation = simulated(*compiled(model, {.target = target}));
+            QCOMPARE(simulation.outputs.size(), expected.size());
+            for (size_t i = 0; i < expected.size(); ++i) {
+                // Rounding can flip an index, a comparison or a floor, so those are judged by how many do not flip.
+                const bool jumps = name.starts_with("steps_") && least < 100;
+                const double sqnrDb = simulation.outputSqnrDb[i],
+                             close = closeShare(simulation.outputs[i], expected[i]);
+                QVERIFY2(
+                    sqnrDb > least || (jumps && close > 0.8),
+                    fmt::format("{}, output {}: {}, {} close", target, i, decibels(sqnrDb), percent(close)).c_str());
             }
+        }
     }
 
     void aSmallFactorIsNotRoundedToZero() {
@@ -209,6 +214,55 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { read(R"({"format": 1, "cpu": ["a"], "cpu": ["b"]})"); }), "'cpu' twice");
         VERIFY_CONTAINS(errorOf([&] { read(R"({"format": 2})"); }), "Update Delegraph");
         VERIFY_CONTAINS(errorOf([&] { read("{\n\"format\": 1,,}"); }), "line 2");
+    }
+
+    void savingAProjectKeepsItsComments() {
+        const TemporaryFolder folder;
+        const Path file = folder.path() / "project.json";
+        writeFile(file, asBytes("\xEF\xBB\xBF// For rev B\r\n{ \"format\": 1, \"model\": \"a//b/m.pt2\",\r\n"
+                                "  /* two\n lines */\r\n  \"target\": \"cpu\", // until the boards come\r\n"
+                                "  \"cpu\": [\"add\", // overflows\r\n // \"slow\"\r\n \"mean\"],\r\n"
+                                "  \"memory_budget\": 9 // all we have\r\n}\r\n// the end"));
+        Project project = valueOrThrow(readProject(file));
+        project.recipe.cpu = {"mean", "relu"};
+        project.recipe.memoryBudget = 0;
+        const std::string expected = R"(// For rev B
+// all we have
+{
+  "format": 1,
+  "model": "a/b/m.pt2",
+  /* two
+ lines */
+  "target": "cpu", // until the boards come
+  "options": {},
+  // overflows
+  "cpu": [
+    // "slow"
+    "mean",
+    "relu"
+  ],
+  "skip_passes": [],
+  "remedies": []
+}
+// the end
+)";
+        for (const Path& path : {folder.path() / "copy.json", file, file}) {
+            saveProject(path, project, file);
+            COMPARE_TEXT(asText(readFile(path)), expected);
+            QVERIFY(valueOrThrow(readRecipe(path)) == project.recipe);
+        }
+    }
+
+    void theWordExampleIsAPathOnlyWhereThereIsSuchAFile() {
+        const TemporaryFolder folder;
+        const Path file = folder.path() / "recipe.json";
+        writeFile(file, asBytes(R"({"format": 1, "calibration": "example"})"));
+        const Recipe onExample = valueOrThrow(readRecipe(file));
+        QVERIFY(onExample == Recipe{.calibratesOnExample = true});
+        std::filesystem::create_directory(folder.path() / "example");
+        QVERIFY(valueOrThrow(readRecipe(file)) == Recipe{.calibration = folder.path() / "example"});
+        saveProject(file, {{}, onExample});
+        QVERIFY(valueOrThrow(readRecipe(file)) == onExample);
     }
 
     void aFailedExportLeavesEarlierFilesWhole() {

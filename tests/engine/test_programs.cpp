@@ -187,14 +187,16 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { payloadFor({1, 1, 7, 7, 11}); }), "but the partition's is 1×1×7×7×11 i8");
     }
 
-    void anOpWithNoKernelLeavesNoProgramBehind() {
+    void anOpWithNoKernelGivesNoProgramAndLosesNone() {
         const TemporaryFolder folder;
         valueOrThrow(exportArtifacts(*compiled(spotter(), {.target = "cpu"}), folder.path()));
         QVERIFY(std::filesystem::exists(folder.path() / "model.pte"));
         const CompilationPtr sorting =
             compiled(modelOf("%x = input f32[4]\n%s = sort %x\nreturn %s"), {.target = "cpu"});
-        QVERIFY(!exportArtifacts(*sorting, folder.path(), {}, {}, {.required = true}));
-        QVERIFY(std::filesystem::exists(folder.path() / "model.pte"));
+        QVERIFY(!exportArtifacts(*sorting, folder.path() / "other", {.needsProgram = true}));
+        VERIFY_CONTAINS(errorOf([&] { valueOrThrow(exportArtifacts(*sorting, folder.path())); }),
+                        "model.pte would be lost");
+        QVERIFY(std::filesystem::remove(folder.path() / "model.pte"));
         VERIFY_CONTAINS(valueOrThrow(exportArtifacts(*sorting, folder.path())).notes.at(0),
                         "s (aten.sort.default): ExecuTorch has no portable kernel");
         QVERIFY(!std::filesystem::exists(folder.path() / "model.pte"));

@@ -192,7 +192,8 @@ private slots:
     }
 
     void aForcedOpIsRightAndItsWarningIsExported() {
-        const auto compilation = compiled(report("upsample_by_three"), {.forced = {"op:upsample_nearest2d"}});
+        const auto compilation =
+            compiled(report("upsample_by_three"), {.forced = {"op:upsample_nearest2d"}, .calibratesOnExample = true});
         QCOMPARE(figures(compilation).partitions, 1);
         QVERIFY(simulated(*compilation).outputs == simulated(*compiled(compilation->model)).outputs);
         const TemporaryFolder folder;
