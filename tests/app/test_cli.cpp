@@ -51,7 +51,7 @@ private slots:
         const Outcome outcome = cli({"evaluate", project, "--json", "--csv", "layers.csv", "--min-sqnr", "20"});
         QCOMPARE(outcome.status, 0);
         QCOMPARE(outcome.json()["samples"].toInt(), 360);
-        COMPARE_TEXT(outcome.output, cli({"evaluate", project, "--json"}, "1").output);
+        COMPARE_TEXT(outcome.output, cli({"evaluate", project, "--json", "--min-sqnr", "20"}, "1").output);
         QCOMPARE(split(asText(readFile(at("layers.csv"))), '\n').size(), outcome.json()["layers"].toArray().size() + 2);
         for (const char* command : {"evaluate", "explain", "simulate"}) {
             const Outcome spoilt = cli({command, project, "--cure", "relu=range:0:0.1", "--min-sqnr", "20"});
@@ -64,6 +64,35 @@ private slots:
         QCOMPARE(cli({"evaluate", project, "--image", "mean=grey"}).status, 2);
     }
 
+    void theAssessmentIsInEveryReportAndGuardsTheExport() {
+        const std::string project = example("digits").replace_extension(".json");
+        const auto rightIn = [](const QJsonDocument& report) {
+            return report["assessment"]["right"]["status"].toString();
+        };
+        for (const char* command : {"explain", "simulate", "evaluate"}) {
+            QCOMPARE(rightIn(cli({command, project, "--json"}).json()), "yes");
+            const Outcome spoilt = cli({command, project, "--cure", "relu=range:0:0.1"});
+            QCOMPARE(spoilt.status, 0);
+            VERIFY_CONTAINS(spoilt.output, "Right: no.");
+        }
+        cli({"report", project, "--out", "digits.html"});
+        VERIFY_CONTAINS(asText(readFile(at("digits.html"))), "<b>Right: yes</b>");
+
+        Names compile{"compile", project, "--cure", "relu=range:0:0.1", "--out", "spoilt"};
+        const Outcome refused = cli(compile);
+        QCOMPARE(refused.status, 3);
+        VERIFY_CONTAINS(refused.errors, "The first bad layer is relu");
+        QVERIFY(!std::filesystem::exists(at("spoilt")));
+        compile.emplace_back("--accept-loss");
+        QCOMPARE(cli(compile).status, 0);
+
+        const std::string bare = fixture("models/conv_relu.pt2");
+        QCOMPARE(cli({"compile", bare, "--out", "bare"}).status, 2);
+        QCOMPARE(cli({"compile", bare, "--out", "bare", "--calibration", "example", "--min-sqnr", "1"}).status, 3);
+        QVERIFY(!std::filesystem::exists(at("bare")));
+        QCOMPARE(cli({"compile", bare, "--out", "bare", "--calibration", "example"}).status, 0);
+    }
+
     void aProgramIsWrittenInspectedDrawnAndRun() {
         const Names recipe{m_model, "--target", "tosa-1.0+int", "--cpu", "gelu"};
         const auto with = [&](const std::string& command, Names more) {
@@ -71,7 +100,8 @@ private slots:
             more.insert(more.begin(), command);
             return cli(more);
         };
-        QCOMPARE(with("compile", {"--out", "program", "--pte", "--memory-budget", "1MiB"}).status, 0);
+        QCOMPARE(with("compile", {"--out", "program", "--pte"}).status, 0);
+        VERIFY_CONTAINS(with("explain", {"--memory-budget", "1MiB"}).errors, "the NPU's scratch is not known");
         QCOMPARE(cli({"inspect", "program/model.pte", "--json"}).json()["delegates"].toArray().size(), 2);
         QCOMPARE(cli({"draw", "program/model.pte", "--out", "program.svg"}).status, 0);
         cli({"run", "program/model.pte", "--input", "in.npy", "--output", "run.npz"});
@@ -129,7 +159,7 @@ private slots:
         const Outcome outcome = cli({"explain", "--cpu", "op:mean", m_model, "--target", "IMXRT700", "--json"});
         const QJsonDocument report = outcome.json();
         QCOMPARE(outcome.status, 0);
-        VERIFY_CONTAINS(outcome.errors, "warning: Calibrated on the model's one example input");
+        VERIFY_CONTAINS(outcome.errors, "warning: Calibrated on gelu_classifier_calibration.npz");
         QCOMPARE(report["format"].toInt(), 1);
         QCOMPARE(report["target"].toString(), "imxrt700");
         QCOMPARE(report["partitions"].toArray().size(), 3);

@@ -96,6 +96,11 @@ private slots:
         VERIFY_CONTAINS(output, "1 on the U55");
     }
 
+    void theLibraryAssessesAndRefusesToExportWhatIsNotRight() {
+        buildAgainstTheLibrary("assessor", std::string(asText(readFile(fixture("library_assessor.cc")))));
+        COMPARE_TEXT(run("assessor/build/explain resources/examples/digits.json"), "1 relu refused 2");
+    }
+
     void eachCallOfTheLibraryWorks() {
         writeFile(m_folder.path() / "in.npy", writeNpy(Tensor::noise({DType::F32, {1, 3, 32, 32}}, 9)));
         buildAgainstTheLibrary("all", std::string(asText(readFile(fixture("library_user.cc")))));

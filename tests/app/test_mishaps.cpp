@@ -2,6 +2,8 @@
 #include "tests/app/shell.h"
 #include "tests/app/window_driver.h"
 
+#include <QPushButton>
+#include <QToolButton>
 #include <csignal>
 #include <fstream>
 #include <sys/resource.h>
@@ -53,6 +55,8 @@ private slots:
     void init() {
         startAfresh();
         writeFile(at("model.pt2"), readFile(example("keyword_spotter")));
+        writeFile(at("model_calibration.npz"),
+                  readFile(example("keyword_spotter_calibration").replace_extension(".npz")));
         std::filesystem::create_directory(at("out"));
     }
     void cleanup() { m_window.reset(); }
@@ -143,7 +147,66 @@ private slots:
         QVERIFY(filesIn("out") == before);
     }
 
+    void aMissingVendorToolLosesNoProgram() {
+        const std::string compile = "delegraph-cli compile model.pt2 --target ethos-u55-128 --out out ";
+        QCOMPARE(shell(at(""), compile + "--tool vela=" + fixture("mock_vela").string()).status, 0);
+        const auto before = filesIn("out");
+        for (const char* without : {"--tool vela=./absent", "--vendor skip"}) {
+            const ShellOutcome outcome = shell(at(""), compile + without);
+            QCOMPARE(outcome.status, 1);
+            VERIFY_CONTAINS(outcome.output, "out/model.pte would be lost");
+            QVERIFY(filesIn("out") == before);
+        }
+    }
+
+    void anInterruptLeavesNoToolRunningAndNoFileBehind() {
+        const Path tool = script(
+            "hangs", "[ $1 = --version ] && echo 1.0 && exit\nsleep 600 & echo $! >pid.new; mv pid.new pid; wait");
+        for (const int signal : {SIGINT, SIGTERM}) {
+            // With job control, a background command does not ignore SIGINT.
+            const ShellOutcome outcome =
+                shell(at(""), fmt::format("set -m; mkdir -p temporary; rm -f pid; TMPDIR=$PWD/temporary env "
+                                          "--default-signal delegraph-cli compile model.pt2 "
+                                          "--target ethos-u55-128 --out out --tool vela='{}' & until [ -s pid ]; do "
+                                          "sleep 0.01; done; kill -{} $!; wait $!",
+                                          tool.string(), signal));
+            QCOMPARE(outcome.status, 128 + signal);
+            QTRY_VERIFY(shell(at(""), "grep -q 'sleep) [RS]' /proc/$(cat pid)/stat").status != 0);
+            QVERIFY(filesIn("temporary").empty() && filesIn("out").empty());
+        }
+    }
+
+    void anExportOutlivesTheNextOneAndTheWindow() {
+        open({"ethos-u55-128"});
+        document().toolSettings.paths["vela"] =
+            script("slow", fmt::format("sleep 0.2; exec '{}' \"$@\"", fixture("mock_vela").string()));
+        document().exportTo(at("first"));
+        document().exportTo(at("second"));
+        QVERIFY(!m_window->close());
+        QTRY_VERIFY_WITH_TIMEOUT(!m_window->isVisible(), 60000);
+        for (const char* folder : {"first", "second"}) QVERIFY(std::filesystem::exists(at(folder) / "model.pte"));
+    }
+
+    void theWindowAsksForSamplesAndOffersCuresBeforeItExports() {
+        std::filesystem::remove(at("model_calibration.npz"));
+        writeFile(at("model.pt2"), readFile(example("digits")));
+        open({.cures = {"relu=range:0:0.1"}});
+        QVERIFY(document().assessment()->right.isNo());
+        QCOMPARE(child<QToolButton>("right").text(), "Right: no");
+        VERIFY_CONTAINS(label("banner"), "The program is not right");
+
+        child<QAction>("export").trigger();
+        child<QPushButton>("useExample").click();
+        answerOpenDialog(at("out"));
+        QVERIFY(document().recipe().calibratesOnExample && filesIn("out").empty());
+        QVERIFY(child<QPushButton>("findCures").isVisible());
+        child<QPushButton>("acceptLoss").click();
+        settle();
+        QVERIFY(filesIn("out").contains(at("out/report.json")) && !document().recipe().acceptsLoss);
+    }
+
     void aModelThatIsCutShortStaysOpenUntilItIsWholeAgain() {
+        std::filesystem::remove(at("model_calibration.npz"));
         open({.cpu = {"mean"}});
         const ModelPtr first = document().model();
         std::filesystem::resize_file(at("model.pt2"), 1000);

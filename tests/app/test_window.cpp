@@ -55,13 +55,13 @@ private slots:
             QVERIFY(readFile(folder.path() / artifact.fileName) == artifact.bytes);
 
         press(Qt::Key_Return, Qt::ControlModifier);
-        const Simulation simulation = simulated(*expected);
+        const Accuracy accuracy = evaluate(*expected, evaluationSetOf(*expected));
         QVERIFY(child<QTreeWidget>("accuracy").isVisible());
         COMPARE_TEXT(child<QTreeWidget>("accuracy").topLevelItem(0)->text(1).toStdString(),
-                     decibels(simulation.outputSqnrDb[0]));
-        VERIFY_CONTAINS(label("status"), decibels(simulation.outputSqnrDb[0]));
+                     decibels(accuracy.worstOutputDb()));
+        VERIFY_CONTAINS(label("status"), decibels(accuracy.worstOutputDb()));
         answerDialog("saveOutputs", folder.path() / "out");
-        QVERIFY(readArrays(folder.path() / "out.npz").at(0).tensor == simulation.outputs[0]);
+        QVERIFY(readArrays(folder.path() / "out.npz").at(0).tensor == accuracy.firstOutputs[0]);
     }
 
     void anExampleOpensFromTheWelcomePage() {
