@@ -59,7 +59,8 @@ def recipe(name, target):
 
 def compiling(name, target, out):
     model, _, samples = recipe(name, target)
-    return CLI, "compile", model, "--target", target, "--calibration", samples, "--vendor", "skip", "--out", out
+    flags = "--target", target, "--calibration", samples, "--vendor", "skip", "--accept-loss"
+    return CLI, "compile", model, *flags, "--out", out
 
 
 def report(work, figure, beside, other, unit="ms", at_least=None, at_most=None):
@@ -74,8 +75,11 @@ def report(work, figure, beside, other, unit="ms", at_least=None, at_most=None):
 
 @functools.cache
 def compilations(name, target):
+    """Ours, less the check that it is right, which ExecuTorch does not make; and ExecuTorch's."""
     with tempfile.TemporaryDirectory() as out:
-        return in_turn(compiling(name, target, out), peer("executorch", folder_of(name), target))
+        commands = compiling(name, target, out), ours("check", *recipe(name, target))
+        mine, check, theirs = in_turn(*commands, peer("executorch", folder_of(name), target))
+    return [mine[0] - check[0], mine[-1]], theirs
 
 
 def compile_row():
@@ -86,6 +90,13 @@ def compile_row():
             report(f"Compile {name} for {target}", mine[0], "ExecuTorch", theirs[0], at_least=goal)
             if name == "mobilenet_v2":
                 report("Its peak memory", mine[-1], "ExecuTorch", theirs[-1], "MB", at_most=0.25)
+
+
+def check_row():
+    for name in NETWORKS:
+        for target in NEUTRON, U55:
+            (mine,) = in_turn(ours("check", *recipe(name, target)))
+            report(f"Check {name} at its export for {target}, on 4 samples", mine[0], "The limit", 0.5, at_most=1)
 
 
 def retune_row():

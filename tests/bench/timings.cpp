@@ -1,5 +1,6 @@
 // Delegraph's side of ./dev bench. Each command prints its figures on one line: seconds, then any others.
 #include "app/desktop/main_window.h"
+#include "engine/analysis/rightness.h"
 #include "engine/simulate/interpreter.h"
 
 #include <QApplication>
@@ -72,6 +73,12 @@ Numbers inference(const Path& file, const Recipe&) {
     const ModelPtr model = valueOrThrow(openModel(file));
     const Tensors inputs = standInInputs(*model);
     return {medianSecondsOf(41, [&](int) { run(*model->graph, inputs); })};
+}
+
+/// What an export adds to a compilation, to see that it is right.
+Numbers checking(const Path& file, const Recipe& recipe) {
+    const CompilationPtr compilation = valueOrThrow(compile(valueOrThrow(openModel(file)), recipe));
+    return {secondsOf([&] { checkRightness(*compilation); })};
 }
 
 Numbers firstDrawing(const Path& file, const Recipe& recipe) {
@@ -154,8 +161,8 @@ Numbers longestStall(const Path& file, const Recipe& recipe) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
-        {"inference", inference},        {"open", firstDrawing}, {"retune", retuning},
-        {"scale", loadCompileAndLayOut}, {"frames", frames},     {"stall", longestStall}};
+        {"inference", inference},        {"check", checking}, {"open", firstDrawing}, {"retune", retuning},
+        {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall}};
     if (argc < 3 || !commands.contains(argv[1])) qFatal("usage: delegraph-timings COMMAND FILE [TARGET [SAMPLES]]");
     Recipe recipe;
     if (argc > 3) recipe.target = argv[3];
