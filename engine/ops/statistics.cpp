@@ -100,11 +100,17 @@ Values weightNorm(Builder& b, const Node& node) {
 Values cosineSimilarity(Builder& b, const Node& node) {
     const Ints axis = node.attrs.ints("dim");
     const Shape shape = kernels::broadcastShape(b.shape(node.input(0)), b.shape(node.input(1)));
+    // PyTorch rounds it to the operands' type. In f16 the default is then 0, and a vector of zeros gives NaN.
+    const DType dtype = b.type(node.input(0)).dtype;
+    const double given = node.attrs.number("eps");
+    const double eps = isShortFloat(dtype) ? Tensor::of({dtype, {}}, {given}).doubles().front() : given;
     const auto unit = [&](Value x) {
         if (b.shape(x) != shape) x = b.add(kExpand, {x}, {{"size", shape}});
-        return b.add(kDiv, {x, b.add(kClamp, {lengthAlong(b, x, axis)}, {{"min", node.attrs.number("eps")}})});
+        return b.add(kDiv, {x, b.add(kClamp, {lengthAlong(b, x, axis)}, {{"min", eps}})});
     };
-    return b.addAll(kSum, {b.add(kMul, {unit(node.input(0)), unit(node.input(1))})}, {{"dim", axis}});
+    return inFloat32(b, node, [&](Builder&, const Node& wide) {
+        return b.addAll(kSum, {b.add(kMul, {unit(wide.input(0)), unit(wide.input(1))})}, {{"dim", axis}});
+    });
 }
 
 Values logSumExp(Builder& b, const Node& node) {
@@ -155,7 +161,7 @@ const OpDef kRows[] = {
     statistic("aten.native_group_norm.default", "input weight? bias? | N C HxW group eps", nativeGroupNorm),
     statistic("aten._native_batch_norm_legit.no_stats", "input weight? bias? | training momentum eps", normalizeBatch),
     statistic("aten._weight_norm.default", "v g | dim=0", weightNorm),
-    statistic("aten.cosine_similarity.default", "x1 x2 | dim=1 eps=1e-08", cosineSimilarity),
+    late("aten.cosine_similarity.default", "x1 x2 | dim=1 eps=1e-08", cosineSimilarity),
     statistic("aten.logsumexp.default", "self | dim keepdim=false", logSumExp),
     statistic("aten._safe_softmax.default", "self | dim dtype=none", safeSoftmax),
     statistic("aten.norm.ScalarOpt_dim", "self | p dim keepdim=false", vectorNorm),
