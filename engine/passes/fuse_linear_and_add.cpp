@@ -1,5 +1,6 @@
 #include "engine/ops/edge.h"
 #include "engine/passes/passes.h"
+#include "engine/quantize/masks.h"
 
 namespace dg::passes {
 namespace {
@@ -13,6 +14,8 @@ void fuse(Rewriter& rw, const Node& add) {
         return rw.decline("it adds {}, and the bias is {}", typeLabel(addend->type()), typeLabel(type));
     if (const int uses = rw.useCount(linear->output()); uses > 1)
         return rw.decline("{} has {} users", linear->name, uses);
+    // As a bias it would stretch the weights' scale until they were all zero.
+    if (unmaskedEntries(addend->to(DType::F32).values<float>())) return rw.decline("it adds a mask");
     const Tensor* bias = rw.constantOf(linear->input(2));
     if (linear->input(2) && !bias) return rw.decline("the bias is not a constant");
     Floats sums = bias ? bias->doubles() : Floats(type.count());

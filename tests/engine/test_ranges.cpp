@@ -69,6 +69,15 @@ private slots:
         }
     }
 
+    void aMaskDoesNotBecomeABias_data() { addMaskRows(); }
+    void aMaskDoesNotBecomeABias() {
+        QFETCH(std::string, depth);
+        expectAbove(28, modelOf(fmt::format("%x = input f32[64,4]\n%w = constant f32[4,4] noise 1\n%l = linear %x %w\n"
+                                            "%m = constant f32[4] [0,{},0,0]\n%s = add %l %m\n"
+                                            "%y = _softmax %s dim=1\nreturn %y",
+                                            depth)));
+    }
+
     /// Equal weights for -1e9, the unmasked ones for -1e4, and zeros in attention.
     void aWhollyMaskedRowGivesWhatPyTorchGives() {
         for (const char* depth : {"-1e4", "-1e9"})
