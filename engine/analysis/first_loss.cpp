@@ -42,7 +42,7 @@ struct LayerError {
     double total = 0, count = 0;
 };
 
-/// For each layer that feeds the output. A slice is followed through the layers that have the output's shape.
+/// For each layer that feeds the output. A slice is followed through the layers that have its tensor's shape.
 std::map<OriginId, LayerError> layerErrors(const Compilation& compilation, Value output,
                                            const std::optional<BadPart>& part, const std::vector<Tensors>& samples,
                                            const Job& job) {
@@ -60,7 +60,8 @@ std::map<OriginId, LayerError> layerErrors(const Compilation& compilation, Value
                 return kernels::slice(whole, part->axis, part->first, part->count);
             };
             if (!part || part->joined) errors[origin].add(expected, found);
-            else if (expected.shape() == model.type(output).shape) errors[origin].add(sliced(expected), sliced(found));
+            else if (expected.shape() == model.type(part->sliced).shape)
+                errors[origin].add(sliced(expected), sliced(found));
         }
     }
     return errors;

@@ -28,11 +28,21 @@ void PartError::add(float expected, float found) {
 }
 
 OutputError::OutputError(const Graph& model, Value output)
-    : m_shape(model.type(output).shape), m_parts(std::make_shared<const OutputParts>(partsOf(model, output))),
-      m_topOne(classCountOf(model.type(output))), m_joined(m_parts->parts.size()) {
+    : m_parts(std::make_shared<const OutputParts>(partsOf(model, output))),
+      m_topOne(classCountOf(model.type(unflattened(model, output))) > 0 ? classCountOf(model.type(output)) : 0),
+      m_joined(m_parts->parts.size()) {
+    addAxesOf(model, output);
+    if (const Value source = unflattened(model, output); source != output) addAxesOf(model, source);
+}
+
+void OutputError::addAxesOf(const Graph& model, Value sliced) {
+    const Type& type = model.type(sliced);
     // Among very many classes, some are quiet in any few samples.
-    const bool hasSlices = isFloat(model.type(output).dtype) && classCountOf(model.type(output)) <= kMostChannels;
-    for (const int64_t size : m_shape) m_slices.emplace_back(hasSlices && size > 1 && size <= kLongestAxis ? size : 0);
+    if (!isFloat(type.dtype) || classCountOf(type) > kMostChannels) return;
+    const Ints strides = contiguousStrides(type.shape);
+    for (int64_t axis = 0; axis < type.rank(); ++axis)
+        if (const int64_t size = type.shape[axis]; size > 1 && size <= kLongestAxis)
+            m_axes.push_back({sliced, axis, strides[axis], std::vector<PartError>(size)});
 }
 
 void OutputError::add(const Tensor& inFloat, const Tensor& inProgram) {
@@ -52,11 +62,10 @@ void OutputError::add(const Tensor& inFloat, const Tensor& inProgram) {
         m_equal += expected[i] == found[i] ? 1 : 0;
         if (!m_joined.empty()) m_joined[m_parts->partAt[i]].add(expected[i], found[i]);
     }
-    const Ints strides = contiguousStrides(m_shape);
-    for (size_t axis = 0; axis < m_shape.size(); ++axis)
-        for (size_t i = 0; i < expected.size() && !m_slices[axis].empty();)
-            for (PartError& slice : m_slices[axis])
-                for (const size_t end = i + strides[axis]; i < end; ++i) slice.add(expected[i], found[i]);
+    for (Axis& axis : m_axes)
+        for (size_t i = 0; i < expected.size();)
+            for (PartError& slice : axis.slices)
+                for (const size_t end = i + axis.stride; i < end; ++i) slice.add(expected[i], found[i]);
 }
 
 double OutputError::equalShare() const {
@@ -90,8 +99,9 @@ bool OutputError::ignoresItsInput() const {
 
 bool OutputError::hasGoneConstant() const { return hasGoneConstant(m_whole) || ignoresItsInput(); }
 
-bool OutputError::isLostSlice(const PartError& slice, int64_t axis) const {
-    if (isNegligible(slice) || (m_shape[axis] > kMostChannels && m_samples < kSamplesForPositions)) return false;
+bool OutputError::isLostSlice(const PartError& slice, const Axis& axis) const {
+    if (isNegligible(slice) || (std::ssize(axis.slices) > kMostChannels && m_samples < kSamplesForPositions))
+        return false;
     const double gap = slice.count >= kManyValues ? kSliceGapDb : kShortSliceGapDb;
     return hasGoneConstant(slice) || slice.sqnrDb() < std::min(kLostSliceDb, m_whole.sqnrDb() - gap);
 }
@@ -110,13 +120,13 @@ std::optional<BadPart> OutputError::lostPart(std::optional<double> leastDb) cons
     }
     if (worst) return worst;
 
-    for (int64_t axis = 0; axis < std::ssize(m_slices); ++axis) {
-        const std::vector<PartError>& slices = m_slices[axis];
+    for (const Axis& axis : m_axes) {
+        const std::vector<PartError>& slices = axis.slices;
         const auto isLost = [&](const PartError& slice) { return isLostSlice(slice, axis); };
         for (auto run = slices.begin(); (run = std::find_if(run, slices.end(), isLost)) != slices.end();) {
             const auto end = std::find_if_not(run, slices.end(), isLost);
-            consider({std::ranges::min(std::span(run, end), {}, &PartError::sqnrDb), std::nullopt, axis,
-                      run - slices.begin(), end - run});
+            consider({std::ranges::min(std::span(run, end), {}, &PartError::sqnrDb), std::nullopt, axis.sliced,
+                      axis.index, run - slices.begin(), end - run});
             run = end;
         }
     }

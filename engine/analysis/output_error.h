@@ -22,8 +22,10 @@ struct PartError {
 /// A part of an output that is worse than it may be.
 struct BadPart {
     PartError error;
-    /// One of the joined parts; or else a run of slices along an axis.
+    /// One of the joined parts; or else a run of slices along an axis of `sliced`.
     std::optional<OutputParts::Part> joined = std::nullopt;
+    /// The output, or what it is flattened from.
+    Value sliced = {};
     int64_t axis = 0, first = 0, count = 0;
 };
 
@@ -45,20 +47,26 @@ public:
     std::optional<BadPart> lostPart(std::optional<double> leastDb) const;
 
 private:
+    /// An axis that is looked at, with the error at each position along it.
+    struct Axis {
+        Value sliced;
+        int64_t index, stride;
+        std::vector<PartError> slices;
+    };
+
+    void addAxesOf(const Graph& model, Value sliced);
     bool hasGoneConstant(const PartError& part) const;
     bool ignoresItsInput() const;
     bool holdsProbabilities() const;
     bool isNegligible(const PartError& part) const;
-    bool isLostSlice(const PartError& slice, int64_t axis) const;
+    bool isLostSlice(const PartError& slice, const Axis& axis) const;
 
-    Shape m_shape;
     std::shared_ptr<const OutputParts> m_parts;
     ErrorSums m_sums;
     TopOneLoss m_topOne;
     PartError m_whole;
     std::vector<PartError> m_joined;
-    /// For each axis, and each position along it. Empty for an axis that is not looked at.
-    std::vector<std::vector<PartError>> m_slices;
+    std::vector<Axis> m_axes;
     int64_t m_samples = 0, m_equal = 0;
     /// The first sample's results, and the most that a later sample's differ from them.
     Tensor m_firstExpected, m_firstFound;

@@ -4,6 +4,8 @@
 #include "engine/kernels/movement.h"
 #include "engine/simulate/interpreter.h"
 
+#include <algorithm>
+
 namespace dg {
 namespace {
 
@@ -13,6 +15,12 @@ constexpr int kMostSteps = 512;
 bool joins(const Node& node) {
     const std::string_view op = node.shortOpName();
     return !node.is(kOpaque) && (op == "cat" || op == "concat" || op == "concatenate" || op == "stack");
+}
+
+bool keepsOrder(const Node& node) {
+    constexpr std::string_view kOps[] = {"view",    "view_copy", "_unsafe_view", "view_as",    "reshape",
+                                         "flatten", "squeeze",   "unsqueeze",    "contiguous", "clone"};
+    return !node.is(kOpaque) && std::ranges::count(kOps, node.shortOpName()) > 0;
 }
 
 /// Runs the moving ops on tensors that hold the number of each element's part.
@@ -49,6 +57,18 @@ OutputParts partsOf(const Graph& model, Value output) {
     PartFinder finder(model);
     const Tensor numbers = finder.numbersAt(output, -1);
     return finder.parts.size() < 2 ? OutputParts() : OutputParts{finder.parts, numbers.ints()};
+}
+
+Value unflattened(const Graph& model, Value output) {
+    const auto longAxes = [&](Value value) {
+        return std::ranges::count_if(model.type(value).shape, [](int64_t size) { return size > 1; });
+    };
+    Value finest = output;
+    for (Value value = output; keepsOrder(model.producer(value));) {
+        value = model.producer(value).input(0);
+        if (longAxes(value) > longAxes(finest)) finest = value;
+    }
+    return finest;
 }
 
 } // namespace dg

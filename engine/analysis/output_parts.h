@@ -21,4 +21,7 @@ struct OutputParts {
 /// Looks through the ops that only move elements.
 OutputParts partsOf(const Graph& model, Value output);
 
+/// The tensor that the output is flattened from, with the same elements in the same order; or else the output.
+Value unflattened(const Graph& model, Value output);
+
 } // namespace dg

@@ -30,8 +30,10 @@ std::string describe(const Graph& model, const std::string& output, const BadPar
                            model.node(part.joined->source).name, state);
     const std::string positions =
         part.count == 1 ? std::to_string(part.first) : fmt::format("{}:{}", part.first, part.first + part.count);
-    return fmt::format("{}[{}{}] {}", output, join(Ints(part.axis), "", [](int64_t) { return ":, "; }), positions,
-                       state);
+    const std::string slice =
+        fmt::format("[{}{}]", join(Ints(part.axis), "", [](int64_t) { return ":, "; }), positions);
+    if (std::ranges::count(model.outputs, part.sliced) > 0) return fmt::format("{}{} {}", output, slice, state);
+    return fmt::format("the part of {} that is {}{} {}", output, model.producer(part.sliced).name, slice, state);
 }
 
 Judgement againstGate(const Graph& model, const std::string& name, const OutputError& error, double leastDb) {

@@ -81,6 +81,14 @@ private slots:
         }
     }
 
+    void aLostChannelIsFoundInAFlattenedOutput() {
+        const Answer right =
+            checkRightness(*sampled("%x = input f32[1,128,4]\n%s = sigmoid %x\n%k = constant f32[4] [640,640,1,1]\n"
+                                    "%m = mul %s %k\n%y = view_copy %m size=[1,512]\nreturn %y"));
+        VERIFY_CONTAINS(told(right), "the part of output_0 that is m[:, :, 2:4] has gone constant");
+        COMPARE_TEXT(right.node, "m");
+    }
+
     void partsThatOnlySeemLostPass() {
         const std::string start = "%x = input f32[1,32,4]\n";
         for (const char* rest : {"%k = constant f32[4] [0,0,-12,0]\n%a = add %x %k\n%y = sigmoid %a",
