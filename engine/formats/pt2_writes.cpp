@@ -5,6 +5,10 @@
 namespace dg::pt2 {
 
 std::string functionalName(std::string op) {
+    // These name their overloads otherwise than their functional forms do.
+    if (op == "aten.floor_divide_.Tensor") return "aten.floor_divide.default";
+    if (op == "aten.pow_.Tensor") return "aten.pow.Tensor_Tensor";
+    if (op == "aten.pow_.Scalar") return "aten.pow.Tensor_Scalar";
     if (op.starts_with("aten.__i") && !op.starts_with("aten.__invert")) return op.erase(7, 1);
     const size_t mark = op.rfind("_.");
     if (mark != std::string::npos && mark > 0 && op[mark - 1] != '_') op.erase(mark, 1);

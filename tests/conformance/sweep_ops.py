@@ -12,6 +12,7 @@ nan_to_num logit"""
 ACTIVATIONS = "gelu silu mish hardswish hardsigmoid softplus elu selu celu relu6 logsigmoid hardshrink softshrink"
 BINARY = """add sub mul div true_divide floor_divide remainder fmod pow maximum minimum atan2 eq ne lt le gt ge
 logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor"""
+IN_PLACE = "add sub mul div floor_divide remainder fmod pow"
 OPERATORS = "+ - * / // % ** == != < <= > >="
 REDUCTIONS = "sum mean amax amin argmax argmin any all var std logsumexp cumsum softmax log_softmax"
 
@@ -21,7 +22,7 @@ ELEMENTWISE = [
     *(f"torch.{name}(a, b)" for name in BINARY.split()),
     *(f"a {operator} s" for operator in [*OPERATORS.split(), "&", "|"]),
     *(f"s {operator} a" for operator in ("-", "/", "**")),
-    *(f"a.clone().{name}_({other})" for name in ("add", "sub", "mul", "div", "remainder") for other in "bs"),
+    *(f"a.clone().{name}_({other})" for name in IN_PLACE.split() for other in "bs"),
     *(f"torch.div(a, {other}, rounding_mode={mode!r})" for mode in (None, "floor", "trunc") for other in "bs"),
     *(f"a.to(torch.{name})" for name in ("bool", "float16", "float32", "float64")),
     "torch.fmod(a, s)",
