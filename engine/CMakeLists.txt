@@ -9,8 +9,6 @@ find_program(FLATC flatc REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libjpeg libexif)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/api/delegraph.cpp)
 file(GLOB_RECURSE schemas CONFIGURE_DEPENDS *.fbs)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 foreach(schema ${schemas})
@@ -19,23 +17,32 @@ foreach(schema ${schemas})
         OUTPUT ${generated}/${name}_generated.h
         COMMAND ${FLATC} --cpp --scoped-enums -o ${generated} ${schema}
         DEPENDS ${schema})
-    list(APPEND sources ${generated}/${name}_generated.h)
+    list(APPEND schema_headers ${generated}/${name}_generated.h)
 endforeach()
 
-add_library(delegraph_engine STATIC ${sources})
-target_include_directories(delegraph_engine PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
-target_link_libraries(delegraph_engine
-    PUBLIC fmt::fmt tl::expected Threads::Threads
-    PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images hwy::hwy tsl::robin_map)
+add_library(delegraph_engine_headers INTERFACE)
+target_include_directories(delegraph_engine_headers INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(delegraph_engine_headers INTERFACE fmt::fmt tl::expected Threads::Threads)
 
 # Loops over tensors need the vectorizer. Accumulators wrap, as they do in hardware.
-set(loops ${sources})
-list(FILTER loops INCLUDE REGEX "/engine/(kernels/|ops/|ir/tensor|passes/fold_batch|quantize/(histogram|insert))[^.]*\\.cpp$")
+file(GLOB_RECURSE loops CONFIGURE_DEPENDS kernels/*.cpp ops/*.cpp)
+foreach(source ir/tensor.cpp passes/fold_batch_norm.cpp quantize/histogram.cpp quantize/insert_qdq.cpp)
+    list(APPEND loops ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+endforeach()
+add_library(delegraph_loops OBJECT ${loops})
+target_link_libraries(delegraph_loops PRIVATE delegraph_engine_headers hwy::hwy)
+target_compile_options(delegraph_loops PRIVATE -fwrapv)
 if(NOT DELEGRAPH_SANITIZE)
-    set(vectorizer $<$<CONFIG:Release>:-O3>)
+    target_compile_options(delegraph_loops PRIVATE $<$<CONFIG:Release>:-O3>)
 endif()
-set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS "${vectorizer};-fwrapv")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${loops} ${CMAKE_CURRENT_SOURCE_DIR}/api/delegraph.cpp)
+add_library(delegraph_engine STATIC ${sources} ${schema_headers})
+target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
+target_link_libraries(delegraph_engine
+    PUBLIC delegraph_engine_headers
+    PRIVATE delegraph_loops nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images tsl::robin_map)
 
 # What is installed: the public API, and none of the engine's own symbols.
 add_library(delegraph_library SHARED api/delegraph.cpp)
