@@ -4,7 +4,7 @@
 #include "engine/ir/nodes_by_name.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/simulate/carried_state.h"
 #include "engine/support/parallel.h"
 #include "engine/support/text.h"

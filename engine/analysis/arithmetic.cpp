@@ -2,9 +2,9 @@
 
 #include "engine/analysis/trace.h"
 #include "engine/kernels/movement.h"
-#include "engine/ops/tflite.h"
-#include "engine/ops/tflite_codes.h"
-#include "engine/ops/tosa.h"
+#include "engine/ops/tflite/codes.h"
+#include "engine/ops/tflite/tflite.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/support/text.h"
 
 #include <cmath>

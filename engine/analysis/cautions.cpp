@@ -1,7 +1,7 @@
 #include "engine/analysis/cautions.h"
 #include "engine/analysis/error_sums.h"
 #include "engine/analysis/trace.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/text.h"
 
 #include <algorithm>

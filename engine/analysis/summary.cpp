@@ -1,6 +1,6 @@
 #include "engine/analysis/summary.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/text.h"
 
 #include <cmath>

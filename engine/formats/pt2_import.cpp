@@ -2,7 +2,7 @@
 #include "engine/formats/pt2_program.h"
 #include "engine/formats/pt2_views.h"
 #include "engine/formats/pt2_writes.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/precision.h"
 #include "engine/ops/registry.h"
 

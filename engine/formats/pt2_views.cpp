@@ -1,7 +1,7 @@
 #include "engine/formats/pt2_views.h"
 
 #include "engine/kernels/movement.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/error.h"
 
 namespace dg::pt2 {

@@ -3,7 +3,7 @@
 #include "engine/formats/portable_kernels.h"
 #include "engine/formats/pte.h"
 #include "engine/kernels/movement.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "engine/formats/tflite_operators.h"
 
-#include "engine/ops/tflite.h"
+#include "engine/ops/tflite/tflite.h"
 #include "engine/support/text.h"
 
 namespace dg::tflite_wire {

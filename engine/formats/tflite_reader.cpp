@@ -2,7 +2,7 @@
 #include "engine/formats/tflite.h"
 #include "engine/formats/tflite_operators.h"
 #include "engine/formats/tflite_sizes.h"
-#include "engine/ops/tflite.h"
+#include "engine/ops/tflite/tflite.h"
 #include "engine/support/error.h"
 
 #include <tflite_generated.h>

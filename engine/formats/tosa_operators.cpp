@@ -1,6 +1,6 @@
 #include "engine/formats/tosa_operators.h"
 
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/support/text.h"
 
 namespace dg::tosa_wire {

@@ -1,6 +1,6 @@
 #include "engine/formats/tosa.h"
 #include "engine/formats/tosa_operators.h"
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/support/error.h"
 
 #include <tosa_generated.h>

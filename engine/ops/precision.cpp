@@ -1,6 +1,6 @@
 #include "engine/ops/precision.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 #include <cfloat>
 

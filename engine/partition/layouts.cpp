@@ -1,6 +1,6 @@
 #include "engine/partition/layouts.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/disjoint_sets.h"
 
 namespace dg {

@@ -1,6 +1,6 @@
 #include "engine/partition/partitioner.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/text.h"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "engine/partition/rules.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 #include <fmt/core.h>
 

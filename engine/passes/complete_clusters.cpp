@@ -1,7 +1,7 @@
 #include "engine/passes/complete_clusters.h"
 
 #include "engine/ir/rewriter.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 namespace dg::passes {
 namespace {

@@ -1,4 +1,4 @@
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/precision.h"
 #include "engine/passes/passes.h"
 

@@ -1,4 +1,4 @@
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/passes/remedies.h"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include "engine/kernels/movement.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/precision.h"
 #include "engine/passes/passes.h"
 

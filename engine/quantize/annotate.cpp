@@ -1,6 +1,6 @@
 #include "engine/quantize/annotate.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/disjoint_sets.h"
 
 #include "engine/quantize/scales.h"

@@ -2,7 +2,7 @@
 
 #include "engine/kernels/quantize.h"
 #include "engine/kernels/rows.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "engine/quantize/masks.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/quantize/calibrate.h"
 
 #include <algorithm>

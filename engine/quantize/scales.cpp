@@ -1,6 +1,6 @@
 #include "engine/quantize/scales.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/quantize/masks.h"
 #include "engine/support/parallel.h"
 

@@ -1,6 +1,6 @@
 #include "engine/simulate/carried_state.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/parallel.h"
 
 #include <algorithm>

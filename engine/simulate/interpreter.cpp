@@ -1,6 +1,6 @@
 #include "engine/simulate/interpreter.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 #include <algorithm>
 

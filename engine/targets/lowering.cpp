@@ -1,7 +1,7 @@
 #include "engine/targets/lowering.h"
 
 #include "engine/kernels/movement.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/error.h"
 
 #include <algorithm>

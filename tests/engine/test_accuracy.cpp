@@ -3,7 +3,7 @@
 #include "engine/analysis/causes.h"
 #include "engine/export/accuracy_reports.h"
 #include "engine/ir/text_form.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 using namespace dg;
 using namespace dg::test;

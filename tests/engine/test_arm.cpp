@@ -2,7 +2,7 @@
 
 #include "engine/formats/tosa_operators.h"
 #include "engine/kernels/rescale.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/targets/arm/arm.h"
 

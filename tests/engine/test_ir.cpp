@@ -1,7 +1,7 @@
 #include "tests/support.h"
 
 #include "engine/ir/text_form.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/registry.h"
 
 #include <set>

@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/registry.h"
 #include "engine/simulate/interpreter.h"
 

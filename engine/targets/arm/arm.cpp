@@ -1,7 +1,7 @@
 #include "engine/targets/arm/arm.h"
 
 #include "engine/formats/tosa.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/error.h"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "engine/kernels/quantize.h"
 #include "engine/kernels/rescale.h"
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/targets/arm/arm.h"
 
 #include <cmath>

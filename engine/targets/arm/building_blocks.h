@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/kernels/window.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/targets/lowering.h"
 
 // What the emitters share. A null Quant stands for a tensor that is not quantized.

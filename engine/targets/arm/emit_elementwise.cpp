@@ -1,6 +1,6 @@
 #include "engine/kernels/quantize.h"
 #include "engine/ops/elementwise_ops.h"
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"

@@ -1,5 +1,5 @@
 #include "engine/kernels/movement.h"
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"

@@ -1,4 +1,4 @@
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"
 

@@ -1,6 +1,6 @@
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"
 

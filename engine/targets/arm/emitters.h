@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/targets/lowering.h"
 
 // Each emitter serves both a QDQ cluster and a plain float op.

@@ -1,4 +1,4 @@
-#include "engine/ops/tosa.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/targets/arm/arm.h"
 #include "engine/targets/arm/emitters.h"

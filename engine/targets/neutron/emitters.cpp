@@ -2,7 +2,7 @@
 
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
-#include "engine/ops/tflite.h"
+#include "engine/ops/tflite/tflite.h"
 #include "engine/targets/neutron/neutron.h"
 
 #include <cmath>

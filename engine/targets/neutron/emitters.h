@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/targets/lowering.h"
 
 namespace dg::neutron {

@@ -1,5 +1,5 @@
 #include "engine/kernels/movement.h"
-#include "engine/ops/tflite.h"
+#include "engine/ops/tflite/tflite.h"
 #include "engine/targets/neutron/neutron.h"
 
 namespace dg::neutron {

@@ -1,6 +1,6 @@
 #include "engine/kernels/movement.h"
-#include "engine/ops/edge.h"
-#include "engine/ops/tflite.h"
+#include "engine/ops/edge/edge.h"
+#include "engine/ops/tflite/tflite.h"
 #include "engine/targets/neutron/neutron.h"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Neutron takes one op for each QDQ cluster. These passes give a weighted op's companions clusters of their own.
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/targets/neutron/neutron.h"
 
 namespace dg::neutron {

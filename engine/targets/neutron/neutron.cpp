@@ -1,7 +1,7 @@
 #include "engine/targets/neutron/neutron.h"
 
 #include "engine/formats/tflite.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "engine/targets/neutron/emitters.h"
 #include "engine/targets/neutron/neutron.h"
 
-#include "engine/ops/tflite.h"
+#include "engine/ops/tflite/tflite.h"
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,5 @@
 #include "engine/passes/remedies.h"
-#include "engine/ops/edge.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/registry.h"
 #include "engine/targets/neutron/neutron.h"
 

@@ -1,0 +1,169 @@
+// ATen ops that are a short formula of edge ops.
+
+#include "engine/ops/composite.h"
+#include "engine/ops/edge/edge.h"
+#include "engine/ops/elementwise_ops.h"
+#include "engine/ops/families.h"
+#include "engine/ops/precision.h"
+#include "engine/support/error.h"
+
+#include <cmath>
+
+namespace dg::edge {
+namespace {
+
+Values maskedFill(Builder& b, const Node& node) {
+    const DType dtype = b.type(node.input(0)).dtype;
+    return b.addAll(kWhere, {node.input(1), b.add(kCast, {node.input(2)}, {{"dtype", dtype}}), node.input(0)});
+}
+
+Value scalarLike(Builder& b, Value x, double value) { return b.scalar(value, b.type(x).dtype); }
+
+/// The node with each operand in the type that all of them promote to.
+Node withPromotedOperands(Builder& b, Node node) {
+    // Those with axes decide first, and those without only if they are of a higher kind.
+    Type withAxes{DType::Bool, {1}}, withoutAxes{DType::Bool, {}};
+    bool anyHasAxes = false;
+    for (const Value operand : node.inputs) {
+        if (!operand) continue;
+        const bool hasAxes = b.type(operand).rank() > 0;
+        Type& group = hasAxes ? withAxes : withoutAxes;
+        group.dtype = promoted(group.dtype, b.type(operand).dtype);
+        anyHasAxes |= hasAxes;
+    }
+    const Type common = anyHasAxes ? promotedType(withAxes, withoutAxes) : withoutAxes;
+    for (Value& operand : node.inputs)
+        if (operand) operand = castTo(b, operand, common.dtype);
+    return node;
+}
+
+/// For a formula of several steps, which PyTorch rounds only once.
+Decompose inOneType(Decompose parts) {
+    return [parts = std::move(parts)](Builder& b, const Node& node) {
+        return inFloat32(b, withPromotedOperands(b, node), parts);
+    };
+}
+
+Values clampBetween(Builder& b, const Node& given) {
+    const Node node = withPromotedOperands(b, given);
+    const Value raised = node.input(1) ? b.add(kMaximum, {node.input(0), node.input(1)}) : node.input(0);
+    return {node.input(2) ? b.add(kMinimum, {raised, node.input(2)}) : raised};
+}
+
+Values threshold(Builder& b, const Node& node) {
+    const Value x = node.input(0);
+    return b.addAll(kWhere, {withScalar(b, kLessEqual, x, node.attrs.number("threshold")),
+                             scalarLike(b, x, node.attrs.number("value")), x});
+}
+
+Values hardShrink(Builder& b, const Node& node) {
+    const Value x = node.input(0);
+    return b.addAll(kWhere,
+                    {withScalar(b, kLessEqual, b.add(kAbs, {x}), node.attrs.number("lambd")), scalarLike(b, x, 0), x});
+}
+
+Values softShrink(Builder& b, const Node& node) {
+    const double width = node.attrs.number("lambd");
+    return b.addAll(kSub, {node.input(0), b.add(kClamp, node.inputs, {{"min", -width}, {"max", width}})});
+}
+
+Values logit(Builder& b, const Node& node) {
+    Value x = asFloat(b, node.input(0));
+    if (node.attrs.has("eps"))
+        x = b.add(kClamp, {x}, {{"min", node.attrs.number("eps")}, {"max", 1 - node.attrs.number("eps")}});
+    return b.addAll(kLog, {b.add(kDiv, {x, b.add(kSub, {scalarLike(b, x, 1), x})})});
+}
+
+Values withoutNan(Builder& b, const Node& node) {
+    const Value x = node.input(0);
+    const auto instead = [&](const char* name, double usual) {
+        return scalarLike(b, x, node.attrs.has(name) ? node.attrs.number(name) : usual);
+    };
+    if (!isFloat(b.type(x).dtype)) return b.addAll(kClone, {x});
+    const double largest = largestFinite(b.type(x).dtype);
+    Value result = b.add(kWhere, {b.add(kNotEqual, {x, x}), instead("nan", 0), x});
+    result = b.add(kWhere, {withScalar(b, kEqual, x, INFINITY), instead("posinf", largest), result});
+    return b.addAll(kWhere, {withScalar(b, kEqual, x, -INFINITY), instead("neginf", -largest), result});
+}
+
+Decompose comparedWithInfinity(const OpDef& comparison) {
+    return [&comparison](Builder& b, const Node& node) {
+        const Value x = asFloat(b, node.input(0));
+        return b.addAll(comparison, {b.add(kAbs, {x}), scalarLike(b, x, INFINITY)});
+    };
+}
+
+Values gatedLinear(Builder& b, const Node& node) {
+    const int64_t axis = node.attrs.integer("dim"), half = b.type(node.input(0)).size(axis) / 2;
+    return b.addAll(
+        kMul, {slice(b, node.input(0), axis, 0, half), b.add(kSigmoid, {slice(b, node.input(0), axis, half, half)})});
+}
+
+/// From the nearer end, as PyTorch does, so that a weight of 1 gives that end exactly.
+Values interpolate(Builder& b, const Node& node) {
+    const Value start = node.input(0), end = node.input(1), weight = node.input(2), step = b.add(kSub, {end, start});
+    const Value fromStart = b.add(kAdd, {start, b.add(kMul, {step, weight})}),
+                fromEnd = b.add(kAdd, {end, b.add(kMul, {step, withScalar(b, kSub, weight, 1)})});
+    return b.addAll(kWhere, {withScalar(b, kLess, b.add(kAbs, {weight}), 0.5), fromStart, fromEnd});
+}
+
+/// The first operand, plus a multiple of `op` on the other two.
+Decompose plusMultipleOf(const OpDef& op, const char* factor) {
+    return [&op, factor](Builder& b, const Node& node) {
+        const double beta = node.attrs.has("beta") ? node.attrs.number("beta") : 1;
+        const Value term = b.add(op, {node.input(1), node.input(2)});
+        if (beta == 0) return Values{withScalar(b, kMul, term, node.attrs.number(factor))};
+        const Value base = beta == 1 ? node.input(0) : withScalar(b, kMul, node.input(0), beta);
+        return b.addAll(kAdd, {base, term}, {{"alpha", node.attrs.number(factor)}});
+    };
+}
+
+Decompose triangle(bool upper) {
+    return [=](Builder& b, const Node& node) {
+        const Value x = node.input(0);
+        const int64_t columns = b.type(x).size(-1), edge = node.attrs.integer("diagonal");
+        const Value kept = generated(b, {DType::Bool, {b.type(x).size(-2), columns}}, [=](int64_t i) {
+            return upper ? i % columns - i / columns >= edge : i % columns - i / columns <= edge;
+        });
+        return b.addAll(kWhere, {kept, x, scalarLike(b, x, 0)});
+    };
+}
+
+Values oneHot(Builder& b, const Node& node) {
+    Shape shape = b.shape(node.input(0));
+    shape.push_back(1);
+    const Value classes = generated(b, {DType::I64, {node.attrs.integer("num_classes")}},
+                                    [](int64_t i) { return static_cast<double>(i); });
+    return b.addAll(kCast, {b.add(kEqual, {view(b, node.input(0), shape), classes})}, {{"dtype", DType::I64}});
+}
+
+const OpDef kRows[] = {
+    early("aten.masked_fill.Scalar", "self mask value", maskedFill),
+    early("aten.masked_fill.Tensor", "self mask value", maskedFill),
+    late("aten.clamp.Tensor", "self min? max?", clampBetween),
+    late("aten.threshold.default", "self | threshold value", threshold),
+    late("aten.hardshrink.default", "self | lambd=0.5", hardShrink),
+    late("aten.softshrink.default", "self | lambd=0.5", softShrink),
+    late("aten.logit.default", "self | eps=none", inFloat32(logit)),
+    late("aten.nan_to_num.default", "self | nan=none posinf=none neginf=none", withoutNan),
+    late("aten.isnan.default", "self",
+         [](Builder& b, const Node& node) { return b.addAll(kNotEqual, {node.input(0), node.input(0)}); }),
+    late("aten.isinf.default", "self", comparedWithInfinity(kEqual)),
+    late("aten.isfinite.default", "self", comparedWithInfinity(kLess)),
+    late("aten.glu.default", "self | dim=-1", gatedLinear),
+    late("aten.lerp.Scalar", "self end weight", inOneType(interpolate)),
+    late("aten.lerp.Tensor", "self end weight", inOneType(interpolate)),
+    late("aten.addcmul.default", "self tensor1 tensor2 | value=1", inOneType(plusMultipleOf(kMul, "value"))),
+    late("aten.addcdiv.default", "self tensor1 tensor2 | value=1", inOneType(plusMultipleOf(kDiv, "value"))),
+    late("aten.baddbmm.default", "self batch1 batch2 | beta=1 alpha=1", plusMultipleOf(kBmm, "alpha")),
+    late("aten.outer.default", "self vec2",
+         [](Builder& b, const Node& node) { return b.addAll(kMul, {view(b, node.input(0), {-1, 1}), node.input(1)}); }),
+    late("aten.triu.default", "self | diagonal=0", triangle(true)),
+    late("aten.tril.default", "self | diagonal=0", triangle(false)),
+    late("aten.one_hot.default", "self | num_classes", oneHot),
+};
+
+} // namespace
+} // namespace dg::edge
+
+dg::ops::OpList dg::ops::formulaOps() { return listOf(edge::kRows); }

@@ -1,0 +1,197 @@
+#include "engine/kernels/elementwise.h"
+#include "engine/kernels/code_tables.h"
+#include "engine/kernels/rescale.h"
+#include "engine/ops/edge/edge.h"
+#include "engine/ops/families.h"
+#include "engine/ops/tosa/tosa.h"
+#include "engine/support/error.h"
+
+#include <cmath>
+
+namespace dg::tosa {
+namespace {
+
+using namespace kernels;
+
+const Type& wideOperand(const Operands& in) {
+    if (!isFloat(in[0].dtype) && in[0].dtype != DType::I32)
+        reject("the input is {}, expected i32 or a float", toString(in[0]));
+    return in[0];
+}
+
+Shape pairedShape(const Operands& in) {
+    if (in[0].dtype != in[1].dtype || in[0].rank() != in[1].rank())
+        reject("{} and {} differ in type or rank", toString(in[0]), toString(in[1]));
+    return broadcastShape(in[0].shape, in[1].shape);
+}
+
+Types inferBinary(const Operands& in) { return {{wideOperand(in).dtype, pairedShape(in)}}; }
+
+template <class Function> OpDef::Eval combining(Function function) {
+    return [=](const Call& call) {
+        return Tensors{inWorkingType(call[0].dtype(),
+                                     [&]<class T>(T) { return zip<T>(call[0], call[1], call.type(), function); })};
+    };
+}
+
+template <class Function> OpDef::Eval mapping(Function function) {
+    return [=](const Call& call) {
+        return Tensors{
+            inWorkingType(call[0].dtype(), [&]<class T>(T) { return map<T>(call[0], call.type(), function); })};
+    };
+}
+
+/// Computed in double, which keeps each within the error that the specification allows.
+OpDef floatOp(std::string_view name, double (*function)(double)) {
+    return {name, "input", Elementwise, ops::likeFirstFloat, [=](const Call& call) {
+                return Tensors{
+                    map<float>(call[0], call.type(), [=](float x) { return static_cast<float>(function(x)); })};
+            }};
+}
+
+template <class Function> OpDef comparisonOp(std::string_view name, Function function) {
+    return {name, "a b", Elementwise, [](const Operands& in) { return Types{{DType::Bool, inferBinary(in)[0].shape}}; },
+            combining(function)};
+}
+
+template <class Function> OpDef logicalOp(std::string_view name, Function function) {
+    return {name, "a b", Elementwise,
+            [](const Operands& in) { return Types{boolOperand(in).withShape(pairedShape(in))}; }, combining(function)};
+}
+
+Types inferSelect(const Operands& in) {
+    const Shape shape = pairedShape({in.attrs, {&in[1], &in.ranked(2, boolOperand(in).rank())}});
+    return {in[1].withShape(broadcastShape(in[0].shape, shape))};
+}
+
+Types inferMul(const Operands& in) {
+    if (in.attrs.integer("shift") != 0) reject("a shift is not supported");
+    return {{isFloat(in[0].dtype) ? in[0].dtype : DType::I32, pairedShape(in)}};
+}
+
+Tensors evalClamp(const Call& call) {
+    const auto low = static_cast<float>(call.attrs.number("min_val")),
+               high = static_cast<float>(call.attrs.number("max_val"));
+    const auto code = [](float bound) { return static_cast<int8_t>(std::clamp<float>(bound, INT8_MIN, INT8_MAX)); };
+    if (call[0].dtype() == DType::I8) return {clampCodes(call[0], code(low), code(high), call.type())};
+    return {map<float>(call[0], call.type(), [=](float x) { return std::min(std::max(x, low), high); })};
+}
+
+Types inferClamp(const Operands& in) {
+    if (!isFloat(in[0].dtype) && in[0].dtype != DType::I8 && in[0].dtype != DType::I16)
+        reject("the input is {}, expected i8, i16 or a float", toString(in[0]));
+    if (!(in.attrs.number("min_val") <= in.attrs.number("max_val"))) reject("the bounds are not in order");
+    return {in[0]};
+}
+
+Types inferNegate(const Operands& in) {
+    if (in.attrs.integer("input_zp") != 0 || in.attrs.integer("output_zp") != 0)
+        reject("zero points are not supported");
+    return {wideOperand(in)};
+}
+
+Types inferTable(const Operands& in) {
+    const bool wide = in[0].dtype == DType::I16;
+    if (in[0].dtype != in[1].dtype || (!wide && in[0].dtype != DType::I8))
+        reject("the input and the table must both be i8 or i16");
+    ops::expectShape(in, 1, {wide ? 513 : 256});
+    return {{wide ? DType::I32 : DType::I8, in[0].shape}};
+}
+
+/// A 16-bit table has an entry for every 128 codes, and interpolates with 7 more bits.
+Tensors evalTable(const Call& call) {
+    const Ints table = call[1].ints();
+    if (CodeTable<int8_t> codes{}; call[0].dtype() == DType::I8) {
+        std::ranges::copy(table, codes.begin());
+        return {lookUp(call[0], codes, call.type())};
+    }
+    return {map<int32_t>(call[0], call.type(), [&](int32_t code) {
+        const int32_t index = (code + 32768) >> 7;
+        return static_cast<int32_t>(table[index] * 128 + (table[index + 1] - table[index]) * (code & 127));
+    })};
+}
+
+Rescaling rescalingOf(const Attrs& attrs) {
+    const Ints mantissas = attrs.ints("multiplier"), shifts = attrs.ints("shift");
+    if (mantissas.size() != shifts.size())
+        reject("found {} multipliers and {} shifts", mantissas.size(), shifts.size());
+    Rescaling how{.inputZeroPoint = attrs.integer("input_zp"), .outputZeroPoint = attrs.integer("output_zp")};
+    for (size_t i = 0; i < shifts.size(); ++i) {
+        if (shifts[i] < 2 || shifts[i] > 62 || mantissas[i] < 0 ||
+            mantissas[i] > (attrs.flag("scale32") ? INT32_MAX : INT16_MAX))
+            reject("multiplier {} with shift {} is out of range", mantissas[i], shifts[i]);
+        how.multipliers.push_back({static_cast<int32_t>(mantissas[i]), static_cast<int32_t>(shifts[i])});
+    }
+    return how;
+}
+
+Types inferRescale(const Operands& in) {
+    const DType from = in[0].dtype, to = in.attrs.dtype("dtype");
+    const Rescaling how = rescalingOf(in.attrs);
+    if (from < DType::I8 || from > DType::I48 || to < DType::I8 || to > DType::I32)
+        reject("it cannot take {} to {}", toString(from), toString(to));
+    checkZeroPoint(in.attrs, "input_zp", from);
+    checkZeroPoint(in.attrs, "output_zp", to);
+    if (from == DType::I48 && in.attrs.flag("scale32")) reject("an i48 input needs a 16-bit multiplier");
+    if (std::ssize(how.multipliers) != (in.attrs.flag("per_channel") ? in[0].size(-1) : 1))
+        reject("the multipliers do not match the channels");
+    return {{to, in[0].shape}};
+}
+
+/// Unlike PyTorch, TOSA rounds a float to the nearest integer, and saturates.
+Tensors evalCast(const Call& call) {
+    const DType to = call.type().dtype;
+    if (!isFloat(call[0].dtype()) || isFloat(to)) return {call[0].to(to)};
+    const auto low = static_cast<double>(lowestOf(to)), high = static_cast<double>(highestOf(to));
+    return {map<double>(call[0], call.type(), [=](double x) { return std::clamp(std::nearbyint(x), low, high); })};
+}
+
+} // namespace
+
+const OpDef kAdd{"tosa.ADD", "a b", Elementwise, inferBinary, combining(std::plus())};
+const OpDef kSub{"tosa.SUB", "a b", Elementwise, inferBinary, combining(std::minus())};
+const OpDef kMul{"tosa.MUL", "a b | shift=0", Elementwise, inferMul, combining(std::multiplies())};
+const OpDef kMaximum{"tosa.MAXIMUM", "a b", Elementwise, inferBinary,
+                     [](const Call& call) { return edge::kMaximum.eval(call); }};
+const OpDef kMinimum{"tosa.MINIMUM", "a b", Elementwise, inferBinary,
+                     [](const Call& call) { return edge::kMinimum.eval(call); }};
+const OpDef kSelect{"tosa.SELECT", "condition a b", Elementwise, inferSelect,
+                    [](const Call& call) { return edge::kWhere.eval(call); }};
+const OpDef kEqual = comparisonOp("tosa.EQUAL", std::equal_to());
+const OpDef kGreater = comparisonOp("tosa.GREATER", std::greater());
+const OpDef kGreaterEqual = comparisonOp("tosa.GREATER_EQUAL", std::greater_equal());
+const OpDef kLogicalAnd = logicalOp("tosa.LOGICAL_AND", std::logical_and());
+const OpDef kLogicalOr = logicalOp("tosa.LOGICAL_OR", std::logical_or());
+const OpDef kLogicalXor = logicalOp("tosa.LOGICAL_XOR", std::not_equal_to());
+const OpDef kLogicalNot{"tosa.LOGICAL_NOT", "input", Elementwise, ops::likeFirst, mapping(std::logical_not())};
+const OpDef kClamp{"tosa.CLAMP", "input | min_val max_val", Elementwise, inferClamp, evalClamp};
+const OpDef kAbs{"tosa.ABS", "input", Elementwise, [](const Operands& in) { return Types{wideOperand(in)}; },
+                 mapping([](auto x) { return std::abs(x); })};
+const OpDef kNegate{"tosa.NEGATE", "input | input_zp=0 output_zp=0", Elementwise, inferNegate, mapping(std::negate())};
+const OpDef kTable{"tosa.TABLE", "input table", 0, inferTable, evalTable};
+const OpDef kRescale{
+    "tosa.RESCALE", "input | dtype multiplier shift input_zp=0 output_zp=0 scale32=true per_channel=false", Elementwise,
+    inferRescale, [](const Call& call) { return Tensors{rescale(call[0], rescalingOf(call.attrs), call.type())}; }};
+const OpDef kCast{"tosa.CAST", "input | dtype", Elementwise,
+                  [](const Operands& in) { return Types{{in.attrs.dtype("dtype"), in[0].shape}}; }, evalCast};
+const OpDef kSigmoid = floatOp("tosa.SIGMOID", [](double x) { return 1 / (1 + std::exp(-x)); });
+const OpDef kTanh = floatOp("tosa.TANH", [](double x) { return std::tanh(x); });
+const OpDef kErf = floatOp("tosa.ERF", [](double x) { return std::erf(x); });
+const OpDef kExp = floatOp("tosa.EXP", [](double x) { return std::exp(x); });
+const OpDef kLog = floatOp("tosa.LOG", [](double x) { return std::log(x); });
+const OpDef kRsqrt = floatOp("tosa.RSQRT", [](double x) { return 1 / std::sqrt(x); });
+const OpDef kReciprocal = floatOp("tosa.RECIPROCAL", [](double x) { return 1 / x; });
+const OpDef kSin = floatOp("tosa.SIN", [](double x) { return std::sin(x); });
+const OpDef kCos = floatOp("tosa.COS", [](double x) { return std::cos(x); });
+const OpDef kFloor = floatOp("tosa.FLOOR", [](double x) { return std::floor(x); });
+const OpDef kCeil = floatOp("tosa.CEIL", [](double x) { return std::ceil(x); });
+
+} // namespace dg::tosa
+
+dg::ops::OpList dg::ops::tosaElementwiseOps() {
+    using namespace tosa;
+    return {&kAdd,    &kSub,        &kMul,          &kEqual,      &kLogicalNot, &kClamp,     &kAbs,     &kNegate,
+            &kTable,  &kRescale,    &kCast,         &kSigmoid,    &kTanh,       &kErf,       &kExp,     &kLog,
+            &kRsqrt,  &kReciprocal, &kFloor,        &kCeil,       &kSin,        &kCos,       &kMaximum, &kMinimum,
+            &kSelect, &kGreater,    &kGreaterEqual, &kLogicalAnd, &kLogicalOr,  &kLogicalXor};
+}
