@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 #include "engine/ir/text_form.h"
 #include "engine/ops/registry.h"
 #include "engine/simulate/interpreter.h"

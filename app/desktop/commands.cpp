@@ -1,7 +1,7 @@
 // The tool bar, and the menus for editing, searching and running.
 #include "app/desktop/main_window.h"
 
-#include "engine/formats/npy.h"
+#include "engine/containers/npy.h"
 #include "engine/support/text.h"
 
 #include <QComboBox>

@@ -1,7 +1,7 @@
 #include "engine/analysis/comparison.h"
 
 #include "engine/analysis/simulation.h"
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 #include "engine/ir/text_form.h"
 #include "engine/support/text.h"
 

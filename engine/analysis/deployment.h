@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/analysis/tables.h"
-#include "engine/formats/pte.h"
+#include "engine/formats/pte/pte.h"
 
 namespace dg {
 

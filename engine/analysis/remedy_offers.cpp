@@ -1,7 +1,7 @@
 #include "engine/analysis/remedy_offers.h"
 
 #include "engine/analysis/simulation.h"
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 #include "engine/simulate/interpreter.h"
 
 #include <algorithm>

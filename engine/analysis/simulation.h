@@ -2,7 +2,7 @@
 
 #include "engine/analysis/answer.h"
 #include "engine/analysis/error_sums.h"
-#include "engine/formats/npy.h"
+#include "engine/containers/npy.h"
 #include "engine/pipeline/compilation.h"
 
 #include <algorithm>

@@ -2,9 +2,9 @@
 
 #include "engine/analysis/rightness.h"
 #include "engine/analysis/summary.h"
+#include "engine/data/samples.h"
 #include "engine/export/artifacts.h"
 #include "engine/export/reports.h"
-#include "engine/formats/samples.h"
 #include "engine/pipeline/recipe_json.h"
 
 #include <nlohmann/json.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/analysis/remedy_offers.h"
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 #include "engine/layout/diagram_layout.h"
 
 // Files for people and for other tools. A model's names stay text in each.

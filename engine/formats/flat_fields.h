@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/wire_bytes.h"
+#include "engine/containers/wire_bytes.h"
 #include "engine/ir/op.h"
 #include "engine/support/error.h"
 

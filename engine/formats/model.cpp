@@ -1,9 +1,9 @@
-#include "engine/formats/model.h"
+#include "engine/frontends/model.h"
 
-#include "engine/formats/pt2.h"
-#include "engine/formats/pte.h"
-#include "engine/formats/tflite.h"
-#include "engine/formats/tosa.h"
+#include "engine/formats/pte/pte.h"
+#include "engine/formats/tflite/tflite.h"
+#include "engine/formats/tosa/tosa.h"
+#include "engine/frontends/pt2/pt2.h"
 
 #include <regex>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/model.h"
+#include "engine/frontends/model.h"
 #include "engine/partition/partitioner.h"
 #include "engine/pipeline/recipe.h"
 #include "engine/quantize/annotate.h"

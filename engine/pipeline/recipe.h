@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/model.h"
+#include "engine/frontends/model.h"
 #include "engine/targets/options.h"
 
 namespace dg {

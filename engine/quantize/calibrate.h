@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 #include "engine/quantize/histogram.h"
 #include "engine/support/job.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/payloads.h"
+#include "engine/formats/pte/payloads.h"
 #include "engine/partition/rules.h"
 #include "engine/passes/passes.h"
 #include "engine/quantize/scheme.h"

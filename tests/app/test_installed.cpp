@@ -1,6 +1,6 @@
 // What the manual tells users to type, and what is installed.
-#include "engine/formats/npy.h"
-#include "engine/formats/tosa.h"
+#include "engine/containers/npy.h"
+#include "engine/formats/tosa/tosa.h"
 #include "engine/ir/text_form.h"
 #include "tests/app/shell.h"
 

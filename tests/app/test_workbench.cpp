@@ -1,6 +1,6 @@
 #include "tests/app/window_driver.h"
 
-#include "engine/formats/npy.h"
+#include "engine/containers/npy.h"
 #include "views/panels/arena_view.h"
 #include "views/panels/memory_panel.h"
 #include "views/panels/result_tabs.h"

@@ -1,7 +1,7 @@
 #include "tests/support.h"
 
 #include "engine/analysis/arithmetic.h"
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 
 using namespace dg;
 using namespace dg::test;

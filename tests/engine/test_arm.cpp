@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/formats/tosa_operators.h"
+#include "engine/formats/tosa/operators.h"
 #include "engine/kernels/rescale.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/simulate/interpreter.h"

@@ -1,9 +1,9 @@
 #include "tests/support.h"
 
-#include "engine/formats/samples.h"
-#include "engine/formats/tflite.h"
-#include "engine/formats/tosa.h"
-#include "engine/formats/zip.h"
+#include "engine/containers/zip.h"
+#include "engine/data/samples.h"
+#include "engine/formats/tflite/tflite.h"
+#include "engine/formats/tosa/tosa.h"
 #include "engine/ops/registry.h"
 #include "engine/simulate/interpreter.h"
 

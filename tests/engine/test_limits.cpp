@@ -1,7 +1,7 @@
 #include "tests/support.h"
 
-#include "engine/formats/pickle.h"
-#include "engine/formats/zip.h"
+#include "engine/containers/pickle.h"
+#include "engine/containers/zip.h"
 #include "engine/ir/builder.h"
 #include "engine/pipeline/lesson.h"
 #include "engine/support/limits.h"

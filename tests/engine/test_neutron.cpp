@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/formats/tflite_operators.h"
+#include "engine/formats/tflite/operators.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/targets/neutron/neutron.h"

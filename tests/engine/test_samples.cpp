@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/formats/samples.h"
+#include "engine/data/samples.h"
 
 using namespace dg;
 using namespace dg::test;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/zip.h"
+#include "engine/containers/zip.h"
 
 // Each of our parsers, as a fuzzer drives it.
 namespace dg::fuzz {

@@ -1,8 +1,8 @@
 // fuzz-seeds SOURCE FOLDER: writes each fuzzer's first inputs into FOLDER/PARSER, from the fixtures and the examples.
 #include "tests/fuzz/parsers.h"
 
+#include "engine/containers/npy.h"
 #include "engine/export/program.h"
-#include "engine/formats/npy.h"
 #include "engine/ir/text_form.h"
 #include "engine/pipeline/compilation.h"
 #include "engine/support/text.h"

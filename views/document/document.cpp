@@ -1,7 +1,7 @@
 #include "views/document/document.h"
 
+#include "engine/containers/npy.h"
 #include "engine/export/artifacts.h"
-#include "engine/formats/npy.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 

@@ -1,5 +1,5 @@
 // The part of the document that writes files.
-#include "engine/formats/npy.h"
+#include "engine/containers/npy.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 #include "views/document/document.h"

@@ -1,6 +1,6 @@
 #include "engine/targets/arm/arm.h"
 
-#include "engine/formats/tosa.h"
+#include "engine/formats/tosa/tosa.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/support/error.h"
 

@@ -1,6 +1,6 @@
 #include "engine/targets/neutron/neutron.h"
 
-#include "engine/formats/tflite.h"
+#include "engine/formats/tflite/tflite.h"
 #include "engine/ops/edge/edge.h"
 
 #include <algorithm>

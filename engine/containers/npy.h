@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/containers/stored_array.h"
+
+namespace dg {
+
+struct NamedTensor {
+    /// Empty when the file gives none.
+    std::string name;
+    Tensor tensor;
+};
+using NamedTensors = std::vector<NamedTensor>;
+
+Tensor readNpy(ByteView bytes);
+/// NumPy has no bf16, so that is written as f32.
+Bytes writeNpy(const Tensor& tensor);
+Bytes writeNpz(const NamedTensors& arrays);
+
+/// The arrays of a `.npy`, a `.npz` or a file from `torch.save`, in the order they were saved.
+StoredArrays arraysIn(const Path& path);
+NamedTensors readArrays(const Path& path);
+
+/// Named output_0, output_1, ...
+NamedTensors asOutputs(const Tensors& tensors);
+
+} // namespace dg

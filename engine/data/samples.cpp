@@ -1,0 +1,206 @@
+#include "engine/data/samples.h"
+#include "engine/containers/npy.h"
+#include "engine/kernels/special_values.h"
+#include "engine/support/parallel.h"
+#include "engine/support/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace dg {
+namespace {
+
+bool isImage(const Path& file) { return sampleKindOf(file) == SampleKind::Image; }
+
+const Type& imageInputOf(const Graph& graph) {
+    if (graph.inputs.size() != 1)
+        reject("this is an image, but the model takes {}", counted(graph.inputs.size(), "input"));
+    return graph.node(graph.inputs.front()).type();
+}
+
+/// Sets are often sorted by class. Steps of the golden ratio leave no stretch out for long.
+std::vector<Path> spreadOut(const std::vector<Path>& files) {
+    auto step = static_cast<size_t>(static_cast<double>(files.size()) / std::numbers::phi);
+    while (std::gcd(step, files.size()) > 1) ++step;
+    std::vector<Path> spread;
+    for (size_t i = 0; i < files.size(); ++i) spread.push_back(files[i * step % files.size()]);
+    return spread;
+}
+
+int64_t batchOf(const Graph& graph) {
+    const Shape shape = graph.inputs.empty() ? Shape() : graph.node(graph.inputs.front()).type().shape;
+    return shape.size() > 1 ? shape.front() : 1;
+}
+
+} // namespace
+
+size_t fingerprintOf(const Tensors& inputs) {
+    size_t fingerprint = 0;
+    for (const Tensor& input : inputs)
+        fingerprint = fingerprint * 31 + std::hash<std::string_view>()(asText(input.bytes()));
+    return fingerprint;
+}
+
+SampleStream::SampleStream(const Model& model, const DataSet& data)
+    : m_graph(model.graph), m_signature(model.signature), m_root(data.path), m_wantsLabels(data.labels.has_value()),
+      m_listing(data.path, data.labels), m_preprocessing(data.images) {
+    if (data.path.empty()) {
+        m_standIn = standInInputs(model);
+        m_listing.files.clear();
+        m_listing.labelArray.clear();
+    }
+    ensure(!data.spread || !data.labels, "labelled samples are read in order");
+    if (data.spread) m_listing.files = spreadOut(m_listing.files);
+    if (!m_listing.labelArray.empty())
+        m_labels = within(m_listing.labelArray.string(), [&] {
+            const StoredArrays arrays = arraysIn(m_listing.labelArray);
+            if (arrays.size() > 1) reject("the file holds {} arrays, and the labels are one", arrays.size());
+            return labelsIn(arrays.front());
+        });
+    const bool normalizes = data.images.contains("mean") || data.images.contains("std");
+    const bool takesFloats = !m_graph->inputs.empty() && isFloat(m_graph->node(m_graph->inputs.front()).type().dtype);
+    if (!normalizes && takesFloats && std::ranges::any_of(m_listing.files, isImage))
+        m_listing.warnings.emplace_back(
+            "The images are given to the model as values from 0 to 1. Set the mean and std that its training used.");
+}
+
+void SampleStream::addLabels(Sample& sample, int64_t count) {
+    if (!m_labels.empty() || !m_listing.labelArray.empty()) {
+        if (m_labelsUsed + count > m_labels.size())
+            reject("{} has no label: there are only {}", sample.name, m_labels.size());
+        for (; count > 0; --count) sample.labels.push_back(m_labels[m_labelsUsed++]);
+    } else if (!m_listing.folderLabels.empty()) {
+        sample.labels.insert(sample.labels.end(), count, m_listing.folderLabels[m_opened - 1]);
+    }
+}
+
+std::optional<Sample> SampleStream::readImages() {
+    const Type input = within(m_listing.files[m_opened].string(), [&] { return imageInputOf(*m_graph); });
+    if (m_listing.labelArray.empty()) m_labels.clear();
+    Sample sample{.name = m_listing.files[m_opened].string()};
+    Bytes batch;
+    for (int64_t i = 0; i < std::max<int64_t>(Preprocessing::batchOf(input), 1); ++i) {
+        if (m_opened == m_listing.files.size()) {
+            if (i == std::ssize(m_listing.files))
+                reject("{}: there are {}, but the model takes batches of {}", m_root.string(), counted(i, "image"),
+                       input.size(0));
+            m_listing.warnings.push_back(fmt::format("Left out the last {}, short of a batch.", counted(i, "image")));
+            return std::nullopt;
+        }
+        const Path& file = m_listing.files[m_opened++];
+        const Tensor entry =
+            within(file.string(), [&] { return m_preprocessing.apply(readImage(readFile(file)), input); });
+        batch.insert(batch.end(), entry.bytes().begin(), entry.bytes().end());
+        addLabels(sample, 1);
+    }
+    sample.inputs = {Tensor(input, std::move(batch))};
+    return sample;
+}
+
+void SampleStream::openArrays(const Path& file) {
+    m_arrays.emplace(m_graph, m_signature, file);
+    m_readOfFile = 0;
+    if (!m_listing.labelArray.empty()) return;
+    m_labels.clear();
+    m_labelsUsed = 0;
+    if (!m_wantsLabels || m_arrays->labels().empty()) return;
+    // They may be the targets of a regression.
+    const auto labels = attempt([&] {
+        Ints all;
+        for (const StoredArray& array : m_arrays->labels()) std::ranges::copy(labelsIn(array), std::back_inserter(all));
+        return all;
+    });
+    const int64_t count = m_arrays->count() * batchOf(*m_graph);
+    if (labels && std::ssize(*labels) != count)
+        reject("the file holds {} and {}", counted(count, "sample"), counted(labels->size(), "label"));
+    if (labels) m_labels = *labels;
+    else if (m_opened == 1) m_listing.warnings.push_back(fmt::format("Not used: {}.", labels.error().what()));
+}
+
+Sample SampleStream::readArrays() {
+    const std::string file = m_listing.files[m_opened - 1].string();
+    Sample sample{within(file, [&] { return m_arrays->next(); }),
+                  m_arrays->count() == 1 ? file : fmt::format("{} #{}", file, m_readOfFile)};
+    addLabels(sample, batchOf(*m_graph));
+    if (++m_readOfFile == m_arrays->count()) m_arrays.reset();
+    return sample;
+}
+
+std::optional<Sample> SampleStream::read() {
+    if (m_standIn) return Sample{*std::exchange(m_standIn, std::nullopt), "the example input"};
+    if (m_arrays) return readArrays();
+    if (m_opened == m_listing.files.size()) {
+        if (m_labelsUsed < m_labels.size())
+            reject("{}: there are {}, but {}", m_listing.labelArray.string(), counted(m_labels.size(), "label"),
+                   counted(m_labelsUsed, "sample"));
+        return std::nullopt;
+    }
+    if (isImage(m_listing.files[m_opened])) return readImages();
+    const Path& file = m_listing.files[m_opened++];
+    within(file.string(), [&] { openArrays(file); });
+    return readArrays();
+}
+
+std::optional<Sample> SampleStream::next() {
+    std::optional<Sample> sample = read();
+    if (sample && std::ranges::any_of(sample->inputs, holdsNan)) reject("{} holds NaN", sample->name);
+    return sample;
+}
+
+std::vector<Sample> SampleStream::nextFew() {
+    std::vector<Sample> samples;
+    while (std::ssize(samples) < threadCount()) {
+        std::optional<Sample> sample = next();
+        if (!sample) break;
+        samples.push_back(std::move(*sample));
+    }
+    return samples;
+}
+
+double SampleStream::progress() const {
+    const double unread = m_arrays ? 1 - static_cast<double>(m_readOfFile) / static_cast<double>(m_arrays->count()) : 0;
+    return (static_cast<double>(m_opened) - unread) / static_cast<double>(std::max<size_t>(m_listing.files.size(), 1));
+}
+
+Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSettings& images) {
+    return attempt([&] {
+        return within(path.string(), [&]() -> Tensors {
+            if (isImage(path)) {
+                const Type& input = imageInputOf(*model.graph);
+                if (Preprocessing::batchOf(input) != 1)
+                    reject("this is one image, but the model takes batches of {}", input.size(0));
+                return {Preprocessing(images).apply(readImage(readFile(path)), input).reshaped(input.shape)};
+            }
+            ArraySamples samples(model.graph, model.signature, path);
+            if (samples.count() != 1) reject("the file holds {} samples, and a run takes one", samples.count());
+            return samples.next();
+        });
+    });
+}
+
+InputShapes shapesIn(const Model& model, const Path& path) {
+    if (model.dynamicInputs.empty() || sampleKindOf(path) != SampleKind::Arrays) return {};
+    const auto given = within(path.string(), [&] { return arrayShapesIn(*model.graph, model.signature, path); });
+    InputShapes shapes;
+    for (size_t i = 0; i < given.size(); ++i) {
+        const Node& input = model.graph->node(model.graph->inputs[i]);
+        const bool differs = std::ssize(given[i]) == input.type().rank() && given[i] != input.type().shape;
+        if (differs && std::ranges::count(model.dynamicInputs, input.name) > 0) shapes[input.name] = given[i];
+    }
+    return shapes;
+}
+
+Tensors standInInputs(const Model& model) {
+    if (!model.exampleInputs.empty()) return model.exampleInputs;
+    Tensors inputs;
+    for (const NodeId input : model.graph->inputs) {
+        // Integers may be indices, for which only zero is sure to be valid.
+        const Type& type = model.graph->node(input).type();
+        inputs.push_back(isFloat(type.dtype) ? Tensor::noise(type, inputs.size()) : Tensor(type));
+    }
+    return inputs;
+}
+
+} // namespace dg

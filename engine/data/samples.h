@@ -1,0 +1,80 @@
+#pragma once
+
+#include "engine/data/preprocessing.h"
+#include "engine/data/sample_arrays.h"
+#include "engine/data/sample_files.h"
+#include "engine/frontends/model.h"
+
+namespace dg {
+
+/// Where samples are, and how to read them.
+struct DataSet {
+    /// A file or a folder; empty for the model's example input.
+    Path path;
+    /// An array with a class for each sample. If this is empty, labels come with the samples; if absent, there are
+    /// none.
+    std::optional<Path> labels = std::nullopt;
+    ImageSettings images = {};
+    /// Visits the files in an order whose first few come from all over the set. It does not go with labels.
+    bool spread = false;
+};
+
+struct Sample {
+    Tensors inputs;
+    /// "cats/3.png", "test.npz #12"
+    std::string name;
+    /// One for each entry of the batch, or none.
+    Ints labels;
+};
+
+/// Equal for samples with equal values, whichever files they came from.
+size_t fingerprintOf(const Tensors& inputs);
+
+/// Input values for a model. Only the samples that were last asked for are in memory.
+class SampleStream {
+public:
+    SampleStream(const Model& model, const DataSet& data);
+
+    /// Rejects NaN, and names the file.
+    std::optional<Sample> next();
+    /// One for each thread; empty at the end.
+    std::vector<Sample> nextFew();
+    /// From 0 to 1.
+    double progress() const;
+
+    /// The names of the labels, where they came from subfolders.
+    const std::vector<std::string>& classes() const { return m_listing.classes; }
+    const std::vector<std::string>& warnings() const { return m_listing.warnings; }
+
+private:
+    std::optional<Sample> read();
+    std::optional<Sample> readImages();
+    void openArrays(const Path& file);
+    Sample readArrays();
+    void addLabels(Sample& sample, int64_t count);
+
+    GraphPtr m_graph;
+    Signature m_signature;
+    Path m_root;
+    bool m_wantsLabels;
+    SampleFiles m_listing;
+    Preprocessing m_preprocessing;
+    std::optional<Tensors> m_standIn;
+    std::optional<ArraySamples> m_arrays;
+    size_t m_opened = 0;
+    int64_t m_readOfFile = 0;
+    /// From the array of the whole set, or else of the present file.
+    Ints m_labels;
+    size_t m_labelsUsed = 0;
+};
+
+/// Rejects a file that holds more than one sample.
+Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSettings& images = {});
+
+/// The shapes that a file's arrays give to the model's dynamic inputs, where they differ from the present ones.
+InputShapes shapesIn(const Model& model, const Path& path);
+
+/// The model's example input, or else seeded noise.
+Tensors standInInputs(const Model& model);
+
+} // namespace dg

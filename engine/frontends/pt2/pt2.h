@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/containers/zip.h"
+#include "engine/frontends/model.h"
+
+namespace dg {
+
+bool isPt2(const ZipReader& archive);
+
+/// Reads what `torch.export.save` writes. Weights are read on first use.
+/// `method` names one of the archive's programs.
+Model readPt2(const ZipPtr& archive, const std::string& method = {}, const InputShapes& shapes = {});
+
+} // namespace dg

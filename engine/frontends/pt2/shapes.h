@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/frontends/model.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace dg::pt2 {
+
+/// The user's inputs that have a symbolic size.
+std::vector<std::string> dynamicInputs(const nlohmann::json& program);
+/// Restates the example's value of every symbolic size for these shapes. Rejects one that the export does not allow.
+void applyShapes(nlohmann::json& program, const InputShapes& shapes);
+
+} // namespace dg::pt2
