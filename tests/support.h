@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/analysis/simulation.h"
-#include "engine/analysis/summary.h"
+#include "engine/accuracy/simulation.h"
+#include "engine/cost/summary.h"
 
 #include "engine/ops/registry.h"
 #include "engine/support/text.h"

@@ -1,8 +1,8 @@
 // The menus that open and write files: models, projects, lessons, and exports for people.
 
 #include "app/desktop/main_window.h"
-#include "engine/export/accuracy_reports.h"
-#include "engine/export/documents.h"
+#include "engine/report/accuracy_reports.h"
+#include "engine/report/documents.h"
 #include "engine/support/text.h"
 
 #include <QBuffer>

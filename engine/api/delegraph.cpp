@@ -1,11 +1,11 @@
 #include "engine/api/include/delegraph/delegraph.h"
 
-#include "engine/analysis/rightness.h"
-#include "engine/analysis/summary.h"
+#include "engine/accuracy/rightness.h"
+#include "engine/cost/summary.h"
 #include "engine/data/samples.h"
 #include "engine/export/artifacts.h"
-#include "engine/export/reports.h"
 #include "engine/pipeline/recipe_json.h"
+#include "engine/report/reports.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,8 +1,8 @@
 #include "engine/export/artifacts.h"
 
-#include "engine/analysis/rightness.h"
+#include "engine/accuracy/rightness.h"
 #include "engine/export/program.h"
-#include "engine/export/reports.h"
+#include "engine/report/reports.h"
 #include "engine/support/leftovers.h"
 #include "engine/support/text.h"
 

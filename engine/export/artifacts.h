@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/analysis/assessment.h"
-#include "engine/export/vendor.h"
+#include "engine/cost/vendor.h"
+#include "engine/tune/assessment.h"
 
 namespace dg {
 

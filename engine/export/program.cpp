@@ -1,5 +1,5 @@
 #include "engine/export/program.h"
-#include "engine/analysis/deployment.h"
+#include "engine/cost/deployment.h"
 #include "engine/support/text.h"
 
 namespace dg {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/export/vendor.h"
+#include "engine/cost/vendor.h"
 
 namespace dg {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/partition/site.h"
+#include "engine/partition/op_view.h"
 
 #include <map>
 

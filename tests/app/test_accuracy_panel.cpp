@@ -1,6 +1,6 @@
 #include "tests/app/window_driver.h"
 
-#include "engine/export/accuracy_reports.h"
+#include "engine/report/accuracy_reports.h"
 #include "views/panels/error_plot.h"
 
 #include <QInputDialog>

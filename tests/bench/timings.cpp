@@ -1,6 +1,6 @@
 // Delegraph's side of ./dev bench. Each command prints its figures on one line: seconds, then any others.
 #include "app/desktop/main_window.h"
-#include "engine/analysis/rightness.h"
+#include "engine/accuracy/rightness.h"
 #include "engine/simulate/interpreter.h"
 
 #include <QApplication>

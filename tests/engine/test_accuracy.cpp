@@ -1,9 +1,9 @@
 #include "tests/support.h"
 
-#include "engine/analysis/causes.h"
-#include "engine/export/accuracy_reports.h"
 #include "engine/ir/text_form.h"
 #include "engine/ops/edge/edge.h"
+#include "engine/report/accuracy_reports.h"
+#include "engine/tune/causes.h"
 
 using namespace dg;
 using namespace dg::test;

@@ -1,7 +1,7 @@
 #include "tests/support.h"
 
-#include "engine/analysis/arithmetic.h"
 #include "engine/data/samples.h"
+#include "engine/diagram/arithmetic.h"
 
 using namespace dg;
 using namespace dg::test;

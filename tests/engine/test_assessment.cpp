@@ -1,7 +1,7 @@
 #include "tests/support.h"
 
-#include "engine/analysis/accuracy.h"
-#include "engine/analysis/rightness.h"
+#include "engine/accuracy/accuracy.h"
+#include "engine/accuracy/rightness.h"
 #include "engine/export/artifacts.h"
 
 using namespace dg;

@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/layout/diagram_layout.h"
+#include "engine/diagram/diagram_layout.h"
 #include "engine/support/process.h"
 
 #include <random>

@@ -1,7 +1,7 @@
 #include "tests/support.h"
 
-#include "engine/analysis/deployment.h"
-#include "engine/analysis/diagram.h"
+#include "engine/cost/deployment.h"
+#include "engine/diagram/diagram.h"
 #include "engine/export/artifacts.h"
 #include "engine/export/program.h"
 

@@ -1,10 +1,10 @@
 #include "tests/support.h"
 
-#include "engine/analysis/comparison.h"
-#include "engine/analysis/tensor_values.h"
+#include "engine/diagram/tensor_values.h"
 #include "engine/export/artifacts.h"
-#include "engine/export/documents.h"
+#include "engine/report/documents.h"
 #include "engine/simulate/interpreter.h"
+#include "engine/tune/comparison.h"
 
 using namespace dg;
 using namespace dg::test;

@@ -1,6 +1,6 @@
 #include "views/canvas/scene.h"
 
-#include "engine/layout/diagram_layout.h"
+#include "engine/diagram/diagram_layout.h"
 
 #include <QFontMetricsF>
 #include <cmath>

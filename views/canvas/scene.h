@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/analysis/diagram.h"
-#include "engine/layout/layout.h"
+#include "engine/diagram/diagram.h"
+#include "engine/diagram/layout/layout.h"
 
 #include <QFont>
 #include <QRectF>

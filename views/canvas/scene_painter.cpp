@@ -1,6 +1,6 @@
 #include "views/canvas/scene_painter.h"
 
-#include "engine/analysis/error_sums.h"
+#include "engine/accuracy/error_sums.h"
 
 #include <QPainter>
 #include <QPainterPath>

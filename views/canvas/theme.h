@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/diagram.h"
+#include "engine/diagram/diagram.h"
 
 #include <QColor>
 #include <QPalette>

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "engine/analysis/accuracy.h"
-#include "engine/analysis/arithmetic.h"
-#include "engine/analysis/assessment.h"
-#include "engine/analysis/bisection.h"
-#include "engine/analysis/deployment.h"
-#include "engine/analysis/remedy_offers.h"
-#include "engine/analysis/sensitivity.h"
-#include "engine/analysis/tensor_values.h"
+#include "engine/accuracy/accuracy.h"
+#include "engine/accuracy/bisection.h"
+#include "engine/cost/deployment.h"
+#include "engine/cost/vendor.h"
+#include "engine/diagram/arithmetic.h"
+#include "engine/diagram/tensor_values.h"
 #include "engine/export/artifacts.h"
-#include "engine/export/vendor.h"
+#include "engine/tune/assessment.h"
+#include "engine/tune/remedy_offers.h"
+#include "engine/tune/sensitivity.h"
 #include "views/document/latest_job.h"
 
 #include <QUndoStack>

@@ -1,6 +1,6 @@
 // The part of the document that runs the program on samples.
 
-#include "engine/analysis/rightness.h"
+#include "engine/accuracy/rightness.h"
 #include "views/document/document.h"
 
 namespace dg {

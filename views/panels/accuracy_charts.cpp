@@ -1,5 +1,5 @@
 #include "views/panels/accuracy_charts.h"
-#include "engine/analysis/accuracy_tables.h"
+#include "engine/report/accuracy_tables.h"
 
 #include <QCoreApplication>
 #include <QPainter>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/accuracy.h"
+#include "engine/accuracy/accuracy.h"
 #include "views/canvas/theme.h"
 
 #include <QImage>

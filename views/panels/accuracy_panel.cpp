@@ -1,5 +1,5 @@
 #include "views/panels/accuracy_panel.h"
-#include "engine/analysis/accuracy_tables.h"
+#include "engine/report/accuracy_tables.h"
 #include "engine/support/text.h"
 #include "views/canvas/theme.h"
 #include "views/panels/error_plot.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/comparison.h"
+#include "engine/tune/comparison.h"
 #include "views/document/document.h"
 
 #include <QWidget>

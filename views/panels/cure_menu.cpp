@@ -1,6 +1,6 @@
 #include "views/panels/cure_menu.h"
-#include "engine/analysis/node_details.h"
-#include "engine/analysis/trace.h"
+#include "engine/accuracy/trace.h"
+#include "engine/diagram/node_details.h"
 #include "engine/pipeline/cures.h"
 #include "engine/support/text.h"
 

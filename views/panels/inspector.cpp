@@ -1,7 +1,7 @@
 #include "views/panels/inspector.h"
 
-#include "engine/analysis/accuracy_tables.h"
-#include "engine/export/reports.h"
+#include "engine/report/accuracy_tables.h"
+#include "engine/report/reports.h"
 #include "engine/support/text.h"
 #include "views/canvas/theme.h"
 #include "views/panels/accuracy_charts.h"

@@ -1,5 +1,5 @@
 #include "views/panels/memory_panel.h"
-#include "engine/analysis/deployment.h"
+#include "engine/cost/deployment.h"
 #include "engine/support/text.h"
 #include "views/canvas/theme.h"
 #include "views/panels/arena_view.h"

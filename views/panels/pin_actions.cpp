@@ -1,6 +1,6 @@
 #include "views/panels/pin_actions.h"
 
-#include "engine/analysis/node_details.h"
+#include "engine/diagram/node_details.h"
 #include "engine/support/text.h"
 
 namespace dg {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/tables.h"
+#include "engine/report/tables.h"
 #include "views/document/document.h"
 
 #include <QTreeWidget>

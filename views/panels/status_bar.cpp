@@ -1,6 +1,6 @@
 #include "views/panels/status_bar.h"
 
-#include "engine/analysis/summary.h"
+#include "engine/cost/summary.h"
 #include "views/panels/assessment_view.h"
 
 #include <QHBoxLayout>

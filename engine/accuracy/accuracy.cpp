@@ -1,0 +1,272 @@
+#include "engine/accuracy/accuracy.h"
+#include "engine/accuracy/rightness.h"
+#include "engine/accuracy/trace.h"
+#include "engine/ir/nodes_by_name.h"
+#include "engine/kernels/movement.h"
+#include "engine/kernels/quantize.h"
+#include "engine/ops/edge/edge.h"
+#include "engine/simulate/carried_state.h"
+#include "engine/support/parallel.h"
+#include "engine/support/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dg {
+namespace {
+
+constexpr size_t kMostClippedLayers = 5;
+
+ThreeWayError compare(const Tensor& inFloat, const Tensor& inQdq, const Tensor& inProgram) {
+    return {{inFloat, inProgram}, {inFloat, inQdq}, {inQdq, inProgram}};
+}
+
+Histogram histogramOf(const Tensor& tensor) { return Histogram(tensor.to(DType::F32).values<float>()); }
+
+/// What one sample showed.
+struct Measurement {
+    SampleOutputs values;
+    Tensors returned;
+    std::vector<ThreeWayError> outputs;
+    std::map<OriginId, LayerAccuracy> layers;
+};
+
+/// Runs the Q/DQ graph, and puts the float model's values in the place of each layer's once those are measured.
+void measureOwnErrors(const Compilation& compilation, const Tensors& inputs, const Trace& inFloat, Measurement& found,
+                      const Job& job) {
+    const State& qdq = compilation.upTo(Phase::Quantize).state;
+    std::map<OriginId, NodeId> holders;
+    for (const Node& node : qdq.graph->nodes)
+        if (holdsLayer(node) && found.layers.contains(node.meaning.origin)) holders[node.meaning.origin] = node.id;
+    const auto restore = [&](const Node& node, Tensors& results, int) {
+        const auto holder = holders.find(node.meaning.origin);
+        if (holder == holders.end() || holder->second != node.id) return;
+        const Held held{results.front(), node.meaning};
+        const Tensor exact =
+            referenceFor(compilation, inFloat.layers.at(holder->first), held).reshaped(node.type().shape);
+        found.layers.at(holder->first).own = {exact, held.real()};
+        results.front() =
+            node.meaning.quant ? kernels::quantize(exact, *node.meaning.quant) : exact.to(node.type().dtype);
+    };
+    run(*qdq.graph, inputs, restore, job);
+}
+
+Measurement measure(const Compilation& compilation, const Sample& sample, const Job& job) {
+    const State& qdq = compilation.upTo(Phase::Quantize).state;
+    const auto traceOf = [&](const State& state) { return Trace(state, sample.inputs, Trace::Keeps::Layers, job); };
+    const Trace inFloat = traceOf(compilation.steps.front()->state), inQdq = traceOf(qdq),
+                inProgram = traceOf(compilation.result());
+
+    Measurement found{{sample.name, sample.labels}};
+    for (size_t i = 0; i < inFloat.outputs.size(); ++i) {
+        found.returned.push_back(inProgram.outputs[i].stored);
+        found.outputs.push_back(compare(found.values.ofFloat.emplace_back(inFloat.outputs[i].real()),
+                                        found.values.ofQdq.emplace_back(inQdq.outputs[i].real()),
+                                        found.values.ofProgram.emplace_back(inProgram.outputs[i].real())));
+        found.outputs.back().total = ErrorSums::ofOutput(found.values.ofFloat.back(), found.values.ofProgram.back());
+    }
+    for (const auto& [origin, held] : inProgram.layers) {
+        if (!inFloat.layers.contains(origin) || !inQdq.layers.contains(origin)) continue;
+        const Tensor expected = referenceFor(compilation, inFloat.layers.at(origin), held), actual = held.real();
+        LayerAccuracy layer{compare(expected, inQdq.layers.at(origin).real(), actual),
+                            compilation.model->graph->origin(origin).name, origin, held.meaning.quant};
+        layer.count = expected.count();
+        layer.clipped = layer.quant ? clippedCount(expected, *layer.quant) : 0;
+        layer.floatValues = histogramOf(expected);
+        layer.programValues = histogramOf(actual);
+        found.layers.emplace(origin, std::move(layer));
+    }
+    measureOwnErrors(compilation, sample.inputs, inFloat, found, job);
+    return found;
+}
+
+// Classes
+
+Ints picksOf(const Tensor& scores, int64_t classes) {
+    const Floats values = scores.doubles();
+    Ints picks;
+    for (auto row = values.begin(); row != values.end(); row += classes)
+        picks.push_back(std::max_element(row, row + classes) - row);
+    return picks;
+}
+
+void countPicks(const SampleOutputs& sample, int64_t classes, TopOne& counts) {
+    const Ints inFloat = picksOf(sample.ofFloat.front(), classes), inQdq = picksOf(sample.ofQdq.front(), classes),
+               inProgram = picksOf(sample.ofProgram.front(), classes);
+    for (size_t i = 0; i < inFloat.size(); ++i) {
+        ++counts.samples;
+        counts.agreeing += inFloat[i] == inProgram[i] ? 1 : 0;
+        if (sample.labels.size() != inFloat.size()) continue;
+        const int64_t label = sample.labels[i];
+        if (label >= classes) reject("its label is {}, but the model's classes are 0 to {}", label, classes - 1);
+        ++counts.labelled;
+        counts.rightInFloat += inFloat[i] == label ? 1 : 0;
+        counts.rightInQdq += inQdq[i] == label ? 1 : 0;
+        counts.rightInProgram += inProgram[i] == label ? 1 : 0;
+    }
+}
+
+/// Labels overrule an estimate that missed a loss which they show beyond doubt.
+void heedLabels(Accuracy& accuracy) {
+    constexpr double kLargestLoss = 0.05;
+    const TopOne& top = accuracy.topOne;
+    if (accuracy.right.isNo() || top.labelled == 0) return;
+    const auto labelled = static_cast<double>(top.labelled);
+    const double loss = static_cast<double>(top.rightInFloat - top.rightInProgram) / labelled;
+    const double error = std::sqrt(static_cast<double>(top.samples - top.agreeing)) / labelled;
+    if (loss - error > kLargestLoss)
+        accuracy.right = {Answer::Status::No, fmt::format("On {}, top-1 accuracy falls by {:.1f} points.",
+                                                          counted(top.labelled, "labelled sample"), 100 * loss)};
+}
+
+// What needs no samples
+
+void addWeightRanges(const Compilation& compilation, Accuracy& accuracy) {
+    const Graph &prepared = *compilation.upTo(Phase::Prepare).state.graph,
+                &qdq = *compilation.upTo(Phase::Quantize).state.graph;
+    const auto qdqNodes = nodesByName(qdq);
+    for (const Node& node : prepared.nodes) {
+        if (!node.op->has(Weighted)) continue;
+        const auto at = edge::weightedOperands(node);
+        const Node& weight = prepared.producer(node.input(at.weight));
+        const LayerAccuracy* found = layerOf(accuracy, prepared, node);
+        if (!found || !weight.is(kConstant) || weight.type().count() == 0) continue;
+        LayerAccuracy& layer = accuracy.layers[found - accuracy.layers.data()];
+        const Tensor all = weight.attrs.tensor("value").to(DType::F32);
+        layer.weights.clear();
+        for (int64_t channel = 0; channel < all.shape()[at.channelAxis]; ++channel) {
+            const Tensor values = kernels::slice(all, at.channelAxis, channel, 1);
+            const auto [lowest, highest] = std::ranges::minmax(values.values<float>());
+            layer.weights.push_back({lowest, highest});
+        }
+        const Node* quantized = qdqNodes.contains(node.name) ? qdqNodes.at(node.name) : nullptr;
+        layer.perChannelWeights =
+            quantized && qdq.producer(quantized->input(at.weight)).is(edge::kDequantizePerChannel);
+    }
+}
+
+/// An input that is clipped explains the layers after it, so those are then left out.
+void addClipping(const Graph& model, Accuracy& accuracy) {
+    std::vector<std::pair<double, Caution>> inputs, others;
+    for (const LayerAccuracy& layer : accuracy.layers) {
+        const bool isInput =
+            std::ranges::any_of(model.inputs, [&](NodeId id) { return model.node(id).meaning.origin == layer.origin; });
+        if (const auto message =
+                layer.quant ? clippingMessage(layer.clippedShare(), *layer.quant, isInput) : std::nullopt)
+            (isInput ? inputs : others)
+                .push_back({-layer.clippedShare(), {"clipped", *message, layer.node, layer.origin}});
+    }
+    std::ranges::stable_sort(others, {}, [](const auto& entry) { return entry.first; });
+    others.resize(std::min(others.size(), kMostClippedLayers));
+    for (const auto& entry : inputs.empty() ? others : inputs) accuracy.cautions.push_back(entry.second);
+}
+
+double worstOf(const std::vector<ThreeWayError>& outputs) {
+    double worst = kExactDb;
+    for (const ThreeWayError& output : outputs) worst = std::min(worst, output.total.sqnrDb());
+    return worst;
+}
+
+std::string describe(const DataSet& data, const Compilation& compilation) {
+    if (data.path.empty()) return compilation.model->exampleInputs.empty() ? "noise" : "the example input";
+    return data.path == compilation.calibration ? "the calibration samples"
+                                                : (data.path / "").parent_path().filename().string();
+}
+
+} // namespace
+
+void ThreeWayError::merge(const ThreeWayError& other) {
+    total.merge(other.total);
+    quantization.merge(other.quantization);
+    lowering.merge(other.lowering);
+}
+
+void LayerAccuracy::merge(const LayerAccuracy& other) {
+    ThreeWayError::merge(other);
+    own.merge(other.own);
+    count += other.count;
+    clipped += other.clipped;
+    floatValues.merge(other.floatValues);
+    programValues.merge(other.programValues);
+}
+
+double Accuracy::worstOutputDb() const { return worstOf(outputs); }
+
+const LayerAccuracy* Accuracy::layer(OriginId origin) const {
+    const auto found = std::ranges::lower_bound(layers, origin, {}, &LayerAccuracy::origin);
+    return found != layers.end() && found->origin == origin ? &*found : nullptr;
+}
+
+const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const Node& node) {
+    if (const LayerAccuracy* own = accuracy.layer(node.meaning.origin)) return own;
+    for (const OriginId origin : node.origins)
+        if (const LayerAccuracy* merged = accuracy.layer(origin)) return merged;
+    const auto readsIt = [&](const Node& later) { return later.input(0).node == node.id; };
+    const auto user = std::find_if(graph.nodes.begin() + node.id, graph.nodes.end(), readsIt);
+    const bool isFused =
+        user != graph.nodes.end() && (user->op->has(Clamps) || isQdq(*user) || user->is(edge::kBatchNorm));
+    return isFused ? layerOf(accuracy, graph, *user) : nullptr;
+}
+
+DataSet evaluationSetOf(const Compilation& compilation) {
+    const Recipe& recipe = compilation.recipe;
+    return {recipe.evaluation.empty() ? compilation.calibration : recipe.evaluation, recipe.labels, recipe.images};
+}
+
+Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job,
+                  std::optional<double> minSqnrDb) {
+    const Graph& model = *compilation.model->graph;
+    RightnessCheck check(compilation, minSqnrDb);
+    SampleStream stream(*compilation.model, data);
+    Accuracy accuracy{.source = describe(data, compilation),
+                      .classes = stream.classes(),
+                      .cautions = cautionsAboutScales(compilation)};
+    accuracy.outputs.resize(model.outputs.size());
+    const int64_t classes = model.outputs.empty() ? 0 : classCountOf(model.type(model.outputs.front()));
+    const bool foldersFit = accuracy.classes.empty() || std::ssize(accuracy.classes) == classes;
+
+    std::map<OriginId, LayerAccuracy> layers;
+    double worstDb = INFINITY;
+    while (true) {
+        job.report("Evaluating", stream.progress());
+        const std::vector<Sample> samples = stream.nextFew();
+        if (samples.empty()) break;
+        std::vector<Measurement> measured(samples.size());
+        parallelFor(std::ssize(samples), [&](int64_t i) {
+            measured[i] = within(samples[i].name, [&] { return measure(compilation, samples[i], job); });
+        });
+        for (size_t sample = 0; sample < samples.size(); ++sample) {
+            Measurement& found = measured[sample];
+            check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram);
+            if (accuracy.samples++ == 0) accuracy.firstOutputs = found.returned;
+            for (size_t i = 0; i < found.outputs.size(); ++i) accuracy.outputs[i].merge(found.outputs[i]);
+            for (const auto& [origin, layer] : found.layers)
+                if (const auto [sum, isFirst] = layers.try_emplace(origin, layer); !isFirst) sum->second.merge(layer);
+            if (!foldersFit) found.values.labels.clear();
+            if (classes > 0) within(found.values.name, [&] { countPicks(found.values, classes, accuracy.topOne); });
+            if (worstOf(found.outputs) < worstDb)
+                std::tie(worstDb, accuracy.worst) = std::pair(worstOf(found.outputs), found.values);
+        }
+    }
+
+    for (auto& entry : layers) accuracy.layers.push_back(std::move(entry.second));
+    // Each sample here starts from the saved state, which is not how the device runs them.
+    accuracy.right = hasState(model) ? checkRightness(compilation, minSqnrDb, job) : check.answer(job);
+    if (!minSqnrDb) heedLabels(accuracy);
+    addWeightRanges(compilation, accuracy);
+    addClipping(model, accuracy);
+    std::vector<std::string> aboutData = stream.warnings();
+    if (!foldersFit && classes > 0)
+        aboutData.push_back(fmt::format("The subfolders are not used as labels: there are {}, and the model has {} "
+                                        "classes. Name each by its class number.",
+                                        accuracy.classes.size(), classes));
+    if (classes == 0 && !accuracy.worst.labels.empty())
+        aboutData.emplace_back("The labels are not used: the first output is not a row of class scores.");
+    if (!foldersFit) accuracy.classes.clear();
+    for (const std::string& warning : aboutData)
+        if (std::ranges::count(accuracy.cautions, warning, &Caution::message) == 0)
+            accuracy.cautions.push_back({"data", warning});
+    return accuracy;
+}
+
+} // namespace dg

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "engine/accuracy/answer.h"
+#include "engine/accuracy/error_sums.h"
+#include "engine/accuracy/scale_warnings.h"
+
+namespace dg {
+
+/// One tensor in three runs: of the float model, of the Q/DQ graph and of the exported program.
+struct ThreeWayError {
+    void merge(const ThreeWayError& other);
+
+    /// The program against the float model: all the error.
+    ErrorSums total;
+    /// The Q/DQ graph against the float model.
+    ErrorSums quantization;
+    /// The program against the Q/DQ graph.
+    ErrorSums lowering;
+};
+
+struct LayerAccuracy : ThreeWayError {
+    void merge(const LayerAccuracy& other);
+    double clippedShare() const { return count == 0 ? 0 : static_cast<double>(clipped) / static_cast<double>(count); }
+
+    /// The imported node whose result it is.
+    std::string node;
+    OriginId origin = -1;
+    /// Null for a layer in float.
+    QuantPtr quant;
+    /// In the Q/DQ graph, when every layer before it gives the float model's values, quantized.
+    ErrorSums own;
+    /// Of the float model's values.
+    int64_t count = 0, clipped = 0;
+    Histogram floatValues, programValues;
+    /// For each output channel, if it has weights.
+    std::vector<Range> weights;
+    bool perChannelWeights = false;
+};
+
+/// For a model whose first output scores classes. Each is a count of samples.
+struct TopOne {
+    int64_t samples = 0, labelled = 0;
+    /// The program picks the float model's class.
+    int64_t agreeing = 0;
+    int64_t rightInFloat = 0, rightInQdq = 0, rightInProgram = 0;
+};
+
+struct SampleOutputs {
+    std::string name;
+    Ints labels;
+    Tensors ofFloat, ofQdq, ofProgram;
+};
+
+struct Accuracy {
+    double worstOutputDb() const;
+    /// Null if that node has no result of its own.
+    const LayerAccuracy* layer(OriginId origin) const;
+
+    /// "the calibration samples", "test.npz"
+    std::string source;
+    size_t samples = 0;
+    std::vector<ThreeWayError> outputs;
+    /// In the model's order.
+    std::vector<LayerAccuracy> layers;
+    TopOne topOne;
+    std::vector<std::string> classes;
+    /// The sample with the most error at an output.
+    SampleOutputs worst;
+    /// As the program returned them.
+    Tensors firstOutputs;
+    std::vector<Caution> cautions;
+    Answer right;
+};
+
+/// The recipe's evaluation samples; or else its calibration samples; or else the model's example input.
+DataSet evaluationSetOf(const Compilation& compilation);
+
+/// Streams the samples, so memory does not grow with their number.
+Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job = {},
+                  std::optional<double> minSqnrDb = std::nullopt);
+
+/// The layer that holds the result of a node of any step, with what was fused into it. Null if there is none.
+const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const Node& node);
+
+} // namespace dg

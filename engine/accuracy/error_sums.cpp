@@ -1,0 +1,60 @@
+#include "engine/accuracy/error_sums.h"
+#include "engine/kernels/special_values.h"
+#include "engine/support/error.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dg {
+
+ErrorSums::ErrorSums(const Tensor& reference, const Tensor& actual) {
+    const Tensor expected = reference.to(DType::F32), found = actual.to(DType::F32);
+    const auto references = expected.values<float>(), results = found.values<float>();
+    ensure(references.size() == results.size(), "compared tensors have one size");
+    for (size_t i = 0; i < references.size(); ++i) {
+        const double a = references[i], b = results[i], error = std::fabs(a - b);
+        if (std::isfinite(error)) {
+            signal += a * a;
+            energy += b * b;
+            product += a * b;
+            noise += error * error;
+            largestError = std::max(largestError, error);
+        } else if (a != b && !(std::isnan(a) && std::isnan(b))) {
+            noise = largestError = INFINITY;
+        }
+    }
+}
+
+void ErrorSums::merge(const ErrorSums& other) {
+    signal += other.signal;
+    noise += other.noise;
+    energy += other.energy;
+    product += other.product;
+    largestError = std::max(largestError, other.largestError);
+}
+
+ErrorSums ErrorSums::ofOutput(const Tensor& reference, const Tensor& actual) {
+    ErrorSums sums(reference, actual);
+    if (holdsNan(actual)) sums.noise = sums.largestError = INFINITY;
+    return sums;
+}
+
+double decibelsOf(double signal, double noise) {
+    return noise == 0 ? kExactDb : std::clamp(10 * std::log10(signal / noise), -kExactDb, kExactDb);
+}
+
+double ErrorSums::sqnrDb() const { return decibelsOf(signal, noise); }
+
+double ErrorSums::cosine() const {
+    if (noise == 0) return 1;
+    return signal > 0 && energy > 0 ? product / std::sqrt(signal * energy) : 0;
+}
+
+std::string decibels(double sqnrDb) { return sqnrDb >= kExactDb ? "exact" : fmt::format("{:.1f} dB", sqnrDb); }
+
+std::string percent(double share) {
+    if (share <= 0 || share >= 1) return share <= 0 ? "0%" : "100%";
+    return share < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", std::min(100 * share, 99.9));
+}
+
+} // namespace dg

@@ -1,0 +1,237 @@
+#include "engine/accuracy/rightness.h"
+
+#include "engine/accuracy/first_loss.h"
+#include "engine/accuracy/trace.h"
+#include "engine/kernels/special_values.h"
+#include "engine/simulate/carried_state.h"
+#include "engine/support/text.h"
+
+namespace dg {
+namespace {
+
+using enum Answer::Status;
+
+/// Below the first, the error is a quarter of the signal. Between the two, whether it will do depends on the task.
+constexpr double kLostDb = 12, kRightDb = 20;
+constexpr double kLeastEqualShare = 0.9;
+constexpr size_t kUsualSamples = 16, kMostSamples = 256, kSamplesToTrace = 2, kRepeatedCalls = 3;
+
+/// What one output shows.
+struct Judgement {
+    Answer::Status status;
+    std::string text;
+    std::optional<BadPart> part = std::nullopt;
+};
+
+std::string describe(const Graph& model, const std::string& output, const BadPart& part) {
+    const std::string state = part.error.isConstant() ? "has gone constant" : "has " + decibels(part.error.sqnrDb());
+    if (part.joined)
+        return fmt::format("the part of {} that {} takes from {} {}", output, model.node(part.joined->join).name,
+                           model.node(part.joined->source).name, state);
+    const std::string positions =
+        part.count == 1 ? std::to_string(part.first) : fmt::format("{}:{}", part.first, part.first + part.count);
+    const std::string slice =
+        fmt::format("[{}{}]", join(Ints(part.axis), "", [](int64_t) { return ":, "; }), positions);
+    if (std::ranges::count(model.outputs, part.sliced) > 0) return fmt::format("{}{} {}", output, slice, state);
+    return fmt::format("the part of {} that is {}{} {}", output, model.producer(part.sliced).name, slice, state);
+}
+
+Judgement againstGate(const Graph& model, const std::string& name, const OutputError& error, double leastDb) {
+    const double sqnrDb = error.sums().sqnrDb();
+    if (sqnrDb < leastDb) return {No, fmt::format("{} has {:.2f} dB, but --min-sqnr is {:g}", name, sqnrDb, leastDb)};
+    if (const auto part = error.lostPart(leastDb))
+        return {No, fmt::format("{}, but --min-sqnr is {:g}", describe(model, name, *part), leastDb), part};
+    return {Yes, fmt::format("{} has {}, and --min-sqnr is {:g}", name, decibels(sqnrDb), leastDb)};
+}
+
+/// The least noise reorders near ties, so a sorted output may differ everywhere and be as good.
+bool followsSort(const Graph& model, Value output) {
+    return std::ranges::any_of(std::span(model.nodes).first(output.node + 1), [](const Node& node) {
+        return node.shortOpName() == "topk" || node.shortOpName().ends_with("sort");
+    });
+}
+
+Judgement ofIntegers(const std::string& name, const OutputError& error) {
+    const double share = error.equalShare(), count = static_cast<double>(std::max<int64_t>(error.elements(), 1));
+    const double margin = 2 * std::sqrt(kLeastEqualShare * (1 - kLeastEqualShare) / count);
+    const bool isLost = share + margin < kLeastEqualShare && (1 - share) * count > 1.5;
+    return {isLost ? No : (share >= kLeastEqualShare ? Yes : Unknown),
+            fmt::format("{} of {} equals the float model's", percent(share), name)};
+}
+
+Judgement ofClasses(const TopOneLoss& topOne) {
+    const double changed = static_cast<double>(topOne.changedPicks()) / static_cast<double>(topOne.samples());
+    const std::string text =
+        fmt::format("top-1 agreement with the float model is {}, an estimated loss of {:.1f} points",
+                    percent(1 - changed), 100 * topOne.estimate());
+    if (topOne.isLost() && topOne.changedPicks() < 2)
+        return {No, fmt::format("the class scores have {}", decibels(topOne.centredSqnrDb()))};
+    if (topOne.isLost()) return {No, text};
+    return topOne.isKept() ? Judgement{Yes, text} : Judgement{Unknown, text + ", which more samples must confirm"};
+}
+
+Judgement ofOutput(const Graph& model, size_t index, const OutputError& error, std::optional<double> minSqnrDb) {
+    const std::string name = fmt::format("output_{}", index);
+    const Value output = model.outputs[index];
+    if (minSqnrDb) return againstGate(model, name, error, *minSqnrDb);
+    if (!isFloat(model.type(output).dtype)) {
+        Judgement judgement = ofIntegers(name, error);
+        if (judgement.status == No && followsSort(model, output)) judgement.status = Unknown;
+        return judgement;
+    }
+    const double sqnrDb = error.sums().sqnrDb();
+    if (sqnrDb <= -kExactDb && error.sums().signal > 0)
+        return {No, name + " differs from the float model's in its infinities"};
+    if (error.hasGoneConstant()) return {No, name + " has gone constant"};
+    if (error.topOne().isLost()) return ofClasses(error.topOne());
+    if (const auto part = error.lostPart(std::nullopt)) return {No, describe(model, name, *part), part};
+    if (error.topOne().isClassifier()) return ofClasses(error.topOne());
+
+    const std::string text =
+        sqnrDb >= kExactDb ? name + " equals the float model's" : fmt::format("{} has {}", name, decibels(sqnrDb));
+    if (sqnrDb < kLostDb) return {No, text};
+    return sqnrDb >= kRightDb ? Judgement{Yes, text}
+                              : Judgement{Unknown, text + ", which is noisy; --min-sqnr says what your task needs"};
+}
+
+/// The output with the worst judgement.
+std::pair<size_t, Judgement> worstOf(const Graph& model, const std::vector<OutputError>& outputs,
+                                     std::optional<double> minSqnrDb) {
+    std::pair<size_t, Judgement> worst{0, {Yes, "the model has no output"}};
+    const auto rank = [&](size_t index, const Judgement& judgement) {
+        return std::tuple(judgement.status != No, judgement.status == Yes, outputs[index].sums().sqnrDb());
+    };
+    for (size_t i = 0; i < outputs.size(); ++i)
+        if (Judgement judgement = ofOutput(model, i, outputs[i], minSqnrDb);
+            i == 0 || rank(i, judgement) < rank(worst.first, worst.second))
+            worst = {i, std::move(judgement)};
+    return worst;
+}
+
+Answer blaming(const Graph& model, const std::string& text, const Culprit& culprit) {
+    if (culprit.origin < 0) return {No, text};
+    return {No, text + " " + culprit.sentence, model.origin(culprit.origin).name, culprit.origin};
+}
+
+Answer checkOn(const Compilation& compilation, const Path& samples, std::optional<double> minSqnrDb, const Job& job) {
+    const bool isStateful = hasState(*compilation.model->graph);
+    SampleStream stream(*compilation.model,
+                        {.path = samples, .images = compilation.recipe.images, .spread = !isStateful});
+    RightnessCheck check(compilation, minSqnrDb);
+    CarriedState floatState, programState;
+    const auto outputsOf = [&](const State& step, CarriedState& state, const Sample& sample) {
+        const auto carry = [&](const Node& node, Tensors& results, int) { state.watch(node, results); };
+        Tensors outputs;
+        for (const Held& output :
+             Trace(step, sample.inputs, Trace::Keeps::Outputs, job, isStateful ? carry : Watcher()).outputs)
+            outputs.push_back(output.real());
+        return outputs;
+    };
+    std::vector<Sample> given;
+    while (!check.isSettled()) {
+        job.report("Checking the result", minSqnrDb ? stream.progress() : -1);
+        std::vector<Sample> few = stream.nextFew();
+        // A lone sample is given again, since only a later call reads what the first has stored.
+        if (isStateful && given.size() == 1 && few.empty()) few.assign(kRepeatedCalls, given.front());
+        if (few.empty()) break;
+        if (given.size() < 2) given.insert(given.end(), few.begin(), few.end());
+        std::vector<std::pair<Tensors, Tensors>> results(few.size());
+        forEachCall(isStateful, std::ssize(few), [&](int64_t i) {
+            results[i] = within(few[i].name, [&] {
+                return std::pair(outputsOf(compilation.steps.front()->state, floatState, few[i]),
+                                 outputsOf(compilation.result(), programState, few[i]));
+            });
+        });
+        // Sample by sample, so that the answer does not depend on the number of threads.
+        for (size_t i = 0; i < few.size() && !check.isSettled(); ++i)
+            check.add(few[i].inputs, results[i].first, results[i].second);
+    }
+    return check.answer(job);
+}
+
+} // namespace
+
+RightnessCheck::RightnessCheck(const Compilation& compilation, std::optional<double> minSqnrDb)
+    : m_compilation(compilation), m_minSqnrDb(minSqnrDb) {
+    const Graph& model = *compilation.model->graph;
+    requireRunnable(model);
+    for (const Value output : model.outputs) m_all.outputs.emplace_back(model, output);
+    m_unseen = m_all;
+}
+
+void RightnessCheck::add(const Tensors& inputs, const Tensors& inFloat, const Tensors& inProgram) {
+    const auto& statistics = m_compilation.result().statistics;
+    const bool isUnseen = !statistics || !statistics->fingerprints.contains(fingerprintOf(inputs));
+    const auto addTo = [&](Evidence& evidence) {
+        ++evidence.samples;
+        for (size_t i = 0; i < inFloat.size(); ++i) evidence.outputs[i].add(inFloat[i], inProgram[i]);
+    };
+    addTo(m_all);
+    if (isUnseen) addTo(m_unseen);
+    if (m_firstSamples.size() < kSamplesToTrace) m_firstSamples.push_back(inputs);
+    for (size_t i = 0; i < inFloat.size() && !m_nan; ++i) {
+        m_floatGivesNan = holdsNan(inFloat[i]);
+        if (m_floatGivesNan || holdsNan(inProgram[i])) m_nan = {inputs, i};
+    }
+}
+
+bool RightnessCheck::isSettled() const {
+    if (m_nan || m_minSqnrDb) return m_nan.has_value();
+    // A set may hold the calibration samples among others.
+    const Evidence& evidence = m_unseen.samples > 0 ? m_unseen : m_all;
+    const auto isClear = [&](const OutputError& output) {
+        return output.topOne().isClassifier() ? output.topOne().isSettled() : evidence.samples >= kUsualSamples;
+    };
+    const bool mayMeetUnseen = m_unseen.samples == 0 && !m_compilation.recipe.evaluation.empty();
+    return m_all.samples >= kMostSamples ||
+           (!mayMeetUnseen && evidence.samples > 0 && std::ranges::all_of(evidence.outputs, isClear));
+}
+
+Answer RightnessCheck::nanAnswer(const Job& job) const {
+    const Graph& model = *m_compilation.model->graph;
+    const auto& [inputs, index] = *m_nan;
+    Answer answer = blaming(model, fmt::format("output_{} holds NaN.", index),
+                            firstNan(m_compilation, model.outputs[index], inputs, job));
+    // Noise may lie outside what the model is defined for.
+    if (m_floatGivesNan && m_compilation.model->exampleInputs.empty() && inputs == standInInputs(*m_compilation.model))
+        answer = {Unknown, "The float model gives NaN for noise. Give it samples."};
+    return answer;
+}
+
+Answer RightnessCheck::answer(const Job& job) const {
+    const Graph& model = *m_compilation.model->graph;
+    if (m_nan) return nanAnswer(job);
+    const bool hasUnseen = m_unseen.samples > 0;
+    const auto sentence = [&](const Evidence& evidence, const Judgement& judgement) {
+        return fmt::format("On {}, {}.", counted(evidence.samples, hasUnseen ? "sample" : "calibration sample"),
+                           judgement.text);
+    };
+    for (const Evidence* evidence : {&m_all, &m_unseen}) {
+        if (evidence->samples == 0) continue;
+        if (const auto [index, judgement] = worstOf(model, evidence->outputs, m_minSqnrDb); judgement.status == No)
+            return blaming(model, sentence(*evidence, judgement),
+                           firstBadLayer(m_compilation, model.outputs[index], judgement.part, m_firstSamples, job));
+    }
+    const Evidence& evidence = hasUnseen ? m_unseen : m_all;
+    const Judgement judgement = worstOf(model, evidence.outputs, m_minSqnrDb).second;
+    if (hasUnseen) return {judgement.status, sentence(evidence, judgement)};
+    return {Unknown,
+            sentence(evidence, judgement) + " Only other samples can show that it is right: give evaluation samples."};
+}
+
+Answer checkRightness(const Compilation& compilation, std::optional<double> minSqnrDb, const Job& job) {
+    const auto tryOn = [&](const Path& samples) {
+        const auto answer = attempt([&] { return checkOn(compilation, samples, minSqnrDb, job); });
+        job.checkCancelled();
+        return answer;
+    };
+    const Path& evaluation = compilation.recipe.evaluation;
+    const auto answer = tryOn(evaluation.empty() ? compilation.calibration : evaluation);
+    if (answer) return *answer;
+    // Evaluation samples that cannot be read must not let a wrong program through.
+    if (!evaluation.empty())
+        if (const auto other = tryOn(compilation.calibration); other && other->isNo()) return *other;
+    return {Unknown, fmt::format("It could not be checked: {}.", answer.error().what())};
+}
+
+} // namespace dg

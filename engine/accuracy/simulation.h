@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/accuracy/answer.h"
+#include "engine/accuracy/error_sums.h"
+#include "engine/containers/npy.h"
+#include "engine/pipeline/compilation.h"
+
+#include <algorithm>
+
+namespace dg {
+
+struct LayerError {
+    /// The imported node whose result is compared.
+    std::string node;
+    OriginId origin = -1;
+    double sqnrDb = 0;
+};
+
+/// One run of the finished program, against the float model.
+struct Simulation {
+    /// As the program returns them: codes, with integer outputs.
+    Tensors outputs;
+    std::vector<double> outputSqnrDb;
+    /// In the model's order. A layer that was fused into a later one has no result of its own.
+    std::vector<LayerError> layers;
+    /// Every input and computed tensor of each artifact, as "partition_N/name"; only when asked for.
+    NamedTensors tensors;
+    /// About inputs that are clipped.
+    std::vector<std::string> warnings;
+
+    /// As far as this one input shows.
+    Answer right;
+
+    double worstOutputDb() const { return outputSqnrDb.empty() ? kExactDb : std::ranges::min(outputSqnrDb); }
+};
+
+/// `inputs` are those of the float model, even when the program takes codes.
+Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors = false,
+                            const Job& job = {}, std::optional<double> minSqnrDb = std::nullopt);
+
+} // namespace dg

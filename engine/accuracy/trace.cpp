@@ -1,0 +1,64 @@
+#include "engine/accuracy/trace.h"
+#include "engine/kernels/elementwise.h"
+#include "engine/kernels/movement.h"
+#include "engine/kernels/quantize.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+QuantPtr quantAt(const std::vector<QuantPtr>& boundary, size_t index) {
+    return index < boundary.size() ? boundary[index] : nullptr;
+}
+
+} // namespace
+
+Tensor Held::real() const {
+    const Tensor values = meaning.quant ? kernels::dequantize(stored, *meaning.quant) : stored;
+    return meaning.channelsLast ? kernels::permute(values, kernels::kToChannelsFirst) : values;
+}
+
+Tensor referenceFor(const Compilation& compilation, const Held& inFloat, const Held& inProgram) {
+    const Step* calibrated = compilation.step("calibrate");
+    const auto isThisLayer = [&](Value value) {
+        return calibrated->state.graph->producer(value).meaning.origin == inFloat.meaning.origin;
+    };
+    if (!calibrated || !inProgram.meaning.quant ||
+        std::ranges::none_of(calibrated->state.statistics->masked, isThisLayer))
+        return inFloat.stored;
+    const float lowest = rangeOf(*inProgram.meaning.quant).min;
+    return kernels::map<float>(inFloat.stored, inFloat.stored.type(),
+                               [=](float value) { return std::max(value, lowest); });
+}
+
+bool holdsLayer(const Node& node) {
+    return node.meaning && !node.is(kConstant) && !node.outputs.empty() &&
+           (node.meaning.quant || isFloat(node.type().dtype));
+}
+
+Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& job, const Watcher& watcher) {
+    Tensors given = inputs;
+    for (size_t i = 0; i < given.size(); ++i)
+        if (const QuantPtr quant = quantAt(state.boundary.inputs, i)) given[i] = kernels::quantize(given[i], *quant);
+    const auto keep = [&](const Node& node, Tensors& results, int partition) {
+        if (watcher) watcher(node, results, partition);
+        if (keeps == Keeps::Layers && holdsLayer(node)) layers[node.meaning.origin] = {results.front(), node.meaning};
+    };
+    for (const Tensor& output : run(*state.graph, given, keep, job))
+        outputs.push_back({output, {.quant = quantAt(state.boundary.outputs, outputs.size())}});
+}
+
+Range rangeOf(const Quant& quant) {
+    return {quant.scale() * static_cast<float>(quant.min - quant.zeroPoint()),
+            quant.scale() * static_cast<float>(quant.max - quant.zeroPoint())};
+}
+
+int64_t clippedCount(const Tensor& real, const Quant& quant) {
+    const Tensor values = real.to(DType::F32);
+    const float lowest = rangeOf(quant).min - quant.scale() / 2, highest = rangeOf(quant).max + quant.scale() / 2;
+    return std::ranges::count_if(values.values<float>(),
+                                 [=](float value) { return value < lowest || value > highest; });
+}
+
+} // namespace dg

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/accuracy/accuracy.h"
+#include "engine/accuracy/bisection.h"
+#include "engine/diagram/node_details.h"
+#include "engine/report/tables.h"
+#include "engine/tune/sensitivity.h"
+
+// Accuracy as plain text, for the window, the command line and the report to show alike.
+
+namespace dg {
+
+/// "38.2 dB on 360 samples of test.npz · top-1 98.6% in float, 98.3% in int8 · 99.7% agree"
+std::string headlineOf(const Accuracy& accuracy);
+std::string headlineOf(const Sensitivity& sensitivity);
+std::string headlineOf(const Bisection& bisection);
+
+/// The outputs, and then the layers.
+Table layerTable(const Accuracy& accuracy, const Graph& model);
+/// The worst sample's outputs in each run: the likeliest classes, or else the values that differ most.
+Table outputTable(const Accuracy& accuracy);
+Table cautionTable(const std::vector<Caution>& cautions);
+Table sensitivityTable(const Sensitivity& sensitivity);
+Table bisectionTable(const Bisection& bisection);
+DetailSection detailsOf(const LayerAccuracy& layer);
+
+/// A layer's values in the float model and in the program, in equal bins over a range that also holds its codes.
+struct Overlay {
+    explicit Overlay(const LayerAccuracy& layer);
+
+    Range range;
+    /// Absent for a layer in float.
+    std::optional<Range> codes;
+    std::vector<float> inFloat, inProgram;
+};
+
+} // namespace dg

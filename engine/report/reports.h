@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/accuracy/simulation.h"
+#include "engine/cost/vendor.h"
+#include "engine/diagram/arithmetic.h"
+#include "engine/diagram/tensor_values.h"
+#include "engine/tune/assessment.h"
+#include "engine/tune/comparison.h"
+
+// What the commands print. docs/formats.md describes the JSON.
+namespace dg {
+
+std::string modelText(const Model& model);
+std::string modelJson(const Model& model);
+
+std::string explanationText(const Compilation& compilation);
+std::string stepsText(const Compilation& compilation);
+std::string simulationText(const Simulation& simulation);
+std::string reportJson(const Compilation& compilation, const Assessment& assessment,
+                       const Simulation* simulation = nullptr, const VendorRun& vendor = {},
+                       const std::vector<RemedyOffer>* offers = nullptr, std::string_view programFile = {});
+/// The arena, the program's inputs and outputs, and the kernels to link.
+std::string memoryText(const MemoryUse& memory, const State& program, const Signature& signature);
+/// One node of a diagram: its verdict, details and values.
+std::string nodeText(const Compilation& compilation, const Diagram& diagram, const Node& node,
+                     const std::optional<TensorValues>& values, const std::optional<WorkedElement>& worked);
+std::string tablesJson(const std::vector<std::pair<std::string, Table>>& tables);
+std::string vendorText(const VendorRun& vendor);
+
+struct ModelFacts {
+    /// By full op name.
+    std::map<std::string, int> opCounts;
+    std::vector<const Node*> opaqueNodes;
+    int64_t weights = 0, weightBytes = 0;
+};
+ModelFacts factsOf(const Model& model);
+
+/// Every known op and what each kind of target does with it, as Markdown.
+std::string operatorList();
+
+} // namespace dg

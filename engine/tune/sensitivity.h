@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/cost/summary.h"
+
+namespace dg {
+
+/// Entries for a recipe's cures, and what compiling and simulating with them showed.
+struct CureTrial {
+    /// "int16"
+    std::string name;
+    std::vector<std::string> entries;
+    /// At the worst output.
+    double gainDb = 0;
+    Figures figures;
+};
+
+struct SensitiveLayer {
+    /// The cheapest that gains nearly as much as the best.
+    const CureTrial& offered() const { return trials.front(); }
+
+    std::string node;
+    OriginId origin = -1;
+    std::vector<CureTrial> trials;
+};
+
+struct Sensitivity {
+    size_t samples = 0;
+    double sqnrDb = 0;
+    Figures figures;
+    /// Those that could gain most come first.
+    std::vector<SensitiveLayer> layers;
+};
+
+constexpr size_t kSensitivitySamples = 8;
+
+/// Leaves each layer and its readers in float in turn, which bounds what any cure can gain there. It then tries the
+/// cheaper cures on the first few. Only the first `samples` of the set are used.
+Sensitivity findSensitiveLayers(const CompilationPtr& compilation, const DataSet& data,
+                                size_t samples = kSensitivitySamples, const Job& job = {});
+
+/// Without those that it has already.
+Recipe withCures(Recipe recipe, const std::vector<std::string>& entries);
+
+} // namespace dg
