@@ -40,12 +40,12 @@ void addWastedScales(const State& annotated, std::vector<Caution>& cautions) {
     }
 }
 
-void addSaturatedBiases(const Survey& survey, bool scalesAreOurs, std::vector<Caution>& cautions) {
+void addSaturatedBiases(const AnalyzedGraph& analyzed, bool scalesAreOurs, std::vector<Caution>& cautions) {
     // Our own quantizer stops at half the range, and raises the weights' scale instead.
     const double largest = 0.999 * (scalesAreOurs ? 0x1p30 : 0x1p31);
-    for (const Node& node : survey.graph->nodes) {
+    for (const Node& node : analyzed.graph->nodes) {
         if (!node.op->has(Weighted)) continue;
-        const Tensor* bias = Site{survey, node}.constant(edge::weightedOperands(node).bias);
+        const Tensor* bias = OpView{analyzed, node}.constant(edge::weightedOperands(node).bias);
         if (!bias || bias->dtype() != DType::I32) continue;
         const size_t full =
             std::ranges::count_if(bias->doubles(), [&](double code) { return std::fabs(code) >= largest; });
@@ -70,7 +70,7 @@ std::vector<Caution> cautionsAboutScales(const Compilation& compilation) {
             cautions.push_back({"calibration", warning});
         addWastedScales(annotated->state, cautions);
     }
-    addSaturatedBiases(*compilation.partitioning().survey, annotated != nullptr, cautions);
+    addSaturatedBiases(*compilation.partitioning().analyzed, annotated != nullptr, cautions);
     return cautions;
 }
 

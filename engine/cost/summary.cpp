@@ -35,13 +35,13 @@ Figures figuresOf(const Partitioning& partitioning) {
         else if (isCompute(node)) ++figures.cpuOps;
         for (const Value result : node.results()) {
             std::set<int> sides{own};
-            for (const NodeId user : partitioning.survey->uses.of(result))
+            for (const NodeId user : partitioning.analyzed->uses.of(result))
                 sides.insert(user == Uses::kReturned ? Partitioning::kCpu : partitioning.partitionOf[user]);
             if (sides.size() == 1 || node.is(kConstant) || !isKnown(graph.type(result).shape)) continue;
             sides.erase(Partitioning::kCpu);
             // An op that is only assumed to be delegated would give codes.
             const bool wouldBeCodes = !partitioning.assumed.empty() && partitioning.assumed[node.id] &&
-                                      !partitioning.survey->clusters.all().empty();
+                                      !partitioning.analyzed->clusters.all().empty();
             figures.boundaryBytes +=
                 std::ssize(sides) * (wouldBeCodes ? graph.type(result).count() : graph.type(result).byteCount());
         }

@@ -149,8 +149,9 @@ private:
         }
         if (!largest.empty()) parts.push_back("w " + shapeLabel(largest));
         if (quant) parts.push_back(quantLabel(*quant));
-        const bool surveyed = m_state.survey && !m_state.partitioning;
-        if (surveyed && isCompute(node) && m_state.survey->layouts.channelsLast(node.id)) parts.emplace_back("NHWC");
+        const bool analyzedGraph = m_state.analyzed && !m_state.partitioning;
+        if (analyzedGraph && isCompute(node) && m_state.analyzed->layouts.channelsLast(node.id))
+            parts.emplace_back("NHWC");
         return printable(join(parts, " · "));
     }
 

@@ -70,7 +70,7 @@ Border borderOf(const Partitioning& partitioning, int partition) {
                 readAt.emplace(input, placeOf(node)).second)
                 border.inputs.push_back(input);
         for (const Value result : node.results())
-            if (std::ranges::any_of(partitioning.survey->uses.of(result), outside)) border.outputs.push_back(result);
+            if (std::ranges::any_of(partitioning.analyzed->uses.of(result), outside)) border.outputs.push_back(result);
     }
     const bool allGiven =
         std::ranges::all_of(border.inputs, [&](Value input) { return graph.producer(input).is(kInput); });

@@ -7,8 +7,8 @@
 namespace dg {
 
 /// A graph with what rules and emitters need to know about it.
-struct Survey {
-    explicit Survey(GraphPtr source)
+struct AnalyzedGraph {
+    explicit AnalyzedGraph(GraphPtr source)
         : graph(std::move(source)), uses(*graph), clusters(*graph, uses), layouts(*graph) {}
 
     GraphPtr graph;
@@ -16,20 +16,20 @@ struct Survey {
     Clusters clusters;
     Layouts layouts;
 };
-using SurveyPtr = std::shared_ptr<const Survey>;
+using AnalyzedGraphPtr = std::shared_ptr<const AnalyzedGraph>;
 
 /// One op as a rule or an emitter sees it: looking through the Q and DQ of its cluster.
-struct Site {
-    const Survey& survey;
+struct OpView {
+    const AnalyzedGraph& analyzed;
     const Node& node;
     /// For rules about partitions: the ops of the proposed one, without Q and DQ.
     std::span<const NodeId> partition = {};
 
-    const Graph& graph() const { return *survey.graph; }
+    const Graph& graph() const { return *analyzed.graph; }
     const Attrs& attrs() const { return node.attrs; }
-    const Cluster* cluster() const { return survey.clusters.of(node.id); }
+    const Cluster* cluster() const { return analyzed.clusters.of(node.id); }
     const Node* fusedActivation() const;
-    bool channelsLast() const { return survey.layouts.channelsLast(node.id); }
+    bool channelsLast() const { return analyzed.layouts.channelsLast(node.id); }
     bool alone() const { return partition.size() == 1; }
 
     bool has(size_t operand) const { return static_cast<bool>(node.input(operand)); }

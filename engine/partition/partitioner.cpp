@@ -11,20 +11,18 @@
 namespace dg {
 namespace {
 
-std::vector<NodeId> unitOf(const Site& site) {
-    return site.cluster() ? site.cluster()->members : std::vector{site.node.id};
-}
+std::vector<NodeId> unitOf(const OpView& op) { return op.cluster() ? op.cluster()->members : std::vector{op.node.id}; }
 
 /// Whether a verdict is made at this node. The other members of a cluster follow its op.
-bool decides(const Site& site) {
-    return site.cluster() ? site.cluster()->op == site.node.id : isCompute(site.node) || isQdq(site.node);
+bool decides(const OpView& op) {
+    return op.cluster() ? op.cluster()->op == op.node.id : isCompute(op.node) || isQdq(op.node);
 }
 
-void applyRules(const Site& site, const RuleBook& book, bool aboutPartition, Refusals& refusals) {
-    for (const Rules* rules : {&book.everyOp, &book.ops.at(site.node.op)}) {
+void applyRules(const OpView& op, const RuleBook& book, bool aboutPartition, Refusals& refusals) {
+    for (const Rules* rules : {&book.everyOp, &book.ops.at(op.node.op)}) {
         for (const Rule& rule : *rules) {
             if ((rule.level == Level::Partition) != aboutPartition) continue;
-            if (Check finding = rule.check(site)) refusals.push_back({rule.id, rule.level, std::move(*finding)});
+            if (Check finding = rule.check(op)) refusals.push_back({rule.id, rule.level, std::move(*finding)});
         }
     }
 }
@@ -51,13 +49,13 @@ std::optional<Refusal> cpuOnly(const Node& node) {
     return std::nullopt;
 }
 
-Refusal pinRefusal(const Site& site, const std::string& pin) {
-    const char* extent = site.cluster() ? ", with its whole QDQ cluster" : "";
+Refusal pinRefusal(const OpView& op, const std::string& pin) {
+    const char* extent = op.cluster() ? ", with its whole QDQ cluster" : "";
     return {"pinned", Level::Override, {fmt::format("kept on the CPU by the pin '{}'{}", pin, extent)}};
 }
 
-void refuse(Partitioning& result, const Site& site, const Refusals& refusals) {
-    for (const NodeId member : unitOf(site)) result.refusals[member] = refusals;
+void refuse(Partitioning& result, const OpView& op, const Refusals& refusals) {
+    for (const NodeId member : unitOf(op)) result.refusals[member] = refusals;
 }
 
 /// A node's stage counts the CPU-to-NPU handovers on its longest path to an output. Accepted nodes of one stage can
@@ -66,7 +64,7 @@ std::vector<int> stagesOf(const Partitioning& verdicts) {
     const Graph& graph = verdicts.graph();
     std::vector<int> stages(graph.nodes.size());
     for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-        if (const Cluster* cluster = verdicts.survey->clusters.of(node->id); cluster && cluster->op == node->id)
+        if (const Cluster* cluster = verdicts.analyzed->clusters.of(node->id); cluster && cluster->op == node->id)
             for (const NodeId member : cluster->members) stages[member] = stages[node->id];
         for (const Value input : node->inputs) {
             if (!input) continue;
@@ -103,11 +101,11 @@ bool refuseUnsuited(Partitioning& result, const RuleBook& book) {
         std::vector<NodeId> ops = members;
         std::erase_if(ops, [&](NodeId id) { return !isCompute(result.graph().node(id)); });
         for (const NodeId id : members) {
-            const Site site{*result.survey, result.graph().node(id), ops};
+            const OpView op{*result.analyzed, result.graph().node(id), ops};
             Refusals refusals;
-            if (decides(site)) applyRules(site, book, true, refusals);
+            if (decides(op)) applyRules(op, book, true, refusals);
             if (refusals.empty()) continue;
-            refuse(result, site, refusals);
+            refuse(result, op, refusals);
             refusedAny = true;
         }
     }
@@ -119,30 +117,30 @@ bool anyMatches(const std::string& pin, const Graph& graph, const std::vector<No
 }
 
 /// Waives the hardware's rules for an op that breaks no others.
-bool force(Partitioning& result, const Site& site, Refusals& refusals) {
+bool force(Partitioning& result, const OpView& op, Refusals& refusals) {
     if (!canBeForced(refusals)) return false;
     result.warnings.push_back(fmt::format(
-        "{} is forced past a limit of the hardware: {}. The vendor's compiler or the NPU may refuse it.",
-        site.node.name, join(refusals, "; ", [](const Refusal& refusal) { return refusal.finding.message; })));
-    result.forced[site.node.id] = std::exchange(refusals, {});
+        "{} is forced past a limit of the hardware: {}. The vendor's compiler or the NPU may refuse it.", op.node.name,
+        join(refusals, "; ", [](const Refusal& refusal) { return refusal.finding.message; })));
+    result.forced[op.node.id] = std::exchange(refusals, {});
     return true;
 }
 
 /// A pin keeps its whole cluster.
 void judgeConversionsAlone(Partitioning& result, const RuleBook& rules) {
-    const auto survey = std::make_shared<Survey>(*result.survey);
-    result.survey = survey;
-    for (const Cluster& cluster : survey->clusters.all()) {
+    const auto analyzed = std::make_shared<AnalyzedGraph>(*result.analyzed);
+    result.analyzed = analyzed;
+    for (const Cluster& cluster : analyzed->clusters.all()) {
         const Refusals& refusals = result.refusals[cluster.op];
         if (refusals.empty() || refusals.front().level == Level::Override || isQdq(result.graph().node(cluster.op)))
             continue;
-        survey->clusters.dissolve(cluster);
+        analyzed->clusters.dissolve(cluster);
         for (const NodeId member : cluster.members) {
             if (!isQdq(result.graph().node(member))) continue;
-            const Site site{*survey, result.graph().node(member)};
-            if (!rules.ops.contains(site.node.op)) continue;
+            const OpView op{*analyzed, result.graph().node(member)};
+            if (!rules.ops.contains(op.node.op)) continue;
             result.refusals[member].clear();
-            applyRules(site, rules, false, result.refusals[member]);
+            applyRules(op, rules, false, result.refusals[member]);
         }
     }
 }
@@ -165,29 +163,29 @@ bool Partitioning::accepted(const Node& node) const {
     return (isCompute(node) || isQdq(node)) && refusals[node.id].empty();
 }
 
-Partitioning judge(SurveyPtr survey, const RuleBook& rules, const Pins& pins) {
-    Partitioning result{.survey = std::move(survey)};
+Partitioning judge(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pins& pins) {
+    Partitioning result{.analyzed = std::move(analyzed)};
     Pins idle = pins;
     const Graph& graph = result.graph();
     result.refusals.resize(graph.nodes.size());
     for (const Node& node : graph.nodes) {
-        const Site site{*result.survey, node};
-        if (!decides(site)) continue;
+        const OpView op{*result.analyzed, node};
+        if (!decides(op)) continue;
         Refusals refusals;
         for (const std::string& pin : pins.cpu) {
-            if (!anyMatches(pin, graph, unitOf(site))) continue;
-            refusals.push_back(pinRefusal(site, pin));
+            if (!anyMatches(pin, graph, unitOf(op))) continue;
+            refusals.push_back(pinRefusal(op, pin));
             std::erase(idle.cpu, pin);
         }
         if (const auto refusal = cpuOnly(node)) refusals.push_back(*refusal);
-        else if (rules.ops.contains(node.op)) applyRules(site, rules, false, refusals);
-        else refusals.push_back(rules.unsupported(site));
+        else if (rules.ops.contains(node.op)) applyRules(op, rules, false, refusals);
+        else refusals.push_back(rules.unsupported(op));
         for (const std::string& pin : pins.forced) {
-            const bool canBeLowered = rules.ops.contains(node.op) && anyMatches(pin, graph, unitOf(site));
-            if (canBeLowered && (result.forced.contains(node.id) || force(result, site, refusals)))
+            const bool canBeLowered = rules.ops.contains(node.op) && anyMatches(pin, graph, unitOf(op));
+            if (canBeLowered && (result.forced.contains(node.id) || force(result, op, refusals)))
                 std::erase(idle.forced, pin);
         }
-        refuse(result, site, refusals);
+        refuse(result, op, refusals);
     }
     if (rules.convertsForTheCpu) judgeConversionsAlone(result, rules);
     for (const std::string& pin : idle.cpu)

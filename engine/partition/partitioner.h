@@ -8,7 +8,7 @@ namespace dg {
 struct Partitioning {
     static constexpr int kCpu = -1;
 
-    SurveyPtr survey;
+    AnalyzedGraphPtr analyzed;
     /// For each node, every rule that it broke. The members of a cluster share their op's.
     std::vector<Refusals> refusals;
     /// For each node, its partition or kCpu. Empty until the ops are grouped. Constants belong to none.
@@ -24,12 +24,12 @@ struct Partitioning {
     /// For asking what would be: nodes taken as accepted, whose partition is not checked. Usually empty.
     std::vector<bool> assumed;
 
-    const Graph& graph() const { return *survey->graph; }
+    const Graph& graph() const { return *analyzed->graph; }
     bool accepted(const Node& node) const;
 };
 
 /// Checks each op against the pins, the target's IR and its hardware.
-Partitioning judge(SurveyPtr survey, const RuleBook& rules, const Pins& pins = {});
+Partitioning judge(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pins& pins = {});
 
 /// Groups the accepted ops into as few partitions as can be, then refuses those that their partition does not suit.
 Partitioning partition(Partitioning verdicts, const RuleBook& rules, const Pins& pins = {});

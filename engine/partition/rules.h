@@ -40,7 +40,7 @@ bool canBeForced(const Refusals& refusals);
 struct Rule {
     std::string id;
     Level level = Level::Expressible;
-    std::function<Check(const Site&)> check;
+    std::function<Check(const OpView&)> check;
 };
 using Rules = std::vector<Rule>;
 
@@ -51,7 +51,7 @@ struct RuleBook {
     /// An op's own rules are checked even if one of these fails, so they must not assume a QDQ cluster.
     Rules everyOp;
     /// Says why an op has no entry.
-    std::function<Refusal(const Site&)> unsupported;
+    std::function<Refusal(const OpView&)> unsupported;
     /// The Q and DQ around an op that it refuses get verdicts of their own.
     bool convertsForTheCpu = false;
 };
@@ -63,29 +63,29 @@ Check atMost(std::string_view what, int64_t found, int64_t limit, std::string hi
 Check firstOf(std::initializer_list<Check> checks);
 
 /// Why an op is in no QDQ cluster; nothing if it is in one.
-Check insideCluster(const Site& site);
+Check insideCluster(const OpView& op);
 /// Every quantized operand has the result's dtype, scale and zero point.
-Check sameParameters(const Site& site);
+Check sameParameters(const OpView& op);
 /// The operand, if present, is a constant.
-Check constantOperand(const Site& site, size_t operand, std::string_view what);
+Check constantOperand(const OpView& op, size_t operand, std::string_view what);
 /// For a weighted op: the weight and the bias are constants.
-Check constantWeights(const Site& site);
+Check constantWeights(const OpView& op);
 /// For a weighted op in a cluster: the bias is i32, with one value for each channel, at the accumulator's scale.
-Check biasMatchesWeights(const Site& site);
+Check biasMatchesWeights(const OpView& op);
 /// `alpha` and `beta`, where the op has them, are 1.
-Check unitScaling(const Site& site);
-Check notEmpty(const Site& site);
+Check unitScaling(const OpView& op);
+Check notEmpty(const OpView& op);
 /// The output size of an adaptive pool divides its input size.
-Check evenAdaptivePool(const Site& site);
+Check evenAdaptivePool(const OpView& op);
 /// The factors of an upsampling take each size to a whole number, so that the sizes alone state it.
-Check wholeResize(const Site& site);
+Check wholeResize(const OpView& op);
 /// For an op that also returns indices.
-Check onlyFirstResultUsed(const Site& site);
+Check onlyFirstResultUsed(const OpView& op);
 /// For an op that ExecuTorch delegates, and so the hardware can run.
-Refusal notImplemented(const Site& site);
+Refusal notImplemented(const OpView& op);
 /// For a Q or DQ that is part of no op's cluster, on an integer-only target.
-Refusal boundaryRefusal(const Site& site);
+Refusal boundaryRefusal(const OpView& op);
 /// Fails for each op of a partition in which `isNoOp` holds for all.
-Rule noOpPartition(std::function<bool(const Site&)> isNoOp);
+Rule noOpPartition(std::function<bool(const OpView&)> isNoOp);
 
 } // namespace dg

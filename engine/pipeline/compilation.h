@@ -19,7 +19,7 @@ struct State {
     GraphPtr graph;
     std::shared_ptr<const Statistics> statistics;
     std::shared_ptr<const Annotations> annotations;
-    SurveyPtr survey;
+    AnalyzedGraphPtr analyzed;
     std::shared_ptr<const Partitioning> partitioning;
     /// One for each partition.
     std::shared_ptr<const std::vector<Artifact>> artifacts;

@@ -134,15 +134,15 @@ void addPartitioning(Stages& stages, const Compilation& compilation) {
         "Finds each op with the DQ nodes before it and the Q after it, which an NPU runs as one integer op. Also "
         "infers which ops would run channels-last (NHWC).",
         [](Step& step, const Job&) {
-            step.state.survey = std::make_shared<const Survey>(step.state.graph);
-            step.outcome = counted(step.state.survey->clusters.all().size(), "cluster");
+            step.state.analyzed = std::make_shared<const AnalyzedGraph>(step.state.graph);
+            step.outcome = counted(step.state.analyzed->clusters.all().size(), "cluster");
         });
     add(
         stages, Phase::Partition, "check-ops",
         "Checks each op against your pins, against what the target's IR can state, and against the hardware's limits. "
         "An op keeps every rule that it broke.",
         [&, pins](Step& step, const Job&) {
-            const Partitioning& verdicts = *(step.state.partitioning = shared(judge(step.state.survey, rules, pins)));
+            const Partitioning& verdicts = *(step.state.partitioning = shared(judge(step.state.analyzed, rules, pins)));
             const auto refused = [&](const Node& node) { return isCompute(node) && !verdicts.accepted(node); };
             step.outcome = fmt::format("{} refused", std::ranges::count_if(verdicts.graph().nodes, refused));
         },

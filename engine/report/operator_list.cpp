@@ -36,8 +36,8 @@ std::string paragraphOf(const Ops& ops) {
 
 /// The rule that refuses an op which has no row.
 std::string refusalOf(const Flow& flow, const OpDef& op) {
-    const Survey survey(share(Graph{.nodes = {{.id = 0, .op = &op, .outputs = {Type{}}}}}));
-    return flow.rules.unsupported({survey, survey.graph->node(0)}).rule;
+    const AnalyzedGraph analyzed(share(Graph{.nodes = {{.id = 0, .op = &op, .outputs = {Type{}}}}}));
+    return flow.rules.unsupported({analyzed, analyzed.graph->node(0)}).rule;
 }
 
 std::string supportOf(const Flow& flow, const OpDef& op) {

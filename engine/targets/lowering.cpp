@@ -28,8 +28,8 @@ std::map<const OpDef*, Rules> rulesOf(const SupportTable& table) {
     return rules;
 }
 
-Ints inLayout(const Site& site, const Ints& values) {
-    return site.channelsLast() ? kernels::reordered(values, kToChannelsLast) : values;
+Ints inLayout(const OpView& op, const Ints& values) {
+    return op.channelsLast() ? kernels::reordered(values, kToChannelsLast) : values;
 }
 
 int64_t axisInLayout(int64_t axis, int64_t rank, bool channelsLast) {
@@ -42,24 +42,24 @@ Ints interleaved(const Ints& before, const Ints& after) {
     return both;
 }
 
-Reduction reductionOperand(Lowering& lowering, const Site& site) {
-    const int64_t rank = site.type(0).rank();
-    Ints axes = edge::reducedAxes(site.attrs(), rank), kept = kToChannelsLast;
+Reduction reductionOperand(Lowering& lowering, const OpView& op) {
+    const int64_t rank = op.type(0).rank();
+    Ints axes = edge::reducedAxes(op.attrs(), rank), kept = kToChannelsLast;
     std::erase_if(kept, [&](int64_t axis) { return std::ranges::binary_search(axes, axis); });
-    const bool dropsCleanly = !site.attrs().flag("keepdim") && std::ranges::is_sorted(kept);
-    const bool channelsLast = site.channelsLast() || (dropsCleanly && lowering.holdsChannelsLast(site, 0));
+    const bool dropsCleanly = !op.attrs().flag("keepdim") && std::ranges::is_sorted(kept);
+    const bool channelsLast = op.channelsLast() || (dropsCleanly && lowering.holdsChannelsLast(op, 0));
     for (int64_t& axis : axes) axis = axisInLayout(axis, rank, channelsLast);
     std::ranges::sort(axes);
-    return {lowering.operand(site, 0, channelsLast), axes};
+    return {lowering.operand(op, 0, channelsLast), axes};
 }
 
-Lowering::Lowering(const Survey& survey, const Dialect& dialect)
-    : Builder(survey.graph->origins), m_survey(survey), m_dialect(dialect) {
-    const Graph& graph = *survey.graph;
+Lowering::Lowering(const AnalyzedGraph& analyzed, const Dialect& dialect)
+    : Builder(analyzed.graph->origins), m_analyzed(analyzed), m_dialect(dialect) {
+    const Graph& graph = *analyzed.graph;
     for (const NodeId id : graph.inputs) {
         const Node& source = graph.node(id);
         Type type = source.type();
-        const NodeId user = survey.uses.of(source.output()).front();
+        const NodeId user = analyzed.uses.of(source.output()).front();
         if (dialect.scalesInTypes && graph.node(user).op->has(Dequantizes)) type.quant = graph.node(user).attrs.quant();
         setOrigins(source.origins);
         m_held[source.output()].plain = input(source.name, type);
@@ -67,25 +67,25 @@ Lowering::Lowering(const Survey& survey, const Dialect& dialect)
 }
 
 Graph Lowering::lower(const GraphPtr& partition, const SupportTable& table, const Dialect& dialect) {
-    const Survey survey(partition);
-    Lowering lowering(survey, dialect);
+    const AnalyzedGraph analyzed(partition);
+    Lowering lowering(analyzed, dialect);
     for (const Node& node : partition->nodes) {
-        const Site site{survey, node};
-        if (node.is(kInput) || node.is(kConstant) || (site.cluster() && site.cluster()->op != node.id)) continue;
+        const OpView op{analyzed, node};
+        if (node.is(kInput) || node.is(kConstant) || (op.cluster() && op.cluster()->op != node.id)) continue;
         const auto row = std::ranges::find(table, node.op, &Support::op);
         ensure(row != table.end(), "only ops of the table are delegated");
 
         std::vector<OriginId> origins = node.origins;
-        if (const Node* fused = site.fusedActivation())
+        if (const Node* fused = op.fusedActivation())
             origins.insert(origins.end(), fused->origins.begin(), fused->origins.end());
         lowering.setOrigins(origins);
         const auto firstNew = std::ssize(lowering.m_nodes);
-        const Value result = within(node.name, [&] { return row->lower(lowering, site); });
-        ensure(lowering.shape(result) == inLayout(site, node.type().shape), "an emitter gives its op's shape");
+        const Value result = within(node.name, [&] { return row->lower(lowering, op); });
+        ensure(lowering.shape(result) == inLayout(op, node.type().shape), "an emitter gives its op's shape");
 
         if (result.node >= firstNew)
-            lowering.edit(result).meaning = {site.result().meaning.origin, site.resultQuant(), site.channelsLast()};
-        lowering.m_held[site.result().output()] = site.channelsLast() ? Held{{}, result, true} : Held{result, {}};
+            lowering.edit(result).meaning = {op.result().meaning.origin, op.resultQuant(), op.channelsLast()};
+        lowering.m_held[op.result().output()] = op.channelsLast() ? Held{{}, result, true} : Held{result, {}};
     }
     Values outputs;
     for (const Value output : partition->outputs) {
@@ -102,36 +102,36 @@ Value Lowering::held(Value source, bool channelsLast) {
     return channelsLast ? entry.channelsLast : entry.plain;
 }
 
-bool Lowering::holdsChannelsLast(const Site& site, size_t index) const {
-    return !site.constant(index) && m_held.at(site.source(index)).madeChannelsLast;
+bool Lowering::holdsChannelsLast(const OpView& op, size_t index) const {
+    return !op.constant(index) && m_held.at(op.source(index)).madeChannelsLast;
 }
 
-Tensor Lowering::constantOperand(const Site& site, size_t index, const Ints& order) const {
-    const Tensor tensor = kernels::permute(*site.constant(index), order);
+Tensor Lowering::constantOperand(const OpView& op, size_t index, const Ints& order) const {
+    const Tensor tensor = kernels::permute(*op.constant(index), order);
     if (!m_dialect.scalesInTypes) return tensor;
-    Quant quant = *site.quant(index);
+    Quant quant = *op.quant(index);
     if (quant.perChannel()) quant.axis = kernels::inverseOrder(order)[quant.axis];
     return tensor.retyped({tensor.dtype(), tensor.shape(), share(std::move(quant))});
 }
 
-Value Lowering::operand(const Site& site, size_t index, bool channelsLast) {
-    if (site.constant(index))
-        return constant(constantOperand(
-            site, index, channelsLast ? kToChannelsLast : kernels::identityOrder(site.type(index).rank())));
-    const Value value = held(site.source(index), channelsLast);
-    if (!m_dialect.scalesInTypes || type(value).quant->sameEncoding(*site.quant(index))) return value;
+Value Lowering::operand(const OpView& op, size_t index, bool channelsLast) {
+    if (op.constant(index))
+        return constant(
+            constantOperand(op, index, channelsLast ? kToChannelsLast : kernels::identityOrder(op.type(index).rank())));
+    const Value value = held(op.source(index), channelsLast);
+    if (!m_dialect.scalesInTypes || type(value).quant->sameEncoding(*op.quant(index))) return value;
     // A model may read the same codes at another scale.
-    return add(*m_dialect.reshape, {value}, {{"shape", shape(value)}, {"quant", site.quant(index)}});
+    return add(*m_dialect.reshape, {value}, {{"shape", shape(value)}, {"quant", op.quant(index)}});
 }
 
-Value Lowering::operand(const Site& site, size_t index) {
-    Shape raised = site.shape(index);
-    const int64_t missing = site.node.op->has(Elementwise) ? site.node.type().rank() - std::ssize(raised) : 0;
-    if (missing == 0) return operand(site, index, site.channelsLast());
+Value Lowering::operand(const OpView& op, size_t index) {
+    Shape raised = op.shape(index);
+    const int64_t missing = op.node.op->has(Elementwise) ? op.node.type().rank() - std::ssize(raised) : 0;
+    if (missing == 0) return operand(op, index, op.channelsLast());
 
     raised.insert(raised.begin(), missing, 1);
-    const Ints order = inLayout(site, kernels::identityOrder(std::ssize(raised)));
-    const Value plain = operand(site, index, false);
+    const Ints order = inLayout(op, kernels::identityOrder(std::ssize(raised)));
+    const Value plain = operand(op, index, false);
     if (const Tensor* tensor = constantOf(plain)) return constant(kernels::permute(tensor->reshaped(raised), order));
     return transposed(reshaped(plain, raised), order);
 }

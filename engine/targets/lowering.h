@@ -25,16 +25,16 @@ class Lowering;
 class Support {
 public:
     /// Gives the op's first result, in the op's layout.
-    using Emit = Value (&)(Lowering&, const Site&);
+    using Emit = Value (&)(Lowering&, const OpView&);
 
     Support(const OpDef& op, Emit emitter, Rules rules = {}) : op(&op), rules(std::move(rules)), m_emit(&emitter) {}
-    Value lower(Lowering& lowering, const Site& site) const { return m_emit(lowering, site); }
+    Value lower(Lowering& lowering, const OpView& view) const { return m_emit(lowering, view); }
 
     const OpDef* op;
     Rules rules;
 
 private:
-    Value (*m_emit)(Lowering&, const Site&);
+    Value (*m_emit)(Lowering&, const OpView&);
 };
 using SupportTable = std::vector<Support>;
 
@@ -46,12 +46,12 @@ public:
     static Graph lower(const GraphPtr& partition, const SupportTable& table, const Dialect& dialect);
 
     /// In the op's layout. For an elementwise op, also raised to the result's rank.
-    Value operand(const Site& site, size_t index);
+    Value operand(const OpView& op, size_t index);
     /// In the given layout; a transpose is added if it is held in the other.
-    Value operand(const Site& site, size_t index, bool channelsLast);
-    bool holdsChannelsLast(const Site& site, size_t index) const;
+    Value operand(const OpView& op, size_t index, bool channelsLast);
+    bool holdsChannelsLast(const OpView& op, size_t index) const;
     /// A constant operand with its axes reordered, and with its scales if the dialect keeps them.
-    Tensor constantOperand(const Site& site, size_t index, const Ints& order) const;
+    Tensor constantOperand(const OpView& op, size_t index, const Ints& order) const;
 
     Value reshaped(Value value, const Shape& shape) { return m_dialect.reshaped(*this, value, shape); }
     Value transposed(Value value, const Ints& order) { return m_dialect.transposed(*this, value, order); }
@@ -63,16 +63,16 @@ private:
         bool madeChannelsLast = false;
     };
 
-    Lowering(const Survey& survey, const Dialect& dialect);
+    Lowering(const AnalyzedGraph& analyzed, const Dialect& dialect);
     Value held(Value source, bool channelsLast);
 
-    const Survey& m_survey;
+    const AnalyzedGraph& m_analyzed;
     const Dialect& m_dialect;
     std::map<Value, Held> m_held;
 };
 
 /// Per-axis values, and an axis, in the op's layout.
-Ints inLayout(const Site& site, const Ints& values);
+Ints inLayout(const OpView& op, const Ints& values);
 int64_t axisInLayout(int64_t axis, int64_t rank, bool channelsLast);
 
 /// The amounts before and after each axis in turn, as both formats state padding.
@@ -84,7 +84,7 @@ struct Reduction {
     Ints axes;
 };
 /// For mean, sum and amax. Stays channels-last when dropping the axes leaves the rest in their order.
-Reduction reductionOperand(Lowering& lowering, const Site& site);
+Reduction reductionOperand(Lowering& lowering, const OpView& op);
 
 /// Merges chains of transposes and of reshapes, and restates as a reshape a transpose that moves no bytes.
 Pass simplifyMovement(const Dialect& dialect);

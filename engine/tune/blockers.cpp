@@ -11,7 +11,7 @@ std::string importedKind(const Graph& graph, const Node& node) {
 
 Figures figuresWithout(const Compilation& compilation, const std::vector<const Node*>& nodes) {
     Partitioning trial = *compilation.step("check-ops")->state.partitioning;
-    const Survey& survey = *trial.survey;
+    const AnalyzedGraph& analyzed = *trial.analyzed;
     trial.assumed.resize(trial.refusals.size());
     const auto assume = [&](NodeId id) {
         trial.refusals[id].clear();
@@ -19,13 +19,13 @@ Figures figuresWithout(const Compilation& compilation, const std::vector<const N
     };
     for (const Node* node : nodes)
         std::ranges::for_each(
-            survey.clusters.of(node->id) ? survey.clusters.of(node->id)->members : std::vector{node->id}, assume);
+            analyzed.clusters.of(node->id) ? analyzed.clusters.of(node->id)->members : std::vector{node->id}, assume);
     // The Q and DQ around an op in float would join it.
     const auto joins = [&](NodeId id) { return id != Uses::kReturned && trial.assumed[id]; };
     for (const Node& node : trial.graph().nodes) {
-        if (!isQdq(node) || survey.clusters.of(node.id)) continue;
+        if (!isQdq(node) || analyzed.clusters.of(node.id)) continue;
         if (node.op->has(Quantizes) ? joins(node.input(0).node)
-                                    : std::ranges::all_of(survey.uses.of(node.output()), joins))
+                                    : std::ranges::all_of(analyzed.uses.of(node.output()), joins))
             assume(node.id);
     }
     return figuresOf(partition(std::move(trial), compilation.flow.rules));
@@ -41,7 +41,7 @@ std::vector<Blocker> blockersOf(const Compilation& compilation, const Causes& ca
     std::map<std::pair<std::string, std::string>, size_t> byKind;
     std::map<const Node*, size_t> byRoot;
     for (const Node& node : graph.nodes) {
-        const Cluster* cluster = partitioning.survey->clusters.of(node.id);
+        const Cluster* cluster = partitioning.analyzed->clusters.of(node.id);
         const bool rescales = node.op->has(Quantizes) && cluster && cluster->op == node.id;
         if ((!isCompute(node) && !rescales) || partitioning.accepted(node)) continue;
         const Refusal& refusal = partitioning.refusals[node.id].front();

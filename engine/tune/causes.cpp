@@ -72,18 +72,18 @@ std::optional<Cause> Causes::leftInFloat(const Node& op) const {
     return Cause{fmt::format("left in float: it follows {}, which no pattern covers", root->name), root};
 }
 
-std::optional<Cause> Causes::of(const Node& op) const {
+std::optional<Cause> Causes::of(const Node& node) const {
     const Partitioning& partitioning = m_compilation.partitioning();
-    const Site site{*partitioning.survey, op};
-    const Refusals& refusals = partitioning.refusals[op.id];
+    const OpView op{*partitioning.analyzed, node};
+    const Refusals& refusals = partitioning.refusals[node.id];
     if (std::ranges::count(refusals, Level::Override, &Refusal::level) == std::ssize(refusals)) return std::nullopt;
-    if (auto miss = nearMissAt(m_compilation, op)) return miss;
-    if (!site.cluster()) return leftInFloat(op);
+    if (auto miss = nearMissAt(m_compilation, node)) return miss;
+    if (!op.cluster()) return leftInFloat(node);
     const bool aboutScales = std::ranges::any_of(refusals, [](const Refusal& refusal) {
         return refusal.rule == "same-parameters" || refusal.rule == "lone-clamp" || refusal.rule == "requantize";
     });
     const auto story =
-        aboutScales && site.quant(0) ? scaleOf(site.graph(), site.graph().producer(site.source(0))) : std::nullopt;
+        aboutScales && op.quant(0) ? scaleOf(op.graph(), op.graph().producer(op.source(0))) : std::nullopt;
     if (!story) return std::nullopt;
     if (story->sharedThrough.empty()) return Cause{fmt::format("its operand's scale is {}", story->decidedBy)};
     return Cause{fmt::format("its operand's scale is shared through {}", story->sharedThrough.front()->name)};

@@ -28,7 +28,7 @@ public:
     explicit Causes(const Compilation& compilation);
 
     /// For a refused node of the partitioned graph.
-    std::optional<Cause> of(const Node& op) const;
+    std::optional<Cause> of(const Node& node) const;
     /// For a node of any step; nothing if its result is not quantized.
     std::optional<ScaleStory> scaleOf(const Graph& graph, const Node& node) const;
 

@@ -84,14 +84,14 @@ private slots:
             for (const char* activation : {"relu", "relu6", "tanh", "sigmoid"}) {
                 const auto compilation = compiled(fixtureModel(fmt::format("{}_{}", layer, activation)));
                 const Summary summary = summarize(*compilation);
-                const Survey& survey = *compilation->partitioning().survey;
+                const AnalyzedGraph& analyzed = *compilation->partitioning().analyzed;
                 QCOMPARE(summary.partitions.size(), 1);
                 QVERIFY(summary.cpuOps.empty());
                 const auto& ops = summary.partitions[0].ops;
                 QCOMPARE(ops.size(), 2);
                 QVERIFY(ops[0]->op->has(Weighted));
-                for (const Node* op : ops) QCOMPARE(survey.clusters.of(op->id)->op, op->id);
-                QVERIFY((Site{survey, *ops[1]}.source(0).node == survey.clusters.of(ops[0]->id)->quantize));
+                for (const Node* op : ops) QCOMPARE(analyzed.clusters.of(op->id)->op, op->id);
+                QVERIFY((OpView{analyzed, *ops[1]}.source(0).node == analyzed.clusters.of(ops[0]->id)->quantize));
             }
         }
     }
@@ -99,8 +99,8 @@ private slots:
     void aLayerBeforeSigmoidOrTanhKeepsItsOwnRange() {
         for (const char* name : {"conv_sigmoid", "conv_tanh", "addmm_sigmoid", "mm_tanh"}) {
             const auto compilation = compiled(fixtureModel(name));
-            const Site site{*compilation->partitioning().survey, *summarize(*compilation).partitions.at(0).ops.at(0)};
-            const Quant& range = *site.resultQuant();
+            const OpView op{*compilation->partitioning().analyzed, *summarize(*compilation).partitions.at(0).ops.at(0)};
+            const Quant& range = *op.resultQuant();
             QVERIFY(range.scale() * (range.min - range.zeroPoint()) < -1.1 &&
                     range.scale() * (range.max - range.zeroPoint()) > 1.1);
             QVERIFY(simulated(*compilation).outputSqnrDb[0] > 33);

@@ -76,7 +76,7 @@ private slots:
         const Partitioning& partitioning = compilation->partitioning();
         QCOMPARE(partitioning.partitions.size(), 2);
         const Node& conv = *partitioning.graph().find("conv2d_3");
-        for (const NodeId member : partitioning.survey->clusters.of(conv.id)->members)
+        for (const NodeId member : partitioning.analyzed->clusters.of(conv.id)->members)
             QCOMPARE(partitioning.partitionOf[member], Partitioning::kCpu);
         VERIFY_CONTAINS(partitioning.refusals[conv.id].at(0).finding.message, "whole QDQ cluster");
         QVERIFY(simulated(*compilation).outputSqnrDb[0] > 30);

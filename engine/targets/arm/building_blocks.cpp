@@ -36,18 +36,18 @@ Value widened(Builder& out, Value codes, const Quant& quant, double step) {
     return rescale(out, codes, {quant.scale() / step}, quant.zeroPoint(), DType::I32, 0);
 }
 
-Value narrowed(Builder& out, const Site& site, Value wide, const Floats& steps) {
-    const Quant& result = *site.resultQuant();
+Value narrowed(Builder& out, const OpView& op, Value wide, const Floats& steps) {
+    const Quant& result = *op.resultQuant();
     Floats factors = steps;
     for (double& factor : factors) factor /= result.scale();
-    return activated(out, site, rescale(out, wide, factors, 0, result.dtype, result.zeroPoint()));
+    return activated(out, op, rescale(out, wide, factors, 0, result.dtype, result.zeroPoint()));
 }
 
-Value atResultScale(Builder& out, const Site& site, Value value, const QuantPtr& from) {
-    const QuantPtr to = site.resultQuant();
+Value atResultScale(Builder& out, const OpView& op, Value value, const QuantPtr& from) {
+    const QuantPtr to = op.resultQuant();
     if (!from || from->sameEncoding(*to)) return value;
     return activated(
-        out, site,
+        out, op,
         rescale(out, value, {double{from->scale()} / to->scale()}, from->zeroPoint(), to->dtype, to->zeroPoint()));
 }
 
@@ -66,10 +66,9 @@ Value clamped(Builder& out, Value value, edge::Bounds bounds, const QuantPtr& qu
     return out.add(tosa::kClamp, {value}, {{"min_val", low}, {"max_val", high}});
 }
 
-Value activated(Builder& out, const Site& site, Value value) {
-    const Node* fused = site.fusedActivation();
-    return clamped(out, value, fused ? edge::clampBounds(*fused) : edge::Bounds{-INFINITY, INFINITY},
-                   site.resultQuant());
+Value activated(Builder& out, const OpView& op, Value value) {
+    const Node* fused = op.fusedActivation();
+    return clamped(out, value, fused ? edge::clampBounds(*fused) : edge::Bounds{-INFINITY, INFINITY}, op.resultQuant());
 }
 
 Value castTo(Builder& out, Value value, DType dtype) {

@@ -15,13 +15,13 @@ Value rescale(Builder& out, Value value, const Floats& factors, int64_t inputZer
 /// Codes as i32 multiples of `step`, without their zero point.
 Value widened(Builder& out, Value codes, const Quant& quant, double step);
 /// Multiples of `steps` as the op's result, with its fused activation applied.
-Value narrowed(Builder& out, const Site& site, Value wide, const Floats& steps);
+Value narrowed(Builder& out, const OpView& op, Value wide, const Floats& steps);
 /// Codes at the scale of `from` as the op's result. Floats pass through.
-Value atResultScale(Builder& out, const Site& site, Value value, const QuantPtr& from);
+Value atResultScale(Builder& out, const OpView& op, Value value, const QuantPtr& from);
 /// Adds a CLAMP only where the bounds cut what the type can hold.
 Value clamped(Builder& out, Value value, edge::Bounds bounds, const QuantPtr& quant);
 /// Applies the op's fused activation, and the range of its result's codes.
-Value activated(Builder& out, const Site& site, Value value);
+Value activated(Builder& out, const OpView& op, Value value);
 
 /// Return their operand when they would change nothing.
 Value castTo(Builder& out, Value value, DType dtype);

@@ -16,33 +16,33 @@ Value againstConstant(Builder& out, const OpDef& op, Value value, double scalar)
 }
 
 /// Both operands of a binary op. The U55 can broadcast only one of them.
-Values pairOf(Lowering& out, const Site& site) {
-    Values pair{out.operand(site, 0), out.operand(site, 1)};
-    const Shape shape = inLayout(site, site.node.type().shape);
+Values pairOf(Lowering& out, const OpView& op) {
+    Values pair{out.operand(op, 0), out.operand(op, 1)};
+    const Shape shape = inLayout(op, op.node.type().shape);
     if (out.shape(pair[0]) != shape && out.shape(pair[1]) != shape) pair[0] = tiledTo(out, pair[0], shape);
     for (Value& value : pair)
-        if (const Tensor* scalar = out.constantOf(value); scalar && !site.cluster())
-            value = out.constant(scalar->to(operandType(site)));
+        if (const Tensor* scalar = out.constantOf(value); scalar && !op.cluster())
+            value = out.constant(scalar->to(operandType(op)));
     return pair;
 }
 
 /// The function's result for each of `count` codes, `step` apart.
-Ints tabulate(const Site& site, int64_t first, int64_t step, int64_t count) {
+Ints tabulate(const OpView& op, int64_t first, int64_t step, int64_t count) {
     Ints codes(count);
     for (int64_t i = 0; i < count; ++i) codes[i] = first + i * step;
-    Node function = site.node;
+    Node function = op.node;
     function.outputs = {{DType::F32, {count}}};
-    const Tensor real = kernels::dequantize(Tensor::ofInts(DType::I32, codes), *site.quant(0));
-    return kernels::quantize(evaluate(function, {real}).front(), *site.resultQuant()).ints();
+    const Tensor real = kernels::dequantize(Tensor::ofInts(DType::I32, codes), *op.quant(0));
+    return kernels::quantize(evaluate(function, {real}).front(), *op.resultQuant()).ints();
 }
 
-Value lookUpWide(Lowering& out, const Site& site) {
-    Ints table = tabulate(site, INT16_MIN, 128, 513);
+Value lookUpWide(Lowering& out, const OpView& op) {
+    Ints table = tabulate(op, INT16_MIN, 128, 513);
     // The slope between two entries must fit 16 bits too, which a pole breaks.
     const bool steep = std::ranges::adjacent_find(
                            table, [](int64_t a, int64_t b) { return std::abs(b - a) > INT16_MAX; }) != table.end();
     for (int64_t& entry : table) entry /= steep ? 2 : 1;
-    const Value wide = out.add(tosa::kTable, {out.operand(site, 0), out.constant(Tensor::ofInts(DType::I16, table))});
+    const Value wide = out.add(tosa::kTable, {out.operand(op, 0), out.constant(Tensor::ofInts(DType::I16, table))});
     return rescale(out, wide, {steep ? 0x1p-6 : 0x1p-7}, 0, DType::I16, 0);
 }
 
@@ -72,8 +72,8 @@ Value castLikePyTorch(Builder& out, Value value, DType to) {
 
 } // namespace
 
-DType operandType(const Site& site) {
-    return site.node.op->has(Compares) ? edge::promotedType(site.type(0), site.type(1)).dtype : site.node.type().dtype;
+DType operandType(const OpView& op) {
+    return op.node.op->has(Compares) ? edge::promotedType(op.type(0), op.type(1)).dtype : op.node.type().dtype;
 }
 
 const OpDef* floatFunctionFor(const OpDef& op) {
@@ -86,68 +86,68 @@ const OpDef* floatFunctionFor(const OpDef& op) {
     return functions.contains(&op) ? functions.at(&op) : nullptr;
 }
 
-Commensurable commensurable(Lowering& out, const Site& site) {
-    const Values pair = pairOf(out, site);
-    if (!site.cluster()) return {pair};
+Commensurable commensurable(Lowering& out, const OpView& op) {
+    const Values pair = pairOf(out, op);
+    if (!op.cluster()) return {pair};
     // A common step fine enough to lose nothing, with one bit left for the carry.
-    const Quant &a = *site.quant(0), &b = *site.quant(1);
+    const Quant &a = *op.quant(0), &b = *op.quant(1);
     const double step =
         2 * double{std::max(a.scale(), b.scale())} / (a.dtype == DType::I16 || b.dtype == DType::I16 ? 0x1p12 : 0x1p20);
     return {{widened(out, pair[0], a, step), widened(out, pair[1], b, step)}, step};
 }
 
-Value emitAtCommonScale(Lowering& out, const Site& site) {
+Value emitAtCommonScale(Lowering& out, const OpView& op) {
     static const std::map<const OpDef*, const OpDef*> counterparts = {{&edge::kAdd, &tosa::kAdd},
                                                                       {&edge::kSub, &tosa::kSub},
                                                                       {&edge::kMaximum, &tosa::kMaximum},
                                                                       {&edge::kMinimum, &tosa::kMinimum}};
-    const auto [operands, step] = commensurable(out, site);
-    const Value result = out.add(*counterparts.at(site.node.op), operands);
-    return site.cluster() ? narrowed(out, site, result, {step}) : result;
+    const auto [operands, step] = commensurable(out, op);
+    const Value result = out.add(*counterparts.at(op.node.op), operands);
+    return op.cluster() ? narrowed(out, op, result, {step}) : result;
 }
 
-Value emitMul(Lowering& out, const Site& site) {
-    const Values pair = pairOf(out, site);
-    if (!site.cluster()) return out.add(tosa::kMul, pair);
-    const Quant &a = *site.quant(0), &b = *site.quant(1);
+Value emitMul(Lowering& out, const OpView& op) {
+    const Values pair = pairOf(out, op);
+    if (!op.cluster()) return out.add(tosa::kMul, pair);
+    const Quant &a = *op.quant(0), &b = *op.quant(1);
     const Value product =
         out.add(tosa::kMul, {widened(out, pair[0], a, a.scale()), widened(out, pair[1], b, b.scale())});
-    return narrowed(out, site, product, {double{a.scale()} * b.scale()});
+    return narrowed(out, op, product, {double{a.scale()} * b.scale()});
 }
 
-Value emitClamp(Lowering& out, const Site& site) {
-    return clamped(out, atResultScale(out, site, out.operand(site, 0), site.quant(0)), edge::clampBounds(site.node),
-                   site.resultQuant());
+Value emitClamp(Lowering& out, const OpView& op) {
+    return clamped(out, atResultScale(out, op, out.operand(op, 0), op.quant(0)), edge::clampBounds(op.node),
+                   op.resultQuant());
 }
 
-Value emitFunction(Lowering& out, const Site& site) {
-    if (!site.cluster()) return out.add(*floatFunctionFor(*site.node.op), {out.operand(site, 0)});
-    if (site.quant(0)->dtype == DType::I16) return lookUpWide(out, site);
+Value emitFunction(Lowering& out, const OpView& op) {
+    if (!op.cluster()) return out.add(*floatFunctionFor(*op.node.op), {out.operand(op, 0)});
+    if (op.quant(0)->dtype == DType::I16) return lookUpWide(out, op);
     return out.add(tosa::kTable,
-                   {out.operand(site, 0), out.constant(Tensor::ofInts(DType::I8, tabulate(site, INT8_MIN, 1, 256)))});
+                   {out.operand(op, 0), out.constant(Tensor::ofInts(DType::I8, tabulate(op, INT8_MIN, 1, 256)))});
 }
 
-Value emitCast(Lowering& out, const Site& site) {
-    Value value = out.operand(site, 0);
-    const QuantPtr from = site.quant(0), to = site.resultQuant();
-    if (from && to) return atResultScale(out, site, value, from);
-    if (to && !from && site.node.type().dtype == DType::F32 && !isFloat(site.type(0).dtype)) {
+Value emitCast(Lowering& out, const OpView& op) {
+    Value value = out.operand(op, 0);
+    const QuantPtr from = op.quant(0), to = op.resultQuant();
+    if (from && to) return atResultScale(out, op, value, from);
+    if (to && !from && op.node.type().dtype == DType::F32 && !isFloat(op.type(0).dtype)) {
         // Integers are codes already, at scale 1.
-        if (site.type(0).dtype == DType::Bool) value = castTo(out, value, DType::I8);
-        return atResultScale(out, site, value, share(Quant::perTensor(1, 0, out.type(value).dtype)));
+        if (op.type(0).dtype == DType::Bool) value = castTo(out, value, DType::I8);
+        return atResultScale(out, op, value, share(Quant::perTensor(1, 0, out.type(value).dtype)));
     }
-    if (from) value = dequantized(out, value, *from, site.graph().type(site.node.input(0)).dtype);
-    value = castLikePyTorch(out, value, site.node.type().dtype);
+    if (from) value = dequantized(out, value, *from, op.graph().type(op.node.input(0)).dtype);
+    value = castLikePyTorch(out, value, op.node.type().dtype);
     return to ? quantized(out, value, *to) : value;
 }
 
-Value emitQuantize(Lowering& out, const Site& site) {
-    if (site.cluster()) return atResultScale(out, site, out.operand(site, 0), site.quant(0));
-    return quantized(out, out.operand(site, 0), *site.attrs().quant());
+Value emitQuantize(Lowering& out, const OpView& op) {
+    if (op.cluster()) return atResultScale(out, op, out.operand(op, 0), op.quant(0));
+    return quantized(out, out.operand(op, 0), *op.attrs().quant());
 }
 
-Value emitDequantize(Lowering& out, const Site& site) {
-    return dequantized(out, out.operand(site, 0), *site.attrs().quant(), site.node.type().dtype);
+Value emitDequantize(Lowering& out, const OpView& op) {
+    return dequantized(out, out.operand(op, 0), *op.attrs().quant(), op.node.type().dtype);
 }
 
 } // namespace dg::arm

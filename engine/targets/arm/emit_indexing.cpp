@@ -8,45 +8,44 @@ namespace dg::arm {
 namespace {
 
 /// Picks among the axes from `first` up to `last`, taken as one.
-Value gathered(Lowering& out, const Site& site, int64_t first, int64_t last, Value indices) {
-    const Shape& shape = site.shape(0);
+Value gathered(Lowering& out, const OpView& op, int64_t first, int64_t last, Value indices) {
+    const Shape& shape = op.shape(0);
     const int64_t before = elementCount({shape.begin(), shape.begin() + first}), count = out.type(indices).count();
-    const bool isMask = site.type(0).dtype == DType::Bool;
-    Value table =
-        out.reshaped(out.operand(site, 0), {before, elementCount({shape.begin() + first, shape.begin() + last}),
-                                            elementCount({shape.begin() + last, shape.end()})});
+    const bool isMask = op.type(0).dtype == DType::Bool;
+    Value table = out.reshaped(out.operand(op, 0), {before, elementCount({shape.begin() + first, shape.begin() + last}),
+                                                    elementCount({shape.begin() + last, shape.end()})});
     if (isMask) table = castTo(out, table, DType::I8);
     Value picked = out.add(tosa::kGather, {table, tiledTo(out, out.reshaped(indices, {1, count}), {before, count})});
     if (isMask) picked = castTo(out, picked, DType::Bool);
-    return atResultScale(out, site, out.reshaped(picked, site.node.type().shape), site.quant(0));
+    return atResultScale(out, op, out.reshaped(picked, op.node.type().shape), op.quant(0));
 }
 
 } // namespace
 
-Value emitTake(Lowering& out, const Site& site) {
-    const int64_t axis = site.attrs().has("dim") ? normalAxis(site.attrs().integer("dim"), site.type(0).rank()) : 0;
-    return gathered(out, site, axis, axis + 1, out.operand(site, 1));
+Value emitTake(Lowering& out, const OpView& op) {
+    const int64_t axis = op.attrs().has("dim") ? normalAxis(op.attrs().integer("dim"), op.type(0).rank()) : 0;
+    return gathered(out, op, axis, axis + 1, out.operand(op, 1));
 }
 
 /// Constant indices into the first axes are joined into one, by indexing a tensor that holds its own positions.
-Value emitIndex(Lowering& out, const Site& site) {
-    const auto axes = std::ssize(site.node.inputs) - 1;
-    const Shape indexed(site.shape(0).begin(), site.shape(0).begin() + axes);
+Value emitIndex(Lowering& out, const OpView& op) {
+    const auto axes = std::ssize(op.node.inputs) - 1;
+    const Shape indexed(op.shape(0).begin(), op.shape(0).begin() + axes);
     Tensors operands{Tensor::ofInts(DType::I32, kernels::identityOrder(elementCount(indexed))).reshaped(indexed)};
-    for (int64_t i = 1; i <= axes; ++i) operands.push_back(*site.constant(i));
-    Node picking = site.node;
-    picking.outputs = {{DType::I32, site.node.type().shape}};
-    picking.outputs[0].shape.resize(site.node.type().rank() - site.type(0).rank() + axes);
-    return gathered(out, site, 0, axes, out.constant(evaluate(picking, operands).front()));
+    for (int64_t i = 1; i <= axes; ++i) operands.push_back(*op.constant(i));
+    Node picking = op.node;
+    picking.outputs = {{DType::I32, op.node.type().shape}};
+    picking.outputs[0].shape.resize(op.node.type().rank() - op.type(0).rank() + axes);
+    return gathered(out, op, 0, axes, out.constant(evaluate(picking, operands).front()));
 }
 
-Value emitBorderPad(Lowering& out, const Site& site) {
-    const edge::Padding padding = edge::padAmounts(site.attrs(), site.type(0).rank());
-    const Ints before = inLayout(site, padding.before), shape = inLayout(site, site.node.type().shape);
-    Value value = atResultScale(out, site, out.operand(site, 0), site.quant(0));
+Value emitBorderPad(Lowering& out, const OpView& op) {
+    const edge::Padding padding = edge::padAmounts(op.attrs(), op.type(0).rank());
+    const Ints before = inLayout(op, padding.before), shape = inLayout(op, op.node.type().shape);
+    Value value = atResultScale(out, op, out.operand(op, 0), op.quant(0));
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
         const auto source = [&](int64_t at) {
-            return edge::borderSource(site.attrs().text("mode"), at - before[axis], out.shape(value)[axis]);
+            return edge::borderSource(op.attrs().text("mode"), at - before[axis], out.shape(value)[axis]);
         };
         Values runs;
         for (int64_t start = 0, end = 1; start < shape[axis]; start = end++) {

@@ -7,8 +7,8 @@
 namespace dg::arm {
 namespace {
 
-Value moved(Lowering& out, const Site& site, size_t operand = 0) {
-    return atResultScale(out, site, out.operand(site, operand), site.quant(operand));
+Value moved(Lowering& out, const OpView& op, size_t operand = 0) {
+    return atResultScale(out, op, out.operand(op, operand), op.quant(operand));
 }
 
 /// Keeps every `step`-th element, by making the steps rows and taking their first column.
@@ -25,53 +25,51 @@ Value everyNth(Lowering& out, Value value, int64_t axis, const edge::SliceRange&
 
 } // namespace
 
-Value emitView(Lowering& out, const Site& site) {
-    return out.reshaped(moved(out, site), inLayout(site, site.node.type().shape));
+Value emitView(Lowering& out, const OpView& op) {
+    return out.reshaped(moved(out, op), inLayout(op, op.node.type().shape));
 }
 
-Value emitPermute(Lowering& out, const Site& site) {
-    return out.transposed(moved(out, site), kernels::checkedOrder(site.attrs().ints("dims"), site.type(0).rank()));
+Value emitPermute(Lowering& out, const OpView& op) {
+    return out.transposed(moved(out, op), kernels::checkedOrder(op.attrs().ints("dims"), op.type(0).rank()));
 }
 
-Value emitCat(Lowering& out, const Site& site) {
+Value emitCat(Lowering& out, const OpView& op) {
     Values parts;
-    for (size_t i = 0; site.has(i); ++i) parts.push_back(moved(out, site, i));
-    return joined(out, parts, axisInLayout(site.attrs().integer("dim"), site.type(0).rank(), site.channelsLast()));
+    for (size_t i = 0; op.has(i); ++i) parts.push_back(moved(out, op, i));
+    return joined(out, parts, axisInLayout(op.attrs().integer("dim"), op.type(0).rank(), op.channelsLast()));
 }
 
-Value emitSlice(Lowering& out, const Site& site) {
-    const edge::SliceRange range = edge::sliceRange(site.attrs(), site.type(0));
-    const int64_t axis = axisInLayout(range.axis, site.type(0).rank(), site.channelsLast());
-    if (range.step > 1 && range.count > 1) return everyNth(out, moved(out, site), axis, range);
-    return out.reshaped(sliced(out, moved(out, site), axis, range.start, range.count),
-                        inLayout(site, site.node.type().shape));
+Value emitSlice(Lowering& out, const OpView& op) {
+    const edge::SliceRange range = edge::sliceRange(op.attrs(), op.type(0));
+    const int64_t axis = axisInLayout(range.axis, op.type(0).rank(), op.channelsLast());
+    if (range.step > 1 && range.count > 1) return everyNth(out, moved(out, op), axis, range);
+    return out.reshaped(sliced(out, moved(out, op), axis, range.start, range.count),
+                        inLayout(op, op.node.type().shape));
 }
 
-Value emitPad(Lowering& out, const Site& site) {
-    const edge::Padding padding = edge::padAmounts(site.attrs(), site.type(0).rank());
-    Ints before = inLayout(site, padding.before), after = inLayout(site, padding.after), start = before;
+Value emitPad(Lowering& out, const OpView& op) {
+    const edge::Padding padding = edge::padAmounts(op.attrs(), op.type(0).rank());
+    Ints before = inLayout(op, padding.before), after = inLayout(op, padding.after), start = before;
     for (size_t axis = 0; axis < start.size(); ++axis) {
         start[axis] = std::max<int64_t>(-before[axis], 0);
         before[axis] = std::max<int64_t>(before[axis], 0);
         after[axis] = std::max<int64_t>(after[axis], 0);
     }
-    const double value = site.attrs().number("value");
-    const double fill = site.cluster() ? static_cast<double>(kernels::quantize(value, *site.resultQuant())) : value;
-    return cropped(out, padded(out, moved(out, site), before, after, fill), start,
-                   inLayout(site, site.node.type().shape));
+    const double value = op.attrs().number("value");
+    const double fill = op.cluster() ? static_cast<double>(kernels::quantize(value, *op.resultQuant())) : value;
+    return cropped(out, padded(out, moved(out, op), before, after, fill), start, inLayout(op, op.node.type().shape));
 }
 
-Value emitExpand(Lowering& out, const Site& site) {
-    Shape raised = site.shape(0);
-    raised.insert(raised.begin(), site.node.type().rank() - std::ssize(raised), 1);
-    return tiledTo(out, out.reshaped(moved(out, site), raised), site.node.type().shape);
+Value emitExpand(Lowering& out, const OpView& op) {
+    Shape raised = op.shape(0);
+    raised.insert(raised.begin(), op.node.type().rank() - std::ssize(raised), 1);
+    return tiledTo(out, out.reshaped(moved(out, op), raised), op.node.type().shape);
 }
 
-Value emitFlip(Lowering& out, const Site& site) {
-    Value value = moved(out, site);
-    for (const int64_t axis : site.attrs().ints("dims"))
-        value =
-            out.add(tosa::kReverse, {value}, {{"axis", axisInLayout(axis, site.type(0).rank(), site.channelsLast())}});
+Value emitFlip(Lowering& out, const OpView& op) {
+    Value value = moved(out, op);
+    for (const int64_t axis : op.attrs().ints("dims"))
+        value = out.add(tosa::kReverse, {value}, {{"axis", axisInLayout(axis, op.type(0).rank(), op.channelsLast())}});
     return value;
 }
 

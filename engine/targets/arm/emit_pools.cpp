@@ -20,7 +20,7 @@ Value pooled(Lowering& out, const OpDef& op, Value image, Window window, Attrs a
     return out.add(op, {image}, attrs.with("stride", window.stride).with("pad", padList(window)));
 }
 
-bool changesScale(const Site& site) { return site.quant(0) && !site.quant(0)->sameEncoding(*site.resultQuant()); }
+bool changesScale(const OpView& op) { return op.quant(0) && !op.quant(0)->sameEncoding(*op.resultQuant()); }
 
 /// Whether each Ethos-U takes it as a convolution's.
 bool suitsConvolution(const Window& window) {
@@ -28,11 +28,11 @@ bool suitsConvolution(const Window& window) {
 }
 
 /// AVG_POOL2D rounds to its operand's scale. A depthwise convolution with ones keeps the whole sum for a finer one.
-Value averagedByConvolution(Lowering& out, const Site& site, Value image, Window window) {
+Value averagedByConvolution(Lowering& out, const OpView& op, Value image, Window window) {
     image = fittedTo(out, image, window);
     for (const size_t axis : {0, 1})
         if (window.outputSize(axis, out.shape(image)[axis + 1]) == 1) window.stride[axis] = 1;
-    const Quant& quant = *site.quant(0);
+    const Quant& quant = *op.quant(0);
     const int64_t channels = out.shape(image)[3];
     const Tensor ones =
         kernels::broadcast(Tensor::of({DType::I8, {}}, {1}), {window.kernel[0], window.kernel[1], channels, 1});
@@ -43,15 +43,15 @@ Value averagedByConvolution(Lowering& out, const Site& site, Value image, Window
                       {"stride", window.stride},
                       {"dilation", window.dilation}};
     const Value sums = out.add(tosa::kDepthwiseConv, {image, out.constant(ones), out.constant(noBias)}, attrs);
-    return narrowed(out, site, sums, {quant.scale() / static_cast<double>(elementCount(window.kernel))});
+    return narrowed(out, op, sums, {quant.scale() / static_cast<double>(elementCount(window.kernel))});
 }
 
 /// At the result's scale.
-Value averaged(Lowering& out, const Site& site, Value image, const Window& window) {
-    if (changesScale(site) && suitsConvolution(window)) return averagedByConvolution(out, site, image, window);
-    const int64_t zeroPoint = zeroPointOf(site.quant(0));
+Value averaged(Lowering& out, const OpView& op, Value image, const Window& window) {
+    if (changesScale(op) && suitsConvolution(window)) return averagedByConvolution(out, op, image, window);
+    const int64_t zeroPoint = zeroPointOf(op.quant(0));
     const Value pool = pooled(out, tosa::kAvgPool, image, window, {{"input_zp", zeroPoint}, {"output_zp", zeroPoint}});
-    return atResultScale(out, site, pool, site.quant(0));
+    return atResultScale(out, op, pool, op.quant(0));
 }
 
 /// Sums one axis. A long one is summed in two rounds.
@@ -79,31 +79,31 @@ bool poolsAxisByAxis(const Window& window) {
            !window.roundsUp && window.dilation == Ints{1, 1};
 }
 
-Value emitAvgPool(Lowering& out, const Site& site) {
-    Window window = edge::poolWindow(site.attrs());
-    Value image = out.operand(site, 0);
-    if (site.attrs().flag("count_include_pad")) {
+Value emitAvgPool(Lowering& out, const OpView& op) {
+    Window window = edge::poolWindow(op.attrs());
+    Value image = out.operand(op, 0);
+    if (op.attrs().flag("count_include_pad")) {
         // TOSA never counts its own padding, so that is kept for what the last window overhangs.
         const Ints pad{0, window.padBefore[0], window.padBefore[1], 0};
         Ints overhang;
         for (const size_t axis : {0, 1})
             overhang.push_back(std::max<int64_t>(-window.leftOver(axis, out.shape(image)[axis + 1]), 0));
-        image = padded(out, image, pad, pad, static_cast<double>(zeroPointOf(site.quant(0))));
+        image = padded(out, image, pad, pad, static_cast<double>(zeroPointOf(op.quant(0))));
         window = {.kernel = window.kernel, .stride = window.stride, .padAfter = overhang};
         for (const int64_t axis : {0, 1}) {
-            const int64_t reach = (site.node.type().size(axis + 2) - 1) * window.stride[axis] + window.kernel[axis];
+            const int64_t reach = (op.node.type().size(axis + 2) - 1) * window.stride[axis] + window.kernel[axis];
             image = sliced(out, image, axis + 1, 0, std::min(reach, out.shape(image)[axis + 1]));
         }
     }
-    return averaged(out, site, image, window);
+    return averaged(out, op, image, window);
 }
 
-Value emitAdaptiveAvgPool(Lowering& out, const Site& site) {
-    const Shape &from = site.shape(0), &to = site.node.type().shape;
-    const Value image = out.operand(site, 0);
+Value emitAdaptiveAvgPool(Lowering& out, const OpView& op) {
+    const Shape &from = op.shape(0), &to = op.node.type().shape;
+    const Value image = out.operand(op, 0);
     const Ints size{from[2] / to[2], from[3] / to[3]};
     if (from[2] % to[2] == 0 && from[3] % to[3] == 0 && std::ranges::max(size) <= kLargestStride)
-        return averaged(out, site, image, {size, size});
+        return averaged(out, op, image, {size, size});
 
     Values rows;
     for (const kernels::Span& row : kernels::adaptiveSpans(from[2], to[2])) {
@@ -111,22 +111,22 @@ Value emitAdaptiveAvgPool(Lowering& out, const Site& site) {
         for (const kernels::Span& column : kernels::adaptiveSpans(from[3], to[3])) {
             const Value cell =
                 cropped(out, image, {0, row.begin, column.begin, 0}, {from[0], row.count(), column.count(), from[1]});
-            cells.push_back(averaged(out, site, cell, {{row.count(), column.count()}}));
+            cells.push_back(averaged(out, op, cell, {{row.count(), column.count()}}));
         }
         rows.push_back(joined(out, cells, 2));
     }
     return joined(out, rows, 1);
 }
 
-Value emitMaxPool(Lowering& out, const Site& site) {
-    Window window = edge::poolWindow(site.attrs());
+Value emitMaxPool(Lowering& out, const OpView& op) {
+    Window window = edge::poolWindow(op.attrs());
     if (!poolsAxisByAxis(window))
-        return atResultScale(out, site, pooled(out, tosa::kMaxPool, out.operand(site, 0), window, {}), site.quant(0));
+        return atResultScale(out, op, pooled(out, tosa::kMaxPool, out.operand(op, 0), window, {}), op.quant(0));
 
     // Each window's row becomes a row of its own, so that no stride is needed; then each window's column does.
-    const Shape result = inLayout(site, site.node.type().shape);
+    const Shape result = inLayout(op, op.node.type().shape);
     const int64_t batch = result[0], height = result[1], width = result[2], channels = result[3];
-    const Value rows = out.reshaped(fittedTo(out, out.operand(site, 0), window),
+    const Value rows = out.reshaped(fittedTo(out, out.operand(op, 0), window),
                                     {batch, height * window.kernel[0] * width, window.kernel[1], channels});
     const Value across = pooled(out, tosa::kMaxPool, rows, {{1, window.kernel[1]}}, {});
     const Value columns =
@@ -134,44 +134,44 @@ Value emitMaxPool(Lowering& out, const Site& site) {
     const Value down =
         pooled(out, tosa::kMaxPool, out.reshaped(columns, {batch, height * width, window.kernel[0], channels}),
                {{1, window.kernel[0]}}, {});
-    return atResultScale(out, site, out.reshaped(down, result), site.quant(0));
+    return atResultScale(out, op, out.reshaped(down, result), op.quant(0));
 }
 
-Value emitSumOrMean(Lowering& out, const Site& site) {
-    const Shape result = inLayout(site, site.node.type().shape);
-    const Shape& input = site.shape(0);
-    if (isImageMean(site.node) && input[0] == 1) {
+Value emitSumOrMean(Lowering& out, const OpView& op) {
+    const Shape result = inLayout(op, op.node.type().shape);
+    const Shape& input = op.shape(0);
+    if (isImageMean(op.node) && input[0] == 1) {
         const Window whole{{input[2], input[3]}};
-        if (changesScale(site) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kWidestPool)
-            return out.reshaped(averaged(out, site, out.operand(site, 0, true), whole), result);
+        if (changesScale(op) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kWidestPool)
+            return out.reshaped(averaged(out, op, out.operand(op, 0, true), whole), result);
     }
 
-    const Reduction reduction = reductionOperand(out, site);
-    const QuantPtr quant = site.quant(0);
-    const double share = site.node.is(edge::kMean)
+    const Reduction reduction = reductionOperand(out, op);
+    const QuantPtr quant = op.quant(0);
+    const double share = op.node.is(edge::kMean)
                              ? static_cast<double>(elementCount(result)) / static_cast<double>(elementCount(input))
                              : 1;
     Value sum = quant ? widened(out, reduction.operand, *quant, quant->scale()) : reduction.operand;
     for (const int64_t axis : reduction.axes) sum = summed(out, sum, axis);
     sum = out.reshaped(sum, result);
-    if (quant) return narrowed(out, site, sum, {quant->scale() * share});
+    if (quant) return narrowed(out, op, sum, {quant->scale() * share});
     if (share == 1) return sum;
     return out.add(tosa::kMul,
                    {sum, out.constant(Tensor::of({out.type(sum).dtype, Shape(result.size(), 1)}, {share}))});
 }
 
-Value emitExtreme(Lowering& out, const Site& site) {
-    auto [value, axes] = reductionOperand(out, site);
+Value emitExtreme(Lowering& out, const OpView& op) {
+    auto [value, axes] = reductionOperand(out, op);
     for (const int64_t axis : axes)
-        value = out.add(site.node.is(edge::kAmax) ? tosa::kReduceMax : tosa::kReduceMin, {value}, {{"axis", axis}});
-    return atResultScale(out, site, out.reshaped(value, inLayout(site, site.node.type().shape)), site.quant(0));
+        value = out.add(op.node.is(edge::kAmax) ? tosa::kReduceMax : tosa::kReduceMin, {value}, {{"axis", axis}});
+    return atResultScale(out, op, out.reshaped(value, inLayout(op, op.node.type().shape)), op.quant(0));
 }
 
-Value emitUpsample(Lowering& out, const Site& site) {
-    const bool nearest = site.node.is(edge::kUpsampleNearest), aligned = !nearest && site.attrs().flag("align_corners");
+Value emitUpsample(Lowering& out, const OpView& op) {
+    const bool nearest = op.node.is(edge::kUpsampleNearest), aligned = !nearest && op.attrs().flag("align_corners");
     Ints scale, offset, border;
     for (const int64_t axis : {2, 3}) {
-        const int64_t from = site.type(0).size(axis), to = site.node.type().size(axis);
+        const int64_t from = op.type(0).size(axis), to = op.node.type().size(axis);
         const int64_t ends = aligned && from > 1 && to > 1 ? 1 : 0, common = std::gcd(from - ends, to - ends);
         const int64_t n = 2 * (to - ends) / common, d = 2 * (from - ends) / common;
         scale.insert(scale.end(), {n, d});
@@ -179,15 +179,15 @@ Value emitUpsample(Lowering& out, const Site& site) {
         offset.push_back(nearest ? 1 - n / 2 : (aligned ? 0 : d / 2 - n / 2));
         border.push_back(d * (to - 1) - n * (from - 1) + offset.back());
     }
-    const Value resized = out.add(tosa::kResize, {out.operand(site, 0)},
+    const Value resized = out.add(tosa::kResize, {out.operand(op, 0)},
                                   {{"scale", scale},
                                    {"offset", offset},
                                    {"border", border},
                                    {"mode", nearest ? tosa::kNearest : tosa::kBilinear}});
-    const QuantPtr from = site.quant(0);
-    if (nearest || !from) return atResultScale(out, site, resized, from);
+    const QuantPtr from = op.quant(0);
+    if (nearest || !from) return atResultScale(out, op, resized, from);
     const double share = 1 / static_cast<double>(scale[0] * scale[2]);
-    return atResultScale(out, site, rescale(out, resized, {share}, 0, from->dtype, 0), from);
+    return atResultScale(out, op, rescale(out, resized, {share}, 0, from->dtype, 0), from);
 }
 
 } // namespace dg::arm

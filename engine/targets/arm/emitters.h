@@ -12,17 +12,17 @@ constexpr int64_t kLongestAxis = 65536;
 constexpr int64_t kLargestStride = 3, kWidestPool = 256;
 
 // emit_products.cpp
-Value emitConvolution(Lowering& out, const Site& site);
-Value emitLinear(Lowering& out, const Site& site);
-Value emitMatmul(Lowering& out, const Site& site);
+Value emitConvolution(Lowering& out, const OpView& op);
+Value emitLinear(Lowering& out, const OpView& op);
+Value emitMatmul(Lowering& out, const OpView& op);
 
 // emit_pools.cpp
-Value emitAvgPool(Lowering& out, const Site& site);
-Value emitAdaptiveAvgPool(Lowering& out, const Site& site);
-Value emitMaxPool(Lowering& out, const Site& site);
-Value emitSumOrMean(Lowering& out, const Site& site);
-Value emitExtreme(Lowering& out, const Site& site);
-Value emitUpsample(Lowering& out, const Site& site);
+Value emitAvgPool(Lowering& out, const OpView& op);
+Value emitAdaptiveAvgPool(Lowering& out, const OpView& op);
+Value emitMaxPool(Lowering& out, const OpView& op);
+Value emitSumOrMean(Lowering& out, const OpView& op);
+Value emitExtreme(Lowering& out, const OpView& op);
+Value emitUpsample(Lowering& out, const OpView& op);
 /// A mean over the height and width of an image.
 bool isImageMean(const Node& node);
 /// Windows that neither overlap nor pad, with a stride past the U55's: these are pooled one axis at a time.
@@ -35,37 +35,37 @@ struct Commensurable {
     double step = 1;
 };
 /// Both operands of a binary op; in a cluster, as i32 at one scale.
-Commensurable commensurable(Lowering& out, const Site& site);
+Commensurable commensurable(Lowering& out, const OpView& op);
 /// Add, sub, maximum and minimum.
-Value emitAtCommonScale(Lowering& out, const Site& site);
-Value emitMul(Lowering& out, const Site& site);
-Value emitClamp(Lowering& out, const Site& site);
-Value emitFunction(Lowering& out, const Site& site);
-Value emitCast(Lowering& out, const Site& site);
-Value emitQuantize(Lowering& out, const Site& site);
-Value emitDequantize(Lowering& out, const Site& site);
+Value emitAtCommonScale(Lowering& out, const OpView& op);
+Value emitMul(Lowering& out, const OpView& op);
+Value emitClamp(Lowering& out, const OpView& op);
+Value emitFunction(Lowering& out, const OpView& op);
+Value emitCast(Lowering& out, const OpView& op);
+Value emitQuantize(Lowering& out, const OpView& op);
+Value emitDequantize(Lowering& out, const OpView& op);
 /// The type that an op outside a cluster computes in.
-DType operandType(const Site& site);
+DType operandType(const OpView& op);
 /// The TOSA operator for a function in float; null if it must be split first.
 const OpDef* floatFunctionFor(const OpDef& op);
 
 // emit_logic.cpp
-Value emitComparison(Lowering& out, const Site& site);
-Value emitLogic(Lowering& out, const Site& site);
-Value emitWhere(Lowering& out, const Site& site);
+Value emitComparison(Lowering& out, const OpView& op);
+Value emitLogic(Lowering& out, const OpView& op);
+Value emitWhere(Lowering& out, const OpView& op);
 
 // emit_indexing.cpp
-Value emitTake(Lowering& out, const Site& site);
-Value emitIndex(Lowering& out, const Site& site);
-Value emitBorderPad(Lowering& out, const Site& site);
+Value emitTake(Lowering& out, const OpView& op);
+Value emitIndex(Lowering& out, const OpView& op);
+Value emitBorderPad(Lowering& out, const OpView& op);
 
 // emit_movement.cpp
-Value emitView(Lowering& out, const Site& site);
-Value emitPermute(Lowering& out, const Site& site);
-Value emitCat(Lowering& out, const Site& site);
-Value emitSlice(Lowering& out, const Site& site);
-Value emitPad(Lowering& out, const Site& site);
-Value emitExpand(Lowering& out, const Site& site);
-Value emitFlip(Lowering& out, const Site& site);
+Value emitView(Lowering& out, const OpView& op);
+Value emitPermute(Lowering& out, const OpView& op);
+Value emitCat(Lowering& out, const OpView& op);
+Value emitSlice(Lowering& out, const OpView& op);
+Value emitPad(Lowering& out, const OpView& op);
+Value emitExpand(Lowering& out, const OpView& op);
+Value emitFlip(Lowering& out, const OpView& op);
 
 } // namespace dg::arm

@@ -12,31 +12,31 @@ using kernels::Window;
 
 constexpr int64_t kKernelSide = 64, kKernelArea = 4096, kPoolArea = 65536, kPaddedPoolSide = 8;
 
-bool isTransposed(const Site& site) { return site.attrs().flag("transposed"); }
+bool isTransposed(const OpView& op) { return op.attrs().flag("transposed"); }
 
-Check imageSize(const Site& site) {
-    const Type& image = site.type(0);
+Check imageSize(const OpView& op) {
+    const Type& image = op.type(0);
     return firstOf({atMost("the number of channels", image.size(-3), kLongestAxis),
                     atMost("the input's height", image.size(-2), kLongestAxis),
                     atMost("the input's width", image.size(-1), kLongestAxis)});
 }
 
-Check singleBatch(const Site& site) { return atMost("the batch size", site.type(0).size(0), 1); }
+Check singleBatch(const OpView& op) { return atMost("the batch size", op.type(0).size(0), 1); }
 
-Check convolutionSize(const Site& site) {
-    if (isTransposed(site) || site.attrs().integer("groups") == site.type(0).size(1)) return imageSize(site);
-    return atMost("the number of input channels", site.type(0).size(1), kLongestAxis);
+Check convolutionSize(const OpView& op) {
+    if (isTransposed(op) || op.attrs().integer("groups") == op.type(0).size(1)) return imageSize(op);
+    return atMost("the number of input channels", op.type(0).size(1), kLongestAxis);
 }
 
-Check convolutionKernel(const Site& site) {
-    const Shape& weight = site.shape(1);
-    return firstOf({isTransposed(site) ? atMost("the kernel's height", weight[2], kKernelSide)
-                                       : atMost("the kernel's width", weight[3], kKernelSide),
+Check convolutionKernel(const OpView& op) {
+    const Shape& weight = op.shape(1);
+    return firstOf({isTransposed(op) ? atMost("the kernel's height", weight[2], kKernelSide)
+                                     : atMost("the kernel's width", weight[3], kKernelSide),
                     atMost("the kernel's area", weight[2] * weight[3], kKernelArea)});
 }
 
-Check transposedStride(const Site& site, const Window& window) {
-    const auto isFlat = [&](size_t axis) { return site.shape(0)[axis + 2] == 1 && window.kernel[axis] == 1; };
+Check transposedStride(const OpView& op, const Window& window) {
+    const auto isFlat = [&](size_t axis) { return op.shape(0)[axis + 2] == 1 && window.kernel[axis] == 1; };
     const Ints& stride = window.stride;
     if (stride == Ints{1, 1} || stride == Ints{2, 2} || (stride == Ints{1, 2} && isFlat(0)) ||
         (stride == Ints{2, 1} && isFlat(1)))
@@ -45,9 +45,9 @@ Check transposedStride(const Site& site, const Window& window) {
                     "A stride of 2 on one axis only needs an input and a kernel of size 1 on the other.");
 }
 
-Check convolutionStride(const Site& site) {
-    const Window window = edge::convolutionWindow(site.attrs(), site.shape(1));
-    if (isTransposed(site)) return transposedStride(site, window);
+Check convolutionStride(const OpView& op) {
+    const Window window = edge::convolutionWindow(op.attrs(), op.shape(1));
+    if (isTransposed(op)) return transposedStride(op, window);
     for (const size_t axis : {0, 1}) {
         if (!window.pads() && window.dilation[axis] == 1) continue;
         if (Check failed =
@@ -58,9 +58,9 @@ Check convolutionStride(const Site& site) {
     return {};
 }
 
-Check poolKernel(const Site& site) {
-    const Window window = edge::poolWindow(site.attrs());
-    const bool padsItself = site.node.is(edge::kAvgPool) && window.pads() && !site.attrs().flag("count_include_pad");
+Check poolKernel(const OpView& op) {
+    const Window window = edge::poolWindow(op.attrs());
+    const bool padsItself = op.node.is(edge::kAvgPool) && window.pads() && !op.attrs().flag("count_include_pad");
     return firstOf({padsItself ? atMost("the kernel's longer side", std::ranges::max(window.kernel), kPaddedPoolSide,
                                         "That holds when the padding is not counted.")
                                : Check{},
@@ -68,22 +68,22 @@ Check poolKernel(const Site& site) {
                     atMost("the kernel's area", window.kernel[0] * window.kernel[1], kPoolArea)});
 }
 
-Check poolStride(const Site& site) {
-    const Window window = edge::poolWindow(site.attrs());
-    if (!site.node.is(edge::kMaxPool) || !poolsAxisByAxis(window))
+Check poolStride(const OpView& op) {
+    const Window window = edge::poolWindow(op.attrs());
+    if (!op.node.is(edge::kMaxPool) || !poolsAxisByAxis(window))
         return atMost("the stride", std::ranges::max(window.stride), kLargestStride,
                       "Use two pools with smaller strides.");
     return firstOf(
         {atMost("the kernel's height", window.kernel[0], kWidestPool),
-         atMost("the number of window rows", site.node.type().size(-2) * site.node.type().size(-1) * window.kernel[0],
+         atMost("the number of window rows", op.node.type().size(-2) * op.node.type().size(-1) * window.kernel[0],
                 kLongestAxis, "A stride above 3 is lowered by giving each row of each window a row of its own.")});
 }
 
-Check reductionSize(const Site& site) {
-    Shape shape = site.shape(0);
-    const bool isMean = site.node.is(edge::kMean);
-    if (isImageMean(site.node)) return {};
-    for (const int64_t axis : edge::reducedAxes(site.attrs(), std::ssize(shape))) {
+Check reductionSize(const OpView& op) {
+    Shape shape = op.shape(0);
+    const bool isMean = op.node.is(edge::kMean);
+    if (isImageMean(op.node)) return {};
+    for (const int64_t axis : edge::reducedAxes(op.attrs(), std::ssize(shape))) {
         if (isMean && shape[axis] == 1) continue;
         if (Check failed = firstOf({isMean ? Check{} : atMost("the summed axis", shape[axis], kLongestAxis),
                                     atMost("the product of the axes before the summed one",
@@ -96,9 +96,9 @@ Check reductionSize(const Site& site) {
     return {};
 }
 
-Check resizeFactor(const Site& site) {
+Check resizeFactor(const OpView& op) {
     const auto factor = [&](int64_t axis) {
-        return static_cast<double>(site.node.type().size(axis)) / static_cast<double>(site.type(0).size(axis));
+        return static_cast<double>(op.node.type().size(axis)) / static_cast<double>(op.type(0).size(axis));
     };
     const double height = factor(2), width = factor(3);
     if (height == width && (height == 2 || height == 4 || height == 8)) return {};
@@ -107,24 +107,24 @@ Check resizeFactor(const Site& site) {
                     "2, 4 or 8 on both axes");
 }
 
-Check flipAxis(const Site& site) {
-    const Ints axes = site.attrs().ints("dims");
-    const int64_t rank = site.type(0).rank();
+Check flipAxis(const OpView& op) {
+    const Ints axes = op.attrs().ints("dims");
+    const int64_t rank = op.type(0).rank();
     if (rank == 4 && axes.size() == 1 && (normalAxis(axes[0], 4) == 1 || normalAxis(axes[0], 4) == 2)) return {};
     return mismatch("the flip", fmt::format("along {} at rank {}", toString(axes), rank), "along [1] or [2] at rank 4");
 }
 
-Check narrowMatmul(const Site& site) {
-    if (!site.quant(0) || site.quant(0)->dtype == DType::I8 || (site.node.is(edge::kMm) && site.constant(1))) return {};
-    return mismatch("the type of a matrix product", toString(site.quant(0)->dtype), "i8");
+Check narrowMatmul(const OpView& op) {
+    if (!op.quant(0) || op.quant(0)->dtype == DType::I8 || (op.node.is(edge::kMm) && op.constant(1))) return {};
+    return mismatch("the type of a matrix product", toString(op.quant(0)->dtype), "i8");
 }
 
-Check absent(const Site& site) {
-    return Finding{fmt::format("the U55 has no operator for {}", site.node.shortOpName()), "The U85 has."};
+Check absent(const OpView& op) {
+    return Finding{fmt::format("the U55 has no operator for {}", op.node.shortOpName()), "The U85 has."};
 }
 
-Check narrowMaximum(const Site& site) {
-    return site.type(0).dtype == DType::I32 ? Check(mismatch("its type", "i32", "i8 or i16")) : Check();
+Check narrowMaximum(const OpView& op) {
+    return op.type(0).dtype == DType::I32 ? Check(mismatch("its type", "i32", "i8 or i16")) : Check();
 }
 
 } // namespace
@@ -148,7 +148,7 @@ Check u55Volume(const Attrs& attrs, const Shape& weight) {
 
 std::map<const OpDef*, Rules> u55Rules() {
     using namespace edge;
-    const auto rule = [](const char* id, Check (*check)(const Site&)) { return Rule{id, Level::Hardware, check}; };
+    const auto rule = [](const char* id, Check (*check)(const OpView&)) { return Rule{id, Level::Hardware, check}; };
     const Rule batch = rule("u55-batch", singleBatch), matmul = rule("u55-matmul", narrowMatmul),
                reduction = rule("u55-reduction", reductionSize);
     const Rule size = rule("u55-size", imageSize), kernel = rule("u55-kernel", poolKernel),

@@ -6,7 +6,7 @@ namespace {
 
 Flow flowFor(const Options& options) {
     using namespace passes;
-    const auto unsupported = [](const Site&) {
+    const auto unsupported = [](const OpView&) {
         return Refusal{"cpu-target", Level::Expressible, {"this target has no NPU"}};
     };
     Flow flow{.prepare = {normalizeOps(), dropNoOps(), foldConstants(), foldBatchNorm()},

@@ -13,7 +13,7 @@ const Dialect kTflite{&tfl::kReshape, &tfl::kTranspose, "perm", true};
 
 namespace {
 
-const OpDef& counterpartOf(const Site& site) {
+const OpDef& counterpartOf(const OpView& op) {
     using namespace edge;
     static const std::map<const OpDef*, const OpDef*> counterparts = {{&kAdd, &tfl::kAdd},
                                                                       {&kSub, &tfl::kSub},
@@ -32,7 +32,7 @@ const OpDef& counterpartOf(const Site& site) {
                                                                       {&kSum, &tfl::kSum},
                                                                       {&kAmax, &tfl::kReduceMax},
                                                                       {&kAmin, &tfl::kReduceMin}};
-    return *counterparts.at(site.node.op);
+    return *counterparts.at(op.node.op);
 }
 
 /// One code at the scale of `like`.
@@ -47,19 +47,19 @@ Value padded(Lowering& out, Value value, const Ints& before, const Ints& after, 
 }
 
 /// Windows always use VALID padding, with the padding as an operator of its own.
-Value paddedImage(Lowering& out, const Site& site, const kernels::Window& window, int64_t code) {
-    const Value image = out.operand(site, 0);
+Value paddedImage(Lowering& out, const OpView& op, const kernels::Window& window, int64_t code) {
+    const Value image = out.operand(op, 0);
     if (!window.pads()) return image;
     return padded(out, image, {0, window.padBefore[0], window.padBefore[1], 0},
                   {0, window.padAfter[0], window.padAfter[1], 0}, code);
 }
 
 /// Restated at exactly the scale that TFLite assumes; zeros if there is none.
-Tensor biasOf(const Site& site) {
-    const auto at = edge::weightedOperands(site.node);
+Tensor biasOf(const OpView& op) {
+    const auto at = edge::weightedOperands(op.node);
     const Type type{
-        DType::I32, {at.channels}, share(biasQuantFor(*site.quant(at.weight), site.quant(at.input)->scale(), 1))};
-    return site.has(at.bias) ? site.constant(at.bias)->retyped(type) : Tensor(type);
+        DType::I32, {at.channels}, share(biasQuantFor(*op.quant(at.weight), op.quant(at.input)->scale(), 1))};
+    return op.has(at.bias) ? op.constant(at.bias)->retyped(type) : Tensor(type);
 }
 
 Value cropped(Lowering& out, Value value, const Ints& begin, const Shape& size) {
@@ -78,25 +78,25 @@ Value channelsOf(Lowering& out, const Tensor& all, int64_t index, int64_t parts)
     return out.constant(part.retyped({part.dtype(), part.shape(), share(std::move(quant))}));
 }
 
-Value emitTransposed(Lowering& out, const Site& site) {
-    const kernels::Window window = edge::convolutionWindow(site.attrs(), site.shape(1));
-    const Shape result = inLayout(site, site.node.type().shape);
+Value emitTransposed(Lowering& out, const OpView& op) {
+    const kernels::Window window = edge::convolutionWindow(op.attrs(), op.shape(1));
+    const Shape result = inLayout(op, op.node.type().shape);
     Shape unpadded = result;
     for (const size_t axis : {0, 1})
-        unpadded[axis + 1] = std::max((site.shape(0)[axis + 2] - 1) * window.stride[axis] + window.kernel[axis],
+        unpadded[axis + 1] = std::max((op.shape(0)[axis + 2] - 1) * window.stride[axis] + window.kernel[axis],
                                       result[axis + 1] + window.padBefore[axis]);
-    const Value image = out.operand(site, 0), filter = out.constant(out.constantOperand(site, 1, {1, 2, 3, 0}));
-    const Value whole = out.add(tfl::kTransposeConv, {filter, image, out.constant(biasOf(site))},
+    const Value image = out.operand(op, 0), filter = out.constant(out.constantOperand(op, 1, {1, 2, 3, 0}));
+    const Value whole = out.add(tfl::kTransposeConv, {filter, image, out.constant(biasOf(op))},
                                 {{"output_shape", unpadded},
                                  {"stride_h", window.stride[0]},
                                  {"stride_w", window.stride[1]},
-                                 {"quant", site.resultQuant()}});
+                                 {"quant", op.resultQuant()}});
     return cropped(out, whole, {0, window.padBefore[0], window.padBefore[1], 0}, result);
 }
 
-Value emitPool(Lowering& out, const Site& site, const OpDef& op, int64_t paddingCode) {
-    const kernels::Window window = poolWindowAt(site);
-    return out.add(op, {paddedImage(out, site, window, paddingCode)},
+Value emitPool(Lowering& out, const OpView& op, const OpDef& pool, int64_t paddingCode) {
+    const kernels::Window window = poolWindowAt(op);
+    return out.add(pool, {paddedImage(out, op, window, paddingCode)},
                    {{"filter_h", window.kernel[0]},
                     {"filter_w", window.kernel[1]},
                     {"stride_h", window.stride[0]},
@@ -113,29 +113,29 @@ const OpDef* reluFor(edge::Bounds bounds) {
     return bounds == Bounds{-1, 1} ? &tfl::kReluN1To1 : nullptr;
 }
 
-kernels::Window poolWindowAt(const Site& site) {
-    if (!site.node.is(edge::kAdaptiveAvgPool)) return edge::poolWindow(site.attrs());
-    const Type &from = site.type(0), &to = site.node.type();
+kernels::Window poolWindowAt(const OpView& op) {
+    if (!op.node.is(edge::kAdaptiveAvgPool)) return edge::poolWindow(op.attrs());
+    const Type &from = op.type(0), &to = op.node.type();
     const Ints size{from.size(-2) / to.size(-2), from.size(-1) / to.size(-1)};
     return {size, size};
 }
 
-Value emitConvolution(Lowering& out, const Site& site) {
-    if (site.attrs().flag("transposed")) return emitTransposed(out, site);
-    const kernels::Window window = edge::convolutionWindow(site.attrs(), site.shape(1));
-    const Value image = paddedImage(out, site, window, site.quant(0)->zeroPoint());
+Value emitConvolution(Lowering& out, const OpView& op) {
+    if (op.attrs().flag("transposed")) return emitTransposed(out, op);
+    const kernels::Window window = edge::convolutionWindow(op.attrs(), op.shape(1));
+    const Value image = paddedImage(out, op, window, op.quant(0)->zeroPoint());
     const Attrs attrs{{"stride_h", window.stride[0]},
                       {"stride_w", window.stride[1]},
                       {"dilation_h", window.dilation[0]},
                       {"dilation_w", window.dilation[1]},
-                      {"quant", site.resultQuant()}};
-    const int64_t groups = site.attrs().integer("groups"), depth = site.shape(1)[1];
-    if (groups > 1 && depth == 1 && site.shape(1)[0] == groups)
+                      {"quant", op.resultQuant()}};
+    const int64_t groups = op.attrs().integer("groups"), depth = op.shape(1)[1];
+    if (groups > 1 && depth == 1 && op.shape(1)[0] == groups)
         return out.add(tfl::kDepthwiseConv,
-                       {image, out.constant(out.constantOperand(site, 1, {1, 2, 3, 0})), out.constant(biasOf(site))},
+                       {image, out.constant(out.constantOperand(op, 1, {1, 2, 3, 0})), out.constant(biasOf(op))},
                        attrs);
     // Neutron is not known to take a CONV_2D with groups, so each group gets its own.
-    const Tensor filter = out.constantOperand(site, 1, kernels::kToChannelsLast), bias = biasOf(site);
+    const Tensor filter = out.constantOperand(op, 1, kernels::kToChannelsLast), bias = biasOf(op);
     Shape share = out.shape(image);
     share[3] = depth;
     Values parts;
@@ -147,112 +147,110 @@ Value emitConvolution(Lowering& out, const Site& site) {
     return groups == 1 ? parts.front() : out.add(tfl::kConcatenation, parts, {{"axis", 3}});
 }
 
-Value emitFullyConnected(Lowering& out, const Site& site) {
-    const auto at = edge::weightedOperands(site.node);
-    const Value rows = out.operand(site, at.input), filter = out.constant(out.constantOperand(site, at.weight, {1, 0}));
-    return out.add(tfl::kFullyConnected, {rows, filter, out.constant(biasOf(site))}, {{"quant", site.resultQuant()}});
+Value emitFullyConnected(Lowering& out, const OpView& op) {
+    const auto at = edge::weightedOperands(op.node);
+    const Value rows = out.operand(op, at.input), filter = out.constant(out.constantOperand(op, at.weight, {1, 0}));
+    return out.add(tfl::kFullyConnected, {rows, filter, out.constant(biasOf(op))}, {{"quant", op.resultQuant()}});
 }
 
-Value emitBatchMatmul(Lowering& out, const Site& site) {
-    return out.add(tfl::kBatchMatmul, {out.operand(site, 0), out.operand(site, 1)}, {{"quant", site.resultQuant()}});
+Value emitBatchMatmul(Lowering& out, const OpView& op) {
+    return out.add(tfl::kBatchMatmul, {out.operand(op, 0), out.operand(op, 1)}, {{"quant", op.resultQuant()}});
 }
 
-Value emitAveragePool(Lowering& out, const Site& site) {
-    return emitPool(out, site, tfl::kAveragePool, site.quant(0)->zeroPoint());
+Value emitAveragePool(Lowering& out, const OpView& op) {
+    return emitPool(out, op, tfl::kAveragePool, op.quant(0)->zeroPoint());
 }
 
-Value emitMaxPool(Lowering& out, const Site& site) { return emitPool(out, site, tfl::kMaxPool, INT8_MIN); }
+Value emitMaxPool(Lowering& out, const OpView& op) { return emitPool(out, op, tfl::kMaxPool, INT8_MIN); }
 
-Value emitResize(Lowering& out, const Site& site) {
-    const Attrs size{{"size", Ints{site.node.type().size(2), site.node.type().size(3)}}};
-    if (site.node.is(edge::kUpsampleNearest)) return out.add(tfl::kResizeNearest, {out.operand(site, 0)}, size);
-    const bool aligned = site.attrs().flag("align_corners");
-    return out.add(tfl::kResizeBilinear, {out.operand(site, 0)},
+Value emitResize(Lowering& out, const OpView& op) {
+    const Attrs size{{"size", Ints{op.node.type().size(2), op.node.type().size(3)}}};
+    if (op.node.is(edge::kUpsampleNearest)) return out.add(tfl::kResizeNearest, {out.operand(op, 0)}, size);
+    const bool aligned = op.attrs().flag("align_corners");
+    return out.add(tfl::kResizeBilinear, {out.operand(op, 0)},
                    size.with("align_corners", aligned).with("half_pixel_centers", !aligned));
 }
 
-Value emitReduction(Lowering& out, const Site& site) {
-    const Reduction reduction = reductionOperand(out, site);
-    return out.add(
-        counterpartOf(site), {reduction.operand},
-        {{"axes", reduction.axes}, {"keep_dims", site.attrs().flag("keepdim")}, {"quant", site.resultQuant()}});
+Value emitReduction(Lowering& out, const OpView& op) {
+    const Reduction reduction = reductionOperand(out, op);
+    return out.add(counterpartOf(op), {reduction.operand},
+                   {{"axes", reduction.axes}, {"keep_dims", op.attrs().flag("keepdim")}, {"quant", op.resultQuant()}});
 }
 
-Value emitSoftmax(Lowering& out, const Site& site) {
+Value emitSoftmax(Lowering& out, const OpView& op) {
     // The rule saw the layout in the whole graph. Within the partition it may differ, so the axis is moved if need be.
-    const int64_t rank = site.type(0).rank();
+    const int64_t rank = op.type(0).rank();
     Ints order = kernels::identityOrder(rank);
-    std::swap(order[axisInLayout(site.attrs().integer("dim"), rank, site.channelsLast())], order.back());
+    std::swap(order[axisInLayout(op.attrs().integer("dim"), rank, op.channelsLast())], order.back());
     return out.transposed(
-        out.add(tfl::kSoftmax, {out.transposed(out.operand(site, 0), order)}, {{"quant", site.resultQuant()}}), order);
+        out.add(tfl::kSoftmax, {out.transposed(out.operand(op, 0), order)}, {{"quant", op.resultQuant()}}), order);
 }
 
-Value emitClamp(Lowering& out, const Site& site) {
-    const edge::Bounds bounds = edge::clampBounds(site.node);
-    Value value = out.operand(site, 0);
-    if (const OpDef* relu = reluFor(bounds)) return out.add(*relu, {value}, {{"quant", site.resultQuant()}});
-    for (const auto& [op, bound] : {std::pair{&tfl::kMaximum, bounds.min}, {&tfl::kMinimum, bounds.max}})
+Value emitClamp(Lowering& out, const OpView& op) {
+    const edge::Bounds bounds = edge::clampBounds(op.node);
+    Value value = out.operand(op, 0);
+    if (const OpDef* relu = reluFor(bounds)) return out.add(*relu, {value}, {{"quant", op.resultQuant()}});
+    for (const auto& [limiter, bound] : {std::pair{&tfl::kMaximum, bounds.min}, {&tfl::kMinimum, bounds.max}})
         if (std::isfinite(bound))
-            value = out.add(*op, {value, codeLike(out, value, kernels::quantize(bound, *site.quant(0)))});
-    return out.reshaped(value, inLayout(site, site.node.type().shape));
+            value = out.add(*limiter, {value, codeLike(out, value, kernels::quantize(bound, *op.quant(0)))});
+    return out.reshaped(value, inLayout(op, op.node.type().shape));
 }
 
-Value emitElementwise(Lowering& out, const Site& site) {
+Value emitElementwise(Lowering& out, const OpView& op) {
     Values operands;
-    for (size_t i = 0; site.has(i); ++i) operands.push_back(out.operand(site, i));
-    if (site.node.is(edge::kMaximum) || site.node.is(edge::kMinimum)) return out.add(counterpartOf(site), operands);
-    Attrs attrs{{"quant", site.resultQuant()}};
-    if (site.node.is(edge::kLeakyRelu)) attrs.set("alpha", site.attrs().number("negative_slope"));
-    return out.add(counterpartOf(site), operands, attrs);
+    for (size_t i = 0; op.has(i); ++i) operands.push_back(out.operand(op, i));
+    if (op.node.is(edge::kMaximum) || op.node.is(edge::kMinimum)) return out.add(counterpartOf(op), operands);
+    Attrs attrs{{"quant", op.resultQuant()}};
+    if (op.node.is(edge::kLeakyRelu)) attrs.set("alpha", op.attrs().number("negative_slope"));
+    return out.add(counterpartOf(op), operands, attrs);
 }
 
-Value emitNeg(Lowering& out, const Site& site) {
-    const Value value = out.operand(site, 0);
+Value emitNeg(Lowering& out, const OpView& op) {
+    const Value value = out.operand(op, 0);
     const Value difference =
-        out.add(tfl::kSub, {codeLike(out, value, site.quant(0)->zeroPoint()), value}, {{"quant", site.resultQuant()}});
+        out.add(tfl::kSub, {codeLike(out, value, op.quant(0)->zeroPoint()), value}, {{"quant", op.resultQuant()}});
     return out.reshaped(difference, out.shape(value));
 }
 
-Value emitPrelu(Lowering& out, const Site& site) {
-    Shape perChannel(site.type(0).rank(), 1);
-    if (perChannel.size() > 1) perChannel[1] = site.type(1).count();
-    const Tensor slopes = out.constantOperand(site, 1, kernels::identityOrder(site.type(1).rank()));
-    return out.add(tfl::kPrelu, {out.operand(site, 0), out.constant(slopes.reshaped(inLayout(site, perChannel)))},
-                   {{"quant", site.resultQuant()}});
+Value emitPrelu(Lowering& out, const OpView& op) {
+    Shape perChannel(op.type(0).rank(), 1);
+    if (perChannel.size() > 1) perChannel[1] = op.type(1).count();
+    const Tensor slopes = out.constantOperand(op, 1, kernels::identityOrder(op.type(1).rank()));
+    return out.add(tfl::kPrelu, {out.operand(op, 0), out.constant(slopes.reshaped(inLayout(op, perChannel)))},
+                   {{"quant", op.resultQuant()}});
 }
 
-Value emitView(Lowering& out, const Site& site) {
-    return out.add(tfl::kReshape, {out.operand(site, 0)},
-                   {{"shape", inLayout(site, site.node.type().shape)}, {"quant", site.resultQuant()}});
+Value emitView(Lowering& out, const OpView& op) {
+    return out.add(tfl::kReshape, {out.operand(op, 0)},
+                   {{"shape", inLayout(op, op.node.type().shape)}, {"quant", op.resultQuant()}});
 }
 
-Value emitPermute(Lowering& out, const Site& site) {
-    return out.add(tfl::kTranspose, {out.operand(site, 0)},
-                   {{"perm", kernels::checkedOrder(site.attrs().ints("dims"), site.type(0).rank())}});
+Value emitPermute(Lowering& out, const OpView& op) {
+    return out.add(tfl::kTranspose, {out.operand(op, 0)},
+                   {{"perm", kernels::checkedOrder(op.attrs().ints("dims"), op.type(0).rank())}});
 }
 
-Value emitCat(Lowering& out, const Site& site) {
+Value emitCat(Lowering& out, const OpView& op) {
     Values parts;
-    for (size_t i = 0; site.has(i); ++i) parts.push_back(out.operand(site, i));
+    for (size_t i = 0; op.has(i); ++i) parts.push_back(out.operand(op, i));
     return out.add(tfl::kConcatenation, parts,
-                   {{"axis", axisInLayout(site.attrs().integer("dim"), site.type(0).rank(), site.channelsLast())}});
+                   {{"axis", axisInLayout(op.attrs().integer("dim"), op.type(0).rank(), op.channelsLast())}});
 }
 
-Value emitSlice(Lowering& out, const Site& site) {
-    const edge::SliceRange range = edge::sliceRange(site.attrs(), site.type(0));
-    Ints begin(site.type(0).rank());
+Value emitSlice(Lowering& out, const OpView& op) {
+    const edge::SliceRange range = edge::sliceRange(op.attrs(), op.type(0));
+    Ints begin(op.type(0).rank());
     begin[range.axis] = range.start;
-    return out.add(tfl::kSlice, {out.operand(site, 0)},
-                   {{"begin", inLayout(site, begin)}, {"size", inLayout(site, site.node.type().shape)}});
+    return out.add(tfl::kSlice, {out.operand(op, 0)},
+                   {{"begin", inLayout(op, begin)}, {"size", inLayout(op, op.node.type().shape)}});
 }
 
-Value emitPad(Lowering& out, const Site& site) {
-    const edge::Padding padding = edge::padAmounts(site.attrs(), site.type(0).rank());
-    const Ints before = inLayout(site, padding.before), after = inLayout(site, padding.after);
-    if (site.node.is(edge::kBorderPad))
-        return out.add(tfl::kMirrorPad, {out.operand(site, 0)}, {{"paddings", interleaved(before, after)}});
-    return padded(out, out.operand(site, 0), before, after,
-                  kernels::quantize(site.attrs().number("value"), *site.quant(0)));
+Value emitPad(Lowering& out, const OpView& op) {
+    const edge::Padding padding = edge::padAmounts(op.attrs(), op.type(0).rank());
+    const Ints before = inLayout(op, padding.before), after = inLayout(op, padding.after);
+    if (op.node.is(edge::kBorderPad))
+        return out.add(tfl::kMirrorPad, {out.operand(op, 0)}, {{"paddings", interleaved(before, after)}});
+    return padded(out, out.operand(op, 0), before, after, kernels::quantize(op.attrs().number("value"), *op.quant(0)));
 }
 
 } // namespace dg::neutron
