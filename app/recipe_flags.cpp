@@ -73,7 +73,7 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         const auto set = [](OptionValues& values, const char* flag, const std::vector<std::string>& settings) {
             for (const std::string& setting : settings) {
                 const size_t equals = setting.find('=');
-                if (equals == std::string::npos) rejectRecipe("{} takes KEY=VALUE, found '{}'", flag, setting);
+                if (equals == std::string::npos) rejectUsage("{} takes KEY=VALUE, found '{}'", flag, setting);
                 values[setting.substr(0, equals)] = setting.substr(equals + 1);
             }
         };
@@ -81,7 +81,7 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         set(recipe.images, "--image", m_images);
         for (const std::string& shape : m_shapes) {
             const size_t equals = shape.rfind('=');
-            if (equals == std::string::npos) rejectRecipe("--shape takes INPUT=1x3x32x32, found '{}'", shape);
+            if (equals == std::string::npos) rejectUsage("--shape takes INPUT=1x3x32x32, found '{}'", shape);
             recipe.shapes[shape.substr(0, equals)] = parseShape(shape.substr(equals + 1));
         }
         const auto extend = [](std::vector<std::string>& list, const std::vector<std::string>& more) {

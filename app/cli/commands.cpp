@@ -48,7 +48,7 @@ Tensors inputsFor(const Model& model, const Request& request) {
     if (!request.input.empty()) return valueOrThrow(readInputs(model, request.input, request.recipe.images));
     tell("warning", {model.exampleInputs.empty() ? "No --input, so noise is used."
                                                  : "No --input, so the model's example input is used."});
-    return standInInputs(model);
+    return defaultInputs(model);
 }
 
 ToolSettings toolSettings(const Compilation& compilation, const Request& request) {
@@ -60,7 +60,7 @@ ToolSettings toolSettings(const Compilation& compilation, const Request& request
         const size_t equals = setting.find('=');
         const auto& tool = compilation.flow.vendorTool;
         if (equals == std::string::npos)
-            rejectRecipe("--tool takes PROGRAM=PATH, such as {}=/opt/bin/{}", tool ? tool->program : "name", setting);
+            rejectUsage("--tool takes PROGRAM=PATH, such as {}=/opt/bin/{}", tool ? tool->program : "name", setting);
         settings.paths[setting.substr(0, equals)] = setting.substr(equals + 1);
     }
     return settings;
@@ -110,7 +110,7 @@ Diagram diagramFor(const Compilation& compilation, const Request& request) {
 
 const Node& nodeNamed(const Diagram& diagram, const std::string& name) {
     const Node* node = NodeKey::named(name, *diagram.graph).in(*diagram.graph);
-    if (!node) rejectRecipe("there is no node '{}' after the step {}; --find searches", name, diagram.step->name);
+    if (!node) rejectUsage("there is no node '{}' after the step {}; --find searches", name, diagram.step->name);
     return *node;
 }
 
@@ -134,11 +134,11 @@ std::optional<std::string> aboutOneStep(const Compilation& compilation, const Re
         std::optional<TensorValues> values;
         std::optional<WorkedElement> worked;
         const auto ran = attempt([&] {
-            const Tensors inputs = standInInputs(*compilation.model);
+            const Tensors inputs = defaultInputs(*compilation.model);
             values = valuesOf(diagram, node, inputs);
             worked = workElement(compilation, NodeKey::of(node).origin, inputs, request.element);
             if (request.element && !worked)
-                rejectRecipe("{} is not a quantized convolution or add on the NPU", node.name);
+                rejectUsage("{} is not a quantized convolution or add on the NPU", node.name);
             return true;
         });
         if (!ran && request.element) throw Error(ran.error());
@@ -295,7 +295,7 @@ int compare(const Request& request) {
 
 int draw(const Request& request) {
     const std::string extension = lowercase(Path(request.output).extension().string());
-    if (extension != ".svg" && extension != ".dot") rejectRecipe("--out must end in .svg or .dot");
+    if (extension != ".svg" && extension != ".dot") rejectUsage("--out must end in .svg or .dot");
     const auto picture = [&](const Diagram& diagram, layout::RowSolver& solver) {
         return extension == ".svg" ? diagramSvg(diagram, solver) : diagramDot(diagram);
     };

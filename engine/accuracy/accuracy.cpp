@@ -37,16 +37,17 @@ void measureOwnErrors(const Compilation& compilation, const Tensors& inputs, con
     const State& qdq = compilation.upTo(Phase::Quantize).state;
     std::map<OriginId, NodeId> holders;
     for (const Node& node : qdq.graph->nodes)
-        if (holdsLayer(node) && found.layers.contains(node.meaning.origin)) holders[node.meaning.origin] = node.id;
+        if (holdsLayer(node) && found.layers.contains(node.sourceTensor.origin))
+            holders[node.sourceTensor.origin] = node.id;
     const auto restore = [&](const Node& node, Tensors& results, int) {
-        const auto holder = holders.find(node.meaning.origin);
+        const auto holder = holders.find(node.sourceTensor.origin);
         if (holder == holders.end() || holder->second != node.id) return;
-        const Held held{results.front(), node.meaning};
+        const EncodedTensor held{results.front(), node.sourceTensor};
         const Tensor exact =
             referenceFor(compilation, inFloat.layers.at(holder->first), held).reshaped(node.type().shape);
         found.layers.at(holder->first).own = {exact, held.real()};
         results.front() =
-            node.meaning.quant ? kernels::quantize(exact, *node.meaning.quant) : exact.to(node.type().dtype);
+            node.sourceTensor.quant ? kernels::quantize(exact, *node.sourceTensor.quant) : exact.to(node.type().dtype);
     };
     run(*qdq.graph, inputs, restore, job);
 }
@@ -69,7 +70,7 @@ Measurement measure(const Compilation& compilation, const Sample& sample, const 
         if (!inFloat.layers.contains(origin) || !inQdq.layers.contains(origin)) continue;
         const Tensor expected = referenceFor(compilation, inFloat.layers.at(origin), held), actual = held.real();
         LayerAccuracy layer{compare(expected, inQdq.layers.at(origin).real(), actual),
-                            compilation.model->graph->origin(origin).name, origin, held.meaning.quant};
+                            compilation.model->graph->origin(origin).name, origin, held.sourceTensor.quant};
         layer.count = expected.count();
         layer.clipped = layer.quant ? clippedCount(expected, *layer.quant) : 0;
         layer.floatValues = histogramOf(expected);
@@ -149,8 +150,8 @@ void addWeightRanges(const Compilation& compilation, Accuracy& accuracy) {
 void addClipping(const Graph& model, Accuracy& accuracy) {
     std::vector<std::pair<double, Caution>> inputs, others;
     for (const LayerAccuracy& layer : accuracy.layers) {
-        const bool isInput =
-            std::ranges::any_of(model.inputs, [&](NodeId id) { return model.node(id).meaning.origin == layer.origin; });
+        const bool isInput = std::ranges::any_of(
+            model.inputs, [&](NodeId id) { return model.node(id).sourceTensor.origin == layer.origin; });
         if (const auto message =
                 layer.quant ? clippingMessage(layer.clippedShare(), *layer.quant, isInput) : std::nullopt)
             (isInput ? inputs : others)
@@ -198,7 +199,7 @@ const LayerAccuracy* Accuracy::layer(OriginId origin) const {
 }
 
 const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const Node& node) {
-    if (const LayerAccuracy* own = accuracy.layer(node.meaning.origin)) return own;
+    if (const LayerAccuracy* own = accuracy.layer(node.sourceTensor.origin)) return own;
     for (const OriginId origin : node.origins)
         if (const LayerAccuracy* merged = accuracy.layer(origin)) return merged;
     const auto readsIt = [&](const Node& later) { return later.input(0).node == node.id; };

@@ -16,7 +16,7 @@ std::set<OriginId> layersFeeding(const Graph& model, NodeId last) {
     std::set<OriginId> origins;
     for (NodeId id = last; id >= 0; --id) {
         if (!feeds[id]) continue;
-        origins.insert(model.node(id).meaning.origin);
+        origins.insert(model.node(id).sourceTensor.origin);
         for (const Value operand : model.node(id).inputs)
             if (operand) feeds[operand.node] = true;
     }
@@ -76,7 +76,7 @@ Culprit firstBadLayer(const Compilation& compilation, Value output, const std::o
     const auto sqnrOf = [](const auto& entry) { return entry.second.sums.sqnrDb(); };
     const auto centredOf = [](const auto& entry) { return entry.second.centredDb(); };
     if (errors.empty()) {
-        const OriginId last = model.producer(output).meaning.origin;
+        const OriginId last = model.producer(output).sourceTensor.origin;
         return last < 0 ? Culprit() : Culprit{last, fmt::format("It comes from {}.", nameOf(model, last))};
     }
     const auto firstBadBy = [&](const auto& measure) {

@@ -122,7 +122,7 @@ Answer checkOn(const Compilation& compilation, const Path& samples, std::optiona
     const auto outputsOf = [&](const State& step, CarriedState& state, const Sample& sample) {
         const auto carry = [&](const Node& node, Tensors& results, int) { state.watch(node, results); };
         Tensors outputs;
-        for (const Held& output :
+        for (const EncodedTensor& output :
              Trace(step, sample.inputs, Trace::Keeps::Outputs, job, isStateful ? carry : Watcher()).outputs)
             outputs.push_back(output.real());
         return outputs;
@@ -193,7 +193,7 @@ Answer RightnessCheck::nanAnswer(const Job& job) const {
     Answer answer = blaming(model, fmt::format("output_{} holds NaN.", index),
                             firstNan(m_compilation, model.outputs[index], inputs, job));
     // Noise may lie outside what the model is defined for.
-    if (m_floatGivesNan && m_compilation.model->exampleInputs.empty() && inputs == standInInputs(*m_compilation.model))
+    if (m_floatGivesNan && m_compilation.model->exampleInputs.empty() && inputs == defaultInputs(*m_compilation.model))
         answer = {Unknown, "The float model gives NaN for noise. Give it samples."};
     return answer;
 }

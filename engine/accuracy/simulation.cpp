@@ -37,9 +37,9 @@ Result<Simulation> simulate(const Compilation& compilation, const Tensors& input
                      sqnr(referenceFor(compilation, expected.layers.at(origin), held), held.real())});
         for (size_t i = 0; i < inputs.size(); ++i) {
             const Node& input = model.node(model.inputs[i]);
-            const auto held = found.layers.find(input.meaning.origin);
-            if (held == found.layers.end() || !held->second.meaning.quant) continue;
-            const Quant& quant = *held->second.meaning.quant;
+            const auto held = found.layers.find(input.sourceTensor.origin);
+            if (held == found.layers.end() || !held->second.sourceTensor.quant) continue;
+            const Quant& quant = *held->second.sourceTensor.quant;
             const double share =
                 static_cast<double>(clippedCount(inputs[i], quant)) / static_cast<double>(inputs[i].count());
             if (const auto message = clippingMessage(share, quant, true))

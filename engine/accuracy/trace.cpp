@@ -14,27 +14,27 @@ QuantPtr quantAt(const std::vector<QuantPtr>& boundary, size_t index) {
 
 } // namespace
 
-Tensor Held::real() const {
-    const Tensor values = meaning.quant ? kernels::dequantize(stored, *meaning.quant) : stored;
-    return meaning.channelsLast ? kernels::permute(values, kernels::kToChannelsFirst) : values;
+Tensor EncodedTensor::real() const {
+    const Tensor values = sourceTensor.quant ? kernels::dequantize(stored, *sourceTensor.quant) : stored;
+    return sourceTensor.channelsLast ? kernels::permute(values, kernels::kToChannelsFirst) : values;
 }
 
-Tensor referenceFor(const Compilation& compilation, const Held& inFloat, const Held& inProgram) {
+Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram) {
     const Step* calibrated = compilation.step("calibrate");
     const auto isThisLayer = [&](Value value) {
-        return calibrated->state.graph->producer(value).meaning.origin == inFloat.meaning.origin;
+        return calibrated->state.graph->producer(value).sourceTensor.origin == inFloat.sourceTensor.origin;
     };
-    if (!calibrated || !inProgram.meaning.quant ||
+    if (!calibrated || !inProgram.sourceTensor.quant ||
         std::ranges::none_of(calibrated->state.statistics->masked, isThisLayer))
         return inFloat.stored;
-    const float lowest = rangeOf(*inProgram.meaning.quant).min;
+    const float lowest = rangeOf(*inProgram.sourceTensor.quant).min;
     return kernels::map<float>(inFloat.stored, inFloat.stored.type(),
                                [=](float value) { return std::max(value, lowest); });
 }
 
 bool holdsLayer(const Node& node) {
-    return node.meaning && !node.is(kConstant) && !node.outputs.empty() &&
-           (node.meaning.quant || isFloat(node.type().dtype));
+    return node.sourceTensor && !node.is(kConstant) && !node.outputs.empty() &&
+           (node.sourceTensor.quant || isFloat(node.type().dtype));
 }
 
 Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& job, const Watcher& watcher) {
@@ -43,7 +43,8 @@ Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& 
         if (const QuantPtr quant = quantAt(state.boundary.inputs, i)) given[i] = kernels::quantize(given[i], *quant);
     const auto keep = [&](const Node& node, Tensors& results, int partition) {
         if (watcher) watcher(node, results, partition);
-        if (keeps == Keeps::Layers && holdsLayer(node)) layers[node.meaning.origin] = {results.front(), node.meaning};
+        if (keeps == Keeps::Layers && holdsLayer(node))
+            layers[node.sourceTensor.origin] = {results.front(), node.sourceTensor};
     };
     for (const Tensor& output : run(*state.graph, given, keep, job))
         outputs.push_back({output, {.quant = quantAt(state.boundary.outputs, outputs.size())}});

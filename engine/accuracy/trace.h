@@ -6,9 +6,9 @@
 namespace dg {
 
 /// A node's result, as a step's graph holds it.
-struct Held {
+struct EncodedTensor {
     Tensor stored;
-    Meaning meaning;
+    SourceTensor sourceTensor;
 
     /// The values that it stands for, in the form that the imported graph had them.
     Tensor real() const;
@@ -21,14 +21,14 @@ struct Trace {
     /// `inputs` are those of the float model, even when the graph takes codes.
     Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& job, const Watcher& watcher = nullptr);
 
-    std::vector<Held> outputs;
+    std::vector<EncodedTensor> outputs;
     /// By the imported node. A layer that was fused into a later one has no result of its own.
-    std::map<OriginId, Held> layers;
+    std::map<OriginId, EncodedTensor> layers;
 };
 
 /// What the program's layer should hold: the float model's values, with masked entries at the lowest code, where they
 /// saturate by design.
-Tensor referenceFor(const Compilation& compilation, const Held& inFloat, const Held& inProgram);
+Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram);
 
 /// Whether the node's first result stands for an imported node's float result.
 bool holdsLayer(const Node& node);

@@ -11,7 +11,7 @@ namespace {
 using enum ProcessResult::Ending;
 
 /// The end of what it printed, which is where tools say what went wrong.
-std::string lastWords(const ProcessResult& result) {
+std::string endOfOutput(const ProcessResult& result) {
     constexpr size_t kLines = 8, kLength = 1500;
     const auto lines = split(result.output + "\n" + result.errors, '\n');
     const std::string text = join(std::span(lines).last(std::min(lines.size(), kLines)), " | ");
@@ -38,21 +38,22 @@ VendorRun::Partition runOn(const Artifact& artifact, const VendorTool& tool, con
         reject("{} did not finish {} within {:g} s", tool.name, artifact.fileName,
                std::chrono::duration<double>(settings.deadline).count());
     if (result.ending != Succeeded || !std::filesystem::exists(folder.path() / name))
-        reject("{} failed on {}: {}", tool.name, artifact.fileName, lastWords(result));
-    return {{name, readFile(folder.path() / name)}, tool.figures ? tool.figures(folder.path()) : std::vector<Figure>()};
+        reject("{} failed on {}: {}", tool.name, artifact.fileName, endOfOutput(result));
+    return {{name, readFile(folder.path() / name)},
+            tool.figures ? tool.figures(folder.path()) : std::vector<VendorFigure>()};
 }
 
 } // namespace
 
 std::string VendorRun::Partition::figuresText() const {
     return figures.empty() ? fmt::format("{}, {}", output.fileName, byteSize(std::ssize(output.bytes)))
-                           : join(figures, ", ", [](const Figure& figure) { return figure.text; });
+                           : join(figures, ", ", [](const VendorFigure& figure) { return figure.text; });
 }
 
 std::optional<int64_t> VendorRun::scratchBytes() const {
     std::optional<int64_t> most = convertedScratchBytes;
     for (const Partition& partition : partitions)
-        for (const Figure& figure : partition.figures)
+        for (const VendorFigure& figure : partition.figures)
             if (figure.key == "scratch_bytes") most = std::max(most.value_or(0), static_cast<int64_t>(figure.value));
     return most;
 }

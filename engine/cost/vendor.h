@@ -19,7 +19,7 @@ struct ToolSettings {
 struct VendorRun {
     struct Partition {
         Artifact output;
-        std::vector<Figure> figures;
+        std::vector<VendorFigure> figures;
 
         std::string figuresText() const;
     };

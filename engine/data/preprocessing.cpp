@@ -19,7 +19,7 @@ std::string withoutBrackets(std::string text) {
 
 Ints sizeIn(const std::string& key, const std::string& text) {
     const auto size = attempt([&] { return parseShape(withoutBrackets(text)); });
-    if (!size || size->size() > 2) rejectRecipe("'{}' is '{}', but must be a size, such as 224 or 240x320", key, text);
+    if (!size || size->size() > 2) rejectUsage("'{}' is '{}', but must be a size, such as 224 or 240x320", key, text);
     return *size;
 }
 
@@ -30,8 +30,8 @@ Floats numbersIn(const std::string& key, const std::string& text) {
     for (const std::string& word : split(spaced, ' ')) numbers.push_back(parseNumber(word).value_or(NAN));
     const auto unusable = [&](double number) { return std::isnan(number) || (key == "std" && number <= 0); };
     if ((numbers.size() != 1 && numbers.size() != 3) || std::ranges::any_of(numbers, unusable))
-        rejectRecipe("'{}' is '{}', but must be one {}number or three, such as 0.5, 0.25, 0.5", key, text,
-                     key == "std" ? "positive " : "");
+        rejectUsage("'{}' is '{}', but must be one {}number or three, such as 0.5, 0.25, 0.5", key, text,
+                    key == "std" ? "positive " : "");
     return numbers;
 }
 
@@ -114,10 +114,10 @@ Preprocessing::Preprocessing(const ImageSettings& settings) {
             (key == "mean" ? m_mean : m_std) = numbersIn(key, text);
         } else if (key == "channels") {
             m_bgr = lowercase(text) == "bgr";
-            if (!m_bgr && lowercase(text) != "rgb") rejectRecipe("'channels' is '{}'; choose from rgb, bgr", text);
+            if (!m_bgr && lowercase(text) != "rgb") rejectUsage("'channels' is '{}'; choose from rgb, bgr", text);
         } else {
-            rejectRecipe("'{}' is not an image setting; those are {}", key,
-                         join(kImageSettings, ", ", [](const ImageSettingDef& def) { return def.key; }));
+            rejectUsage("'{}' is not an image setting; those are {}", key,
+                        join(kImageSettings, ", ", [](const ImageSettingDef& def) { return def.key; }));
         }
     }
 }
@@ -133,10 +133,10 @@ Image Preprocessing::fitted(Image image, int64_t height, int64_t width) const {
 Tensor Preprocessing::apply(Image image, const Type& input) const {
     const auto [channels, height, width, channelsLast] = imageShapeOf(input);
     if (channels < std::ssize(m_mean) || channels < std::ssize(m_std))
-        rejectRecipe("the mean or the std has 3 values, but the model takes grey images");
+        rejectUsage("the mean or the std has 3 values, but the model takes grey images");
     const bool takesBytes = input.dtype == DType::U8;
     if (takesBytes && (m_mean != Floats{0} || m_std != Floats{1}))
-        rejectRecipe("the model takes bytes, so its images can have no mean or std");
+        rejectUsage("the model takes bytes, so its images can have no mean or std");
     if (channels == 1)
         for (uint8_t* rgb = image.bytes.data(); rgb != std::to_address(image.bytes.end()); rgb += Image::kChannels)
             std::fill_n(rgb, Image::kChannels, grey(rgb));

@@ -47,7 +47,7 @@ SampleStream::SampleStream(const Model& model, const DataSet& data)
     : m_graph(model.graph), m_signature(model.signature), m_root(data.path), m_wantsLabels(data.labels.has_value()),
       m_listing(data.path, data.labels), m_preprocessing(data.images) {
     if (data.path.empty()) {
-        m_standIn = standInInputs(model);
+        m_standIn = defaultInputs(model);
         m_listing.files.clear();
         m_listing.labelArray.clear();
     }
@@ -192,7 +192,7 @@ InputShapes shapesIn(const Model& model, const Path& path) {
     return shapes;
 }
 
-Tensors standInInputs(const Model& model) {
+Tensors defaultInputs(const Model& model) {
     if (!model.exampleInputs.empty()) return model.exampleInputs;
     Tensors inputs;
     for (const NodeId input : model.graph->inputs) {

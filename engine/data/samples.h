@@ -75,6 +75,6 @@ Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSett
 InputShapes shapesIn(const Model& model, const Path& path);
 
 /// The model's example input, or else seeded noise.
-Tensors standInInputs(const Model& model);
+Tensors defaultInputs(const Model& model);
 
 } // namespace dg

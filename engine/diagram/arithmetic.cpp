@@ -63,7 +63,7 @@ public:
         const Ints codes = results.at(m_ops.last->id).ints();
         const int64_t count = m_result.count = std::ssize(codes);
         if (element && (*element < 0 || *element >= count))
-            rejectRecipe("there is no element {}: the result has {}, from 0 on", *element, count);
+            rejectUsage("there is no element {}: the result has {}, from 0 on", *element, count);
         const auto usual = std::find_if(codes.begin() + count / 2, codes.end(), [&](int64_t code) {
             return code > lowestOf(m_type.dtype) && code < highestOf(m_type.dtype);
         });
@@ -188,7 +188,7 @@ private:
             std::clamp(steps + zeroPoint, lowestOf(m_type.dtype), highestOf(m_type.dtype));
         note("zero point", "{} + {} = {}{}", steps, zeroPoint, steps + zeroPoint,
              code == steps + zeroPoint ? "" : fmt::format(", which saturates to {}", code));
-        if (const QuantPtr& quant = m_type.quant ? m_type.quant : m_ops.last->meaning.quant)
+        if (const QuantPtr& quant = m_type.quant ? m_type.quant : m_ops.last->sourceTensor.quant)
             note("stands for", "{} × {:.4g} = {:.4g}", difference(code, zeroPoint), quant->scale(),
                  quant->scale() * static_cast<double>(code - zeroPoint));
         note("simulated", "{}", m_result.simulated);

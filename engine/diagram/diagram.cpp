@@ -136,7 +136,7 @@ private:
     QuantPtr quantOf(const Node& node) const {
         if (isQdq(node)) return node.attrs.quant();
         if (m_state.annotations) return m_state.annotations->resultQuant(node.output());
-        return node.type().quant ? node.type().quant : node.meaning.quant;
+        return node.type().quant ? node.type().quant : node.sourceTensor.quant;
     }
 
     std::string detailOf(const Node& node, QuantPtr quant) const {
@@ -214,7 +214,7 @@ Diagram diagramOf(const StepPtr& step, const Folding& folding, const StepPtr& be
 Diagram diagramAt(const Compilation& compilation, std::string_view name, const Folding& folding) {
     const auto& steps = compilation.steps;
     const auto step = std::ranges::find_if(steps, [&](const StepPtr& each) { return each->name == name; });
-    if (step == steps.end()) rejectRecipe("there is no step '{}'; --steps lists them", name);
+    if (step == steps.end()) rejectUsage("there is no step '{}'; --steps lists them", name);
     return diagramOf(*step, folding, step == steps.begin() ? nullptr : step[-1]);
 }
 
@@ -231,7 +231,7 @@ const Node* NodeKey::in(const Graph& graph) const {
         if (node.name == name) return &node;
         if (std::ranges::count(node.origins, origin) == 0) continue;
         const int score = 1 + (node.is(kConstant) ? 0 : 1) + (isCompute(node) ? 2 : 0) +
-                          (kindOf(node) == Kind::Weighted ? 4 : 0) + (node.meaning ? 1 : 0);
+                          (kindOf(node) == Kind::Weighted ? 4 : 0) + (node.sourceTensor ? 1 : 0);
         if (score > bestScore) std::tie(best, bestScore) = std::pair(&node, score);
     }
     return best;

@@ -56,7 +56,7 @@ DetailSection resultsOf(const Diagram& diagram, const Node& node) {
         QuantPtr quant = node.op->has(Quantizes) ? node.attrs.quant() : node.outputs[result.index].quant;
         if (user && user->op->has(Quantizes) && isCompute(node)) quant = user->attrs.quant();
         if (state.annotations) quant = state.annotations->resultQuant(result);
-        if (!quant && result.index == 0) quant = node.meaning.quant;
+        if (!quant && result.index == 0) quant = node.sourceTensor.quant;
         section.rows.emplace_back(result.index == 0 ? "result" : fmt::format("result {}", result.index),
                                   describe(node.outputs[result.index], quant));
 
@@ -69,7 +69,7 @@ DetailSection resultsOf(const Diagram& diagram, const Node& node) {
     return section;
 }
 
-DetailSection scaleSection(const std::optional<ScaleStory>& story) {
+DetailSection scaleSection(const std::optional<ScaleProvenance>& provenance) {
     constexpr size_t kMostNames = 12;
     const auto names = [&](const std::vector<const Node*>& nodes) {
         const std::string some = join(std::span(nodes).first(std::min(nodes.size(), kMostNames)), ", ",
@@ -77,10 +77,10 @@ DetailSection scaleSection(const std::optional<ScaleStory>& story) {
         return nodes.size() > kMostNames ? fmt::format("{} and {} more", some, nodes.size() - kMostNames) : some;
     };
     DetailSection section{"Scale"};
-    if (!story) return section;
-    section.rows.emplace_back("it is", story->decidedBy);
-    if (story->members.size() > 1) section.rows.emplace_back("shared by", names(story->members));
-    if (!story->sharedThrough.empty()) section.rows.emplace_back("because of", names(story->sharedThrough));
+    if (!provenance) return section;
+    section.rows.emplace_back("it is", provenance->decidedBy);
+    if (provenance->members.size() > 1) section.rows.emplace_back("shared by", names(provenance->members));
+    if (!provenance->sharedThrough.empty()) section.rows.emplace_back("because of", names(provenance->sharedThrough));
     return section;
 }
 
@@ -97,7 +97,8 @@ DetailSection attributesOf(const Node& node) {
 
 } // namespace
 
-std::vector<DetailSection> detailsOf(const Diagram& diagram, const Node& node, const std::optional<ScaleStory>& scale) {
+std::vector<DetailSection> detailsOf(const Diagram& diagram, const Node& node,
+                                     const std::optional<ScaleProvenance>& scale) {
     std::vector sections{originsOf(*diagram.graph, node), scaleSection(scale), operandsOf(*diagram.graph, node),
                          resultsOf(diagram, node), attributesOf(node)};
     std::erase_if(sections, [](const DetailSection& section) { return section.rows.empty(); });

@@ -11,7 +11,8 @@ struct DetailSection {
 };
 
 /// A node's scale, origins, operands, results and attributes, as plain text.
-std::vector<DetailSection> detailsOf(const Diagram& diagram, const Node& node, const std::optional<ScaleStory>& scale);
+std::vector<DetailSection> detailsOf(const Diagram& diagram, const Node& node,
+                                     const std::optional<ScaleProvenance>& scale);
 
 /// The op that the partitioner judged in place of this node of any step; null if there is none, as for an input.
 const Node* judgedOp(const Compilation& compilation, const Diagram& diagram, const Node& node);

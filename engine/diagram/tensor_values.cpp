@@ -49,8 +49,8 @@ std::string TensorValues::bars() const {
 TensorValues valuesOf(const Diagram& diagram, const Node& node, const Tensors& inputs, const Job& job) {
     const Tensor stored = resultOf(diagram, node, inputs, job);
     if (!stored) reject("{} has no result at this step", node.name);
-    const QuantPtr quant =
-        node.op->has(Quantizes) ? node.attrs.quant() : (node.type().quant ? node.type().quant : node.meaning.quant);
+    const QuantPtr quant = node.op->has(Quantizes) ? node.attrs.quant()
+                                                   : (node.type().quant ? node.type().quant : node.sourceTensor.quant);
     const auto firstOf = [](const Floats& values) {
         return join(std::span(values).first(std::min(values.size(), kValuesShown)), " ",
                     [](double x) { return fmt::format("{:.5g}", x); }) +

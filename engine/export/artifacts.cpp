@@ -45,7 +45,7 @@ void requireNormalization(const Compilation& compilation) {
     if (std::ranges::none_of(SampleFiles(compilation.calibration).files, isImage)) return;
     const auto [lowest, highest] = std::ranges::minmax(examples.front().doubles());
     if (lowest < 0 || highest > 1)
-        rejectRecipe(
+        rejectUsage(
             "the images are read as values from 0 to 1, but the model's example input runs from {:.3g} to {:.3g}. Give "
             "the training's --image mean=… and std=…, or --image std=1 if it had none",
             lowest, highest);
@@ -117,9 +117,9 @@ Result<Export> exportArtifacts(const Compilation& compilation, const Path& folde
     return attempt([&] {
         compilation.requireRealRanges();
         if (lacksSamples(compilation))
-            rejectRecipe("a quantized export needs samples to choose its scales from. Give --calibration PATH, or "
-                         "--calibration example to make do with {}",
-                         compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
+            rejectUsage("a quantized export needs samples to choose its scales from. Give --calibration PATH, or "
+                        "--calibration example to make do with {}",
+                        compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
         requireNormalization(compilation);
         const Answer right = checkRightness(compilation, settings.minSqnrDb, job);
         const bool passes = settings.minSqnrDb ? right.isYes() : !right.isNo();

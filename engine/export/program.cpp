@@ -12,7 +12,7 @@ Program missing(const std::string& why) { return {{}, fmt::format("There is no {
 Program assembleProgram(const Compilation& compilation, const VendorRun& vendor, const Path& converted) {
     const Delegation& delegation = compilation.flow.delegation;
     if (!converted.empty() && delegation.convertedSuffix.empty())
-        rejectRecipe("the target {} takes no converted files", compilation.target.name);
+        rejectUsage("the target {} takes no converted files", compilation.target.name);
     auto plan = attempt([&] { return deploymentOf(compilation); });
     if (!plan) return missing(fmt::format("{}.", plan.error().what()));
     if (!plan->obstacles.empty())

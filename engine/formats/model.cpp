@@ -17,7 +17,7 @@ constexpr std::string_view kCure =
 std::optional<Model> readArtifact(std::string_view identifier, const Path& path, const std::string& method) {
     if (identifier == "ET12") return pte::read(readFile(path), method);
     if (!method.empty() && (identifier == "TFL3" || identifier == "TOSA"))
-        rejectRecipe("only a .pte or a .pt2 has methods");
+        rejectUsage("only a .pte or a .pt2 has methods");
     if (identifier == "TFL3") return Model{.format = "TFLite", .graph = share(readTflite(readFile(path)))};
     if (identifier == "TOSA") return Model{.format = "TOSA", .graph = share(readTosa(readFile(path)))};
     return std::nullopt;
@@ -65,8 +65,8 @@ Model read(const Path& path, const std::string& method) {
 ModelPtr resized(const ModelPtr& model, const InputShapes& shapes) {
     if (shapes.empty()) return model;
     if (model->dynamicInputs.empty())
-        rejectRecipe("the model's shapes are fixed. Export it with dynamic_shapes, or with an example of the size that "
-                     "you want");
+        rejectUsage("the model's shapes are fixed. Export it with dynamic_shapes, or with an example of the size that "
+                    "you want");
     Model other = model->reread(shapes);
     other.path = model->path;
     return std::make_shared<const Model>(std::move(other));
@@ -76,7 +76,7 @@ Shape parseShape(std::string_view text) {
     const std::string given(text);
     if (!std::regex_match(given.substr(0, 256), std::regex(R"(\s*[1-9]\d{0,8}(\s*(x|X|×|,)\s*[1-9]\d{0,8})*\s*)")) ||
         given.size() > 256)
-        rejectRecipe("'{}' is not a shape, such as 1x3x224x224", given);
+        rejectUsage("'{}' is not a shape, such as 1x3x224x224", given);
     Shape shape;
     const std::regex digits(R"(\d+)");
     for (auto size = std::sregex_iterator(given.begin(), given.end(), digits); size != std::sregex_iterator(); ++size)

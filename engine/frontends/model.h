@@ -17,7 +17,7 @@ struct DelegateFacts {
     std::string backend;
     int64_t bytes = 0;
     /// What its payload's header says, and its compile specs.
-    Facts header, specs;
+    KeyValues header, specs;
 };
 
 /// A file that has been opened.

@@ -30,7 +30,7 @@ struct Origin {
 using Origins = std::vector<Origin>;
 
 /// Which imported node's result a node holds, and how it is encoded: what lets steps be compared layer by layer.
-struct Meaning {
+struct SourceTensor {
     OriginId origin = -1;
     QuantPtr quant;
     bool channelsLast = false;
@@ -48,7 +48,7 @@ struct Node {
     Types outputs;
     /// The first is the one that the node is named after.
     std::vector<OriginId> origins;
-    Meaning meaning;
+    SourceTensor sourceTensor;
 
     bool is(const OpDef& other) const { return op == &other; }
     Value input(size_t index) const { return index < inputs.size() ? inputs[index] : Value{}; }

@@ -75,7 +75,7 @@ Values Rewriter::repeat(const Node& node, Values inputs) {
     const Values results = addAll(*node.op, std::move(inputs), node.attrs);
     Node& added = edit(results.front());
     added.origins = node.origins;
-    added.meaning = node.meaning;
+    added.sourceTensor = node.sourceTensor;
     const auto earlier = m_copies.find(node.id);
     m_copies[added.id] = earlier == m_copies.end() ? node.id : earlier->second;
     return results;
@@ -95,8 +95,8 @@ void Rewriter::replace(const Values& results) {
         useCountsOf(results[i].node)[results[i].index] += laterUses;
         useCountsOf(old.id)[i] -= laterUses;
     }
-    if (const Value first = results.front(); first.node >= m_firstNew && first.index == 0 && old.meaning)
-        edit(first).meaning = old.meaning;
+    if (const Value first = results.front(); first.node >= m_firstNew && first.index == 0 && old.sourceTensor)
+        edit(first).sourceTensor = old.sourceTensor;
 
     m_replacements[old.id] = results;
     if (!kept) release(old.id);

@@ -30,7 +30,7 @@ public:
     /// Later users of the visited node get these values. Results that nothing uses may be left out.
     void replace(const Values& results);
     void replace(Value result) { replace(Values{result}); }
-    /// A copy of `node` on other operands, with its name, origins and meaning.
+    /// A copy of `node` on other operands, with its name, origins and source tensor.
     Values repeat(const Node& node, Values inputs);
 
     template <class... Args> void decline(fmt::format_string<Args...> format, Args&&... args) {

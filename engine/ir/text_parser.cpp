@@ -41,7 +41,7 @@ public:
             expect('=');
             Node& node = definition(builder, names);
             node.name = name;
-            node.meaning.origin = origin;
+            node.sourceTensor.origin = origin;
             origins->push_back({.name = name, .op = std::string(node.opName())});
             if (!names.emplace(name, node.id).second) reject("%{} is defined twice", name);
         }

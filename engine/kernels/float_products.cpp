@@ -55,7 +55,8 @@ void multiply(const float* left, const float* start, int64_t groups, int64_t row
     const int64_t depth = std::ssize(right.offsets), batch = std::ssize(result) / (rows * right.columns);
     const int64_t panel = tiles::floatPanel(), panels = divideUp(right.columns, panel),
                   blocks = divideUp(right.columns, kBlockColumns);
-    const int64_t bands = batch * blocks >= 4 * threadsAtHand() ? 1 : std::min<int64_t>(threadsAtHand(), rows / 32 + 1);
+    const int64_t bands =
+        batch * blocks >= 4 * availableThreads() ? 1 : std::min<int64_t>(availableThreads(), rows / 32 + 1);
     const int64_t bandRows = roundUp(divideUp(rows, bands), 8),
                   blockDepth = divideUp(depth, divideUp(depth, kBlockDepth));
     parallelRanges(batch * blocks * bands, bandRows * depth * kBlockColumns / 16, [&](int64_t begin, int64_t end) {

@@ -142,7 +142,7 @@ Tensor convolveAs(const Codes& input, const Codes& weight, const Tensor& bias, c
     const int64_t depth = packed[0].shape()[1], columns = std::ssize(starts);
     // Enough rows to make a pass over the weights pay, in as many equal tiles for each thread.
     const int64_t groups = divideUp(pixels, kCodeRows);
-    const int64_t tileCount = std::min(roundUp(divideUp(groups, 8), threadsAtHand()), groups);
+    const int64_t tileCount = std::min(roundUp(divideUp(groups, 8), availableThreads()), groups);
     const int64_t tileRows = divideUp(groups, tileCount) * kCodeRows;
     Sink sink(result);
     parallelRanges(tileCount, tileRows * columns * (depth + 32) / 32, [&](int64_t begin, int64_t end) {

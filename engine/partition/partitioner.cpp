@@ -163,7 +163,7 @@ bool Partitioning::accepted(const Node& node) const {
     return (isCompute(node) || isQdq(node)) && refusals[node.id].empty();
 }
 
-Partitioning judge(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pins& pins) {
+Partitioning checkOps(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pins& pins) {
     Partitioning result{.analyzed = std::move(analyzed)};
     Pins idle = pins;
     const Graph& graph = result.graph();

@@ -29,7 +29,7 @@ struct Partitioning {
 };
 
 /// Checks each op against the pins, the target's IR and its hardware.
-Partitioning judge(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pins& pins = {});
+Partitioning checkOps(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pins& pins = {});
 
 /// Groups the accepted ops into as few partitions as can be, then refuses those that their partition does not suit.
 Partitioning partition(Partitioning verdicts, const RuleBook& rules, const Pins& pins = {});

@@ -36,7 +36,7 @@ std::pair<GraphPtr, Boundary> useIntegerBoundary(const GraphPtr& source, PassLog
         note(input, quant, "this input is also used in float");
         if (!quant) continue;
         input.outputs[0].dtype = quant->dtype;
-        input.meaning.quant = quant;
+        input.sourceTensor.quant = quant;
         for (const NodeId user : uses.of(input.output())) bypass[user] = id;
     }
     for (Value& output : graph.outputs) {

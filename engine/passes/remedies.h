@@ -23,6 +23,6 @@ Pass upsampleByCopies(std::function<bool(int64_t height, int64_t width)> takesFa
 /// The largest divisor of `value` that is at most `limit`.
 int64_t largestDivisor(int64_t value, int64_t limit);
 /// Keeps every `steps`-th row and column of an image, down to `shape`.
-Value thinned(Builder& builder, Value image, const Ints& steps, const Shape& shape);
+Value subsampled(Builder& builder, Value image, const Ints& steps, const Shape& shape);
 
 } // namespace dg::passes

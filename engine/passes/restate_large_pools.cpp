@@ -42,7 +42,7 @@ void restate(Rewriter& rw, const Node& pool, const PoolLimits& limits) {
         stride[axis] = largestDivisor(window.stride[axis], limits.stride);
         steps[axis] = window.stride[axis] / stride[axis];
     }
-    rw.replace(thinned(rw, pooled(rw, pool, pool.input(0), window.kernel, stride), steps, pool.type().shape));
+    rw.replace(subsampled(rw, pooled(rw, pool, pool.input(0), window.kernel, stride), steps, pool.type().shape));
 }
 
 } // namespace

@@ -24,7 +24,7 @@ void restate(Rewriter& rw, const Node& conv, int64_t limit) {
     }
     const Value result =
         rw.add(edge::kConvolution, inputs, conv.attrs.with("padding", Ints{0, 0}).with("stride", stride));
-    rw.replace(thinned(rw, result, steps, conv.type().shape));
+    rw.replace(subsampled(rw, result, steps, conv.type().shape));
 }
 
 } // namespace
@@ -35,7 +35,7 @@ int64_t largestDivisor(int64_t value, int64_t limit) {
     return divisor;
 }
 
-Value thinned(Builder& builder, Value image, const Ints& steps, const Shape& shape) {
+Value subsampled(Builder& builder, Value image, const Ints& steps, const Shape& shape) {
     for (const int64_t axis : {2, 3})
         if (builder.shape(image)[axis] != shape[axis])
             image = builder.add(

@@ -29,7 +29,7 @@ void checkRecipe(const Recipe& recipe, const std::vector<Stage>& stages) {
     const auto optional = optionalNames(stages);
     for (const std::string& name : recipe.skippedPasses)
         if (std::ranges::count(optional, name) == 0)
-            rejectRecipe("'{}' is not a pass that can be skipped; those are {}", name, join(optional, ", "));
+            rejectUsage("'{}' is not a pass that can be skipped; those are {}", name, join(optional, ", "));
 }
 
 bool offers(const Flow& flow, const std::string& name) {
@@ -40,10 +40,10 @@ bool offers(const Flow& flow, const std::string& name) {
 void addRemedies(Flow& flow, const Recipe& recipe) {
     for (const std::string& name : recipe.remedies)
         if (!offers(flow, name))
-            rejectRecipe("there is no remedy '{}' for this target; it has {}", name,
-                         flow.remedies.empty() ? "none" : join(flow.remedies, ", ", [](const Remedy& remedy) {
-                             return remedy.pass.name;
-                         }));
+            rejectUsage("there is no remedy '{}' for this target; it has {}", name,
+                        flow.remedies.empty() ? "none" : join(flow.remedies, ", ", [](const Remedy& remedy) {
+                            return remedy.pass.name;
+                        }));
     for (const Remedy& remedy : flow.remedies) {
         if (!recipe.chooses(remedy.pass.name)) continue;
         flow.prepare.push_back(required(remedy.pass));

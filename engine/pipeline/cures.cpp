@@ -22,7 +22,7 @@ const char* obstacleAt(const Node& node, const Cure& cure, const Annotations& an
 CureEntry::CureEntry(const std::string& text) {
     const size_t equals = text.rfind('=');
     if (equals == std::string::npos || equals == 0)
-        rejectRecipe("a cure is written NODE=CURE, as in conv2d=int16; found '{}'", text);
+        rejectUsage("a cure is written NODE=CURE, as in conv2d=int16; found '{}'", text);
     pin = text.substr(0, equals);
     name = text.substr(equals + 1);
     cure = Cure::named(name);

@@ -142,7 +142,8 @@ void addPartitioning(Stages& stages, const Compilation& compilation) {
         "Checks each op against your pins, against what the target's IR can state, and against the hardware's limits. "
         "An op keeps every rule that it broke.",
         [&, pins](Step& step, const Job&) {
-            const Partitioning& verdicts = *(step.state.partitioning = shared(judge(step.state.analyzed, rules, pins)));
+            const Partitioning& verdicts =
+                *(step.state.partitioning = shared(checkOps(step.state.analyzed, rules, pins)));
             const auto refused = [&](const Node& node) { return isCompute(node) && !verdicts.accepted(node); };
             step.outcome = fmt::format("{} refused", std::ranges::count_if(verdicts.graph().nodes, refused));
         },
@@ -170,7 +171,7 @@ Graph withProvenanceOf(const Graph& written, Graph read) {
     for (Node& node : read.nodes) {
         const auto found = byName.find(node.name);
         node.origins = found == byName.end() ? std::vector<OriginId>() : found->second->origins;
-        if (found != byName.end()) node.meaning = found->second->meaning;
+        if (found != byName.end()) node.sourceTensor = found->second->sourceTensor;
     }
     return read;
 }

@@ -15,12 +15,12 @@ std::optional<Observer> Observer::named(std::string_view text) {
     if (text == "percentile") return Observer{Kind::Percentile};
     if (text.starts_with("percentile:")) {
         if (words.size() != 2 || !(number(1) > 50 && number(1) <= 100))
-            rejectRecipe("'{}' needs a number above 50 and up to 100, as in percentile:99.9", text);
+            rejectUsage("'{}' needs a number above 50 and up to 100, as in percentile:99.9", text);
         return Observer{Kind::Percentile, number(1)};
     }
     if (!text.starts_with("range")) return std::nullopt;
     if (words.size() != 3 || !(-FLT_MAX <= number(1) && number(1) < number(2) && number(2) <= FLT_MAX))
-        rejectRecipe("'{}' needs a lowest and a highest value, as in range:-1.5:4", text);
+        rejectUsage("'{}' needs a lowest and a highest value, as in range:-1.5:4", text);
     return Observer{.kind = Kind::Typed, .typed = {static_cast<float>(number(1)), static_cast<float>(number(2))}};
 }
 
@@ -28,9 +28,9 @@ Cure Cure::named(std::string_view text) {
     const std::string name = lowercase(text);
     const Cure cure{name == "float", name == "int16", name == "per-channel", Observer::named(name)};
     if (!cure.inFloat && !cure.wide && !cure.perChannel && !cure.observer)
-        rejectRecipe("there is no cure '{}'; choose from float, int16, per-channel, minmax, histogram, "
-                     "percentile:P, range:MIN:MAX",
-                     text);
+        rejectUsage("there is no cure '{}'; choose from float, int16, per-channel, minmax, histogram, "
+                    "percentile:P, range:MIN:MAX",
+                    text);
     return cure;
 }
 

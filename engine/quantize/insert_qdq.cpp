@@ -122,7 +122,7 @@ private:
         const Value result = edge::quantize(
             m_builder, atProducer ? Value{m_copyOf[value.node], value.index} : real(value, kFloat), quant);
         if (atProducer && value.index == 0)
-            m_builder.edit(result).meaning = {m_graph.producer(value).meaning.origin, quant};
+            m_builder.edit(result).sourceTensor = {m_graph.producer(value).sourceTensor.origin, quant};
         return m_codes[{value, group}] = result;
     }
 

@@ -27,7 +27,7 @@ Json layerJson(const Graph& model, const LayerAccuracy& layer) {
                      {"dtype", toString(layer.quant->dtype)},
                      {"scale", layer.quant->scale()},
                      {"zero_point", layer.quant->zeroPoint()}});
-    const Overlay overlay(layer);
+    const HistogramOverlay overlay(layer);
     const auto counts = [](const std::vector<float>& bins) {
         return listOf(bins, [](float count) { return std::llround(count); });
     };

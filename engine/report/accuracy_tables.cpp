@@ -158,7 +158,7 @@ DetailSection detailsOf(const LayerAccuracy& layer) {
     return section;
 }
 
-Overlay::Overlay(const LayerAccuracy& layer) : range(layer.floatValues.range()) {
+HistogramOverlay::HistogramOverlay(const LayerAccuracy& layer) : range(layer.floatValues.range()) {
     if (layer.quant) codes = rangeOf(*layer.quant);
     for (const Range& other : {layer.programValues.range(), codes.value_or(range)})
         range = {std::min(range.min, other.min), std::max(range.max, other.max)};

@@ -25,8 +25,8 @@ Table bisectionTable(const Bisection& bisection);
 DetailSection detailsOf(const LayerAccuracy& layer);
 
 /// A layer's values in the float model and in the program, in equal bins over a range that also holds its codes.
-struct Overlay {
-    explicit Overlay(const LayerAccuracy& layer);
+struct HistogramOverlay {
+    explicit HistogramOverlay(const LayerAccuracy& layer);
 
     Range range;
     /// Absent for a layer in float.

@@ -102,7 +102,7 @@ Json memoryJson(const MemoryUse& memory) {
 }
 
 Json delegateJson(const DelegateFacts& delegate) {
-    const auto objectOf = [](const Facts& facts) {
+    const auto objectOf = [](const KeyValues& facts) {
         Json json = Json::object();
         for (const auto& [key, value] : facts) json[key] = value;
         return json;
@@ -167,7 +167,7 @@ std::string reportJson(const Compilation& compilation, const Assessment& assessm
         Json& partition = json["partitions"][i];
         partition["vendor_file"] = vendor.partitions[i].output.fileName;
         partition["vendor"] = {{"tool", vendor.program}, {"version", vendor.version}};
-        for (const Figure& figure : vendor.partitions[i].figures)
+        for (const VendorFigure& figure : vendor.partitions[i].figures)
             partition["vendor"][figure.key] = std::llround(figure.value);
     }
     json["cpu"] = listOf(summary.cpuOps, [&](const Node* node) { return cpuJson(partitioning, causes, *node); });

@@ -220,7 +220,7 @@ if __name__ == "__main__":
 
 PythonScript pythonScript(const Compilation& compilation, const Path& folder) {
     if (compilation.flow.script.code.empty())
-        rejectRecipe("the target {} delegates nothing, so there is nothing to script", compilation.target.name);
+        rejectUsage("the target {} delegates nothing, so there is nothing to script", compilation.target.name);
     std::vector<std::string> notes = notExpressed(compilation), samples;
     const auto pinned = pinnedOrigins(compilation.partitioning(), notes);
     if (!compilation.calibration.empty())

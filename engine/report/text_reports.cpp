@@ -66,7 +66,7 @@ std::string modelText(const Model& model) {
     for (size_t index = 0; const DelegateFacts& delegate : model.delegates) {
         out.blank();
         out.add("Delegate {}: {}, {}", index++, delegate.backend, byteSize(delegate.bytes));
-        for (const Facts* facts : {&delegate.header, &delegate.specs})
+        for (const KeyValues* facts : {&delegate.header, &delegate.specs})
             for (const auto& [key, value] : *facts) out.add("  {:26} {}", key, value);
     }
     return out.text() + (model.memory ? "\n" + memoryText(*model.memory, {.graph = model.graph}, model.signature) : "");

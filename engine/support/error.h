@@ -29,7 +29,7 @@ template <class... Args> [[noreturn]] void reject(fmt::format_string<Args...> fo
     throw Error(fmt::format(format, std::forward<Args>(args)...));
 }
 
-template <class... Args> [[noreturn]] void rejectRecipe(fmt::format_string<Args...> format, Args&&... args) {
+template <class... Args> [[noreturn]] void rejectUsage(fmt::format_string<Args...> format, Args&&... args) {
     throw Error(fmt::format(format, std::forward<Args>(args)...), Error::Kind::BadRecipe);
 }
 

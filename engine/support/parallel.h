@@ -8,7 +8,7 @@ namespace dg {
 /// One per core, or the value of `DELEGRAPH_THREADS`.
 int threadCount();
 /// How many threads a loop that starts now is likely to get.
-int threadsAtHand();
+int availableThreads();
 
 /// Calls `work(i)` for each i below `count` on the shared pool, and rethrows the error of the lowest i that failed.
 /// While the pool is busy, as in a nested call, the caller does the work alone.

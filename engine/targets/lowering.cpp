@@ -62,7 +62,7 @@ Lowering::Lowering(const AnalyzedGraph& analyzed, const Dialect& dialect)
         const NodeId user = analyzed.uses.of(source.output()).front();
         if (dialect.scalesInTypes && graph.node(user).op->has(Dequantizes)) type.quant = graph.node(user).attrs.quant();
         setOrigins(source.origins);
-        m_held[source.output()].plain = input(source.name, type);
+        m_lowered[source.output()].plain = input(source.name, type);
     }
 }
 
@@ -84,26 +84,27 @@ Graph Lowering::lower(const GraphPtr& partition, const SupportTable& table, cons
         ensure(lowering.shape(result) == inLayout(op, node.type().shape), "an emitter gives its op's shape");
 
         if (result.node >= firstNew)
-            lowering.edit(result).meaning = {op.result().meaning.origin, op.resultQuant(), op.channelsLast()};
-        lowering.m_held[op.result().output()] = op.channelsLast() ? Held{{}, result, true} : Held{result, {}};
+            lowering.edit(result).sourceTensor = {op.result().sourceTensor.origin, op.resultQuant(), op.channelsLast()};
+        lowering.m_lowered[op.result().output()] =
+            op.channelsLast() ? LoweredValue{{}, result, true} : LoweredValue{result, {}};
     }
     Values outputs;
     for (const Value output : partition->outputs) {
         lowering.setOrigins(partition->producer(output).origins);
-        outputs.push_back(lowering.held(output, false));
+        outputs.push_back(lowering.lowered(output, false));
     }
     return lowering.finish(outputs);
 }
 
-Value Lowering::held(Value source, bool channelsLast) {
-    Held& entry = m_held.at(source);
+Value Lowering::lowered(Value source, bool channelsLast) {
+    LoweredValue& entry = m_lowered.at(source);
     if (channelsLast && !entry.channelsLast) entry.channelsLast = transposed(entry.plain, kToChannelsLast);
     if (!channelsLast && !entry.plain) entry.plain = transposed(entry.channelsLast, kToChannelsFirst);
     return channelsLast ? entry.channelsLast : entry.plain;
 }
 
 bool Lowering::holdsChannelsLast(const OpView& op, size_t index) const {
-    return !op.constant(index) && m_held.at(op.source(index)).madeChannelsLast;
+    return !op.constant(index) && m_lowered.at(op.source(index)).madeChannelsLast;
 }
 
 Tensor Lowering::constantOperand(const OpView& op, size_t index, const Ints& order) const {
@@ -118,7 +119,7 @@ Value Lowering::operand(const OpView& op, size_t index, bool channelsLast) {
     if (op.constant(index))
         return constant(
             constantOperand(op, index, channelsLast ? kToChannelsLast : kernels::identityOrder(op.type(index).rank())));
-    const Value value = held(op.source(index), channelsLast);
+    const Value value = lowered(op.source(index), channelsLast);
     if (!m_dialect.scalesInTypes || type(value).quant->sameEncoding(*op.quant(index))) return value;
     // A model may read the same codes at another scale.
     return add(*m_dialect.reshape, {value}, {{"shape", shape(value)}, {"quant", op.quant(index)}});

@@ -58,17 +58,17 @@ public:
 
 private:
     /// A value of the partition, in each layout that has been asked for.
-    struct Held {
+    struct LoweredValue {
         Value plain, channelsLast;
         bool madeChannelsLast = false;
     };
 
     Lowering(const AnalyzedGraph& analyzed, const Dialect& dialect);
-    Value held(Value source, bool channelsLast);
+    Value lowered(Value source, bool channelsLast);
 
     const AnalyzedGraph& m_analyzed;
     const Dialect& m_dialect;
-    std::map<Value, Held> m_held;
+    std::map<Value, LoweredValue> m_lowered;
 };
 
 /// Per-axis values, and an axis, in the op's layout.

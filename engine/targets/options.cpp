@@ -15,7 +15,7 @@ std::string chosen(const OptionDef& option, const std::string& given) {
     if (option.isFlag() && (lower == "0" || lower == "off" || lower == "no")) return "false";
     const auto choice = std::ranges::find(option.choices, lower, lowercase);
     if (choice == option.choices.end())
-        rejectRecipe("option '{}' cannot be '{}'; choose from {}", option.key, given, join(option.choices, ", "));
+        rejectUsage("option '{}' cannot be '{}'; choose from {}", option.key, given, join(option.choices, ", "));
     return *choice;
 }
 
@@ -30,9 +30,9 @@ Options::Options(OptionDefs schema, const OptionValues& given) : m_schema(std::m
         m_values[option.key] = given.contains(option.key) ? chosen(option, given.at(option.key)) : option.fallback();
     for (const auto& entry : given)
         if (!m_values.contains(entry.first))
-            rejectRecipe("this target has no option '{}'; it has {}", entry.first,
-                         m_schema.empty() ? "none"
-                                          : join(m_schema, ", ", [](const OptionDef& option) { return option.key; }));
+            rejectUsage("this target has no option '{}'; it has {}", entry.first,
+                        m_schema.empty() ? "none"
+                                         : join(m_schema, ", ", [](const OptionDef& option) { return option.key; }));
 }
 
 std::string Options::text(const std::string& key) const { return m_values.contains(key) ? m_values.at(key) : ""; }

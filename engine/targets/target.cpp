@@ -30,8 +30,8 @@ Target findTarget(std::string_view name) {
     const auto found = std::ranges::find(targets, lowercase(name), &Target::name);
     if (found != targets.end()) return *found;
     if (lowercase(name).starts_with("tosa")) return arm::tosaTarget(arm::Spec::parse(lowercase(name)));
-    rejectRecipe("there is no target '{}'; choose from {}", name,
-                 join(targets, ", ", [](const Target& target) { return target.name; }));
+    rejectUsage("there is no target '{}'; choose from {}", name,
+                join(targets, ", ", [](const Target& target) { return target.name; }));
 }
 
 } // namespace dg

@@ -6,7 +6,7 @@
 namespace dg {
 
 /// A number that a vendor's tool reports for a partition.
-struct Figure {
+struct VendorFigure {
     /// "sram_bytes", 154000, "154 kB of SRAM"
     std::string key;
     double value = 0;
@@ -22,7 +22,7 @@ struct VendorTool {
     /// The arguments that make it read `input`, and write beside it under the suffix.
     std::function<std::vector<std::string>(const Path& input)> arguments;
     /// Reads its figures from what it left in the folder.
-    std::function<std::vector<Figure>(const Path& folder)> figures = nullptr;
+    std::function<std::vector<VendorFigure>(const Path& folder)> figures = nullptr;
 };
 
 } // namespace dg

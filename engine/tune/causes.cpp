@@ -32,7 +32,7 @@ Causes::Causes(const Compilation& compilation) : m_compilation(compilation) {
     const auto patterns = compilation.flow.quantization->patternsOf(graph);
     for (const Node& node : graph.nodes) {
         m_byName[node.name] = &node;
-        if (node.meaning) m_byOrigin[node.meaning.origin] = &node;
+        if (node.sourceTensor) m_byOrigin[node.sourceTensor.origin] = &node;
         else if (!node.is(kConstant) && !node.origins.empty()) m_byOrigin.emplace(node.origins.front(), &node);
         const Node*& root = m_floatRoots.emplace_back();
         if (!isCompute(node) || node.inputs.empty()) continue;
@@ -47,7 +47,7 @@ Causes::Causes(const Compilation& compilation) : m_compilation(compilation) {
 
 const Node* Causes::annotated(const Node& node) const {
     if (m_byName.contains(node.name)) return m_byName.at(node.name);
-    for (const OriginId origin : {node.meaning.origin, node.origins.empty() ? -1 : node.origins.front()})
+    for (const OriginId origin : {node.sourceTensor.origin, node.origins.empty() ? -1 : node.origins.front()})
         if (m_byOrigin.contains(origin)) return m_byOrigin.at(origin);
     return nullptr;
 }
@@ -82,63 +82,67 @@ std::optional<Cause> Causes::of(const Node& node) const {
     const bool aboutScales = std::ranges::any_of(refusals, [](const Refusal& refusal) {
         return refusal.rule == "same-parameters" || refusal.rule == "lone-clamp" || refusal.rule == "requantize";
     });
-    const auto story =
+    const auto provenance =
         aboutScales && op.quant(0) ? scaleOf(op.graph(), op.graph().producer(op.source(0))) : std::nullopt;
-    if (!story) return std::nullopt;
-    if (story->sharedThrough.empty()) return Cause{fmt::format("its operand's scale is {}", story->decidedBy)};
-    return Cause{fmt::format("its operand's scale is shared through {}", story->sharedThrough.front()->name)};
+    if (!provenance) return std::nullopt;
+    if (provenance->sharedThrough.empty())
+        return Cause{fmt::format("its operand's scale is {}", provenance->decidedBy)};
+    return Cause{fmt::format("its operand's scale is shared through {}", provenance->sharedThrough.front()->name)};
 }
 
-ScaleStory Causes::storyOf(int index) const {
+ScaleProvenance Causes::provenanceOf(int index) const {
     const Graph& graph = *m_annotated->graph;
     const Annotations& annotations = *m_annotated->annotations;
     const ScaleGroup& group = annotations.groups[index];
-    ScaleStory story{m_annotated->statistics->samples == 0 ? "a placeholder" : "set by the values of a constant"};
+    ScaleProvenance provenance{m_annotated->statistics->samples == 0 ? "a placeholder"
+                                                                     : "set by the values of a constant"};
     const Node *lowest = nullptr, *highest = nullptr;
     Range widest{INFINITY, -INFINITY};
     for (const Value member : group.members) {
-        const Node& node = *story.members.emplace_back(&graph.producer(member));
+        const Node& node = *provenance.members.emplace_back(&graph.producer(member));
         if (!m_annotated->statistics->histograms.contains(member)) continue;
         const Range range = m_annotated->statistics->histograms.at(member).range();
         if (range.min < widest.min) std::tie(widest.min, lowest) = std::pair(range.min, &node);
         if (range.max > widest.max) std::tie(widest.max, highest) = std::pair(range.max, &node);
     }
     if (lowest && highest)
-        story.decidedBy = lowest == highest ? fmt::format("set by the range of {}, {:.4g} to {:.4g}", lowest->name,
-                                                          widest.min, widest.max)
-                                            : fmt::format("set by {} at {:.4g} and {} at {:.4g}", lowest->name,
-                                                          widest.min, highest->name, widest.max);
+        provenance.decidedBy = lowest == highest ? fmt::format("set by the range of {}, {:.4g} to {:.4g}", lowest->name,
+                                                               widest.min, widest.max)
+                                                 : fmt::format("set by {} at {:.4g} and {} at {:.4g}", lowest->name,
+                                                               widest.min, highest->name, widest.max);
     if (group.cure.observer && group.cure.observer->kind == Observer::Kind::Typed)
-        story.decidedBy = fmt::format("typed in the recipe, {:.4g} to {:.4g}", group.cure.observer->typed.min,
-                                      group.cure.observer->typed.max);
-    for (const Node* member : story.members) {
+        provenance.decidedBy = fmt::format("typed in the recipe, {:.4g} to {:.4g}", group.cure.observer->typed.min,
+                                           group.cure.observer->typed.max);
+    for (const Node* member : provenance.members) {
         const Annotations::Plan& plan = annotations.plans[member->id];
         if (plan.pattern.fixedResult == group.quant)
-            story.decidedBy = fmt::format("fixed by the pattern for {}, at {}", member->shortOpName(), member->name);
-        if (sharesScales(plan.pattern.role) && plan.results[0] == index) story.sharedThrough.push_back(member);
+            provenance.decidedBy =
+                fmt::format("fixed by the pattern for {}, at {}", member->shortOpName(), member->name);
+        if (sharesScales(plan.pattern.role) && plan.results[0] == index) provenance.sharedThrough.push_back(member);
     }
-    std::ranges::stable_partition(story.sharedThrough, [](const Node* op) { return op->inputs.size() > 1; });
-    return story;
+    std::ranges::stable_partition(provenance.sharedThrough, [](const Node* op) { return op->inputs.size() > 1; });
+    return provenance;
 }
 
-std::optional<ScaleStory> Causes::scaleOf(const Graph& graph, const Node& node) const {
-    QuantPtr quant = node.type().quant ? node.type().quant : node.meaning.quant;
+std::optional<ScaleProvenance> Causes::scaleOf(const Graph& graph, const Node& node) const {
+    QuantPtr quant = node.type().quant ? node.type().quant : node.sourceTensor.quant;
     if (isQdq(node)) quant = node.attrs.quant();
-    if (!m_annotated) return quant ? std::optional(ScaleStory{"stored in the model"}) : std::nullopt;
+    if (!m_annotated) return quant ? std::optional(ScaleProvenance{"stored in the model"}) : std::nullopt;
     const Node& source = node.op->has(Dequantizes) ? graph.producer(node.input(0)) : node;
     if (source.is(kConstant))
-        return quant ? std::optional(ScaleStory{"set by the values of a constant"}) : std::nullopt;
+        return quant ? std::optional(ScaleProvenance{"set by the values of a constant"}) : std::nullopt;
     const int group = groupOf(source);
     const auto& groups = m_annotated->annotations->groups;
-    if (group != Annotations::kFloat && (!quant || quant->sameEncoding(*groups[group].quant))) return storyOf(group);
+    if (group != Annotations::kFloat && (!quant || quant->sameEncoding(*groups[group].quant)))
+        return provenanceOf(group);
     // A node that lowering added, such as a pad, holds its neighbour's codes.
     const auto same =
         std::ranges::find_if(groups, [&](const ScaleGroup& each) { return quant && quant->sameEncoding(*each.quant); });
-    return same == groups.end() ? std::nullopt : std::optional(storyOf(static_cast<int>(same - groups.begin())));
+    return same == groups.end() ? std::nullopt : std::optional(provenanceOf(static_cast<int>(same - groups.begin())));
 }
 
 int Causes::groupOf(const Node& node) const {
-    const Node* tensor = node.meaning || m_byName.contains(node.name) ? annotated(node) : nullptr;
+    const Node* tensor = node.sourceTensor || m_byName.contains(node.name) ? annotated(node) : nullptr;
     if (!tensor) return Annotations::kFloat;
     const auto& plans = m_annotated->annotations->plans;
     // A layer with a fused activation has that one's scale, and one in float may have its user's.

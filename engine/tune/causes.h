@@ -16,7 +16,7 @@ struct Cause {
 };
 
 /// Who decided a tensor's scale.
-struct ScaleStory {
+struct ScaleProvenance {
     std::string decidedBy;
     /// The tensors that have this one scale, and the ops that make them share it. Ops of several operands come first.
     std::vector<const Node*> members, sharedThrough;
@@ -30,13 +30,13 @@ public:
     /// For a refused node of the partitioned graph.
     std::optional<Cause> of(const Node& node) const;
     /// For a node of any step; nothing if its result is not quantized.
-    std::optional<ScaleStory> scaleOf(const Graph& graph, const Node& node) const;
+    std::optional<ScaleProvenance> scaleOf(const Graph& graph, const Node& node) const;
 
 private:
     const Node* annotated(const Node& node) const;
     std::optional<Cause> leftInFloat(const Node& op) const;
     int groupOf(const Node& node) const;
-    ScaleStory storyOf(int group) const;
+    ScaleProvenance provenanceOf(int group) const;
 
     const Compilation& m_compilation;
     /// Null if nothing was calibrated.

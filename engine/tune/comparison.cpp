@@ -17,7 +17,7 @@ std::vector<std::string> figureCells(const Compilation& compilation, const Job& 
     int64_t bytes = 0;
     for (const PartitionSummary& partition : summarize(compilation).partitions)
         bytes += std::ssize(partition.artifact->bytes);
-    const auto simulation = simulate(compilation, standInInputs(*compilation.model), false, {job.stop, {}});
+    const auto simulation = simulate(compilation, defaultInputs(*compilation.model), false, {job.stop, {}});
     job.checkCancelled();
     return {std::to_string(figures.partitions),
             std::to_string(figures.cpuOps),
@@ -43,12 +43,12 @@ std::vector<ImportedOp> opsOf(const Compilation& compilation) {
     std::vector<ImportedOp> ops;
     std::map<std::string, int> seen;
     for (const Node& node : graph.nodes) {
-        if (!isCompute(node) || !node.meaning) continue;
-        const Origin& origin = graph.origin(node.meaning.origin);
+        if (!isCompute(node) || !node.sourceTensor) continue;
+        const Origin& origin = graph.origin(node.sourceTensor.origin);
         const std::string kind = origin.module + "\n" + origin.op;
-        ImportedOp op{node.meaning.origin, fmt::format("{}\n{}", kind, seen[kind]++),
+        ImportedOp op{node.sourceTensor.origin, fmt::format("{}\n{}", kind, seen[kind]++),
                       origin.module.empty() ? origin.name : origin.name + " in " + origin.module,
-                      sides[node.meaning.origin], typeLabel(node.type())};
+                      sides[node.sourceTensor.origin], typeLabel(node.type())};
         for (const Value input : node.inputs)
             if (input && graph.producer(input).is(kConstant))
                 op.settings.push_back("w " + shapeLabel(graph.type(input).shape));

@@ -21,7 +21,7 @@ std::set<OriginId> originsOnCpu(const Compilation& compilation) {
 class Judge {
 public:
     Judge(const Model& model, const Job& job)
-        : m_job(job), m_inputs(standInInputs(model)), m_expected(run(*model.graph, m_inputs, {}, job)) {}
+        : m_job(job), m_inputs(defaultInputs(model)), m_expected(run(*model.graph, m_inputs, {}, job)) {}
 
     double inFloat(const Compilation& compilation) const {
         const Tensors outputs = run(*prepared(compilation), m_inputs, {}, m_job);

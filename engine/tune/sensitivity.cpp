@@ -134,8 +134,8 @@ Sensitivity findSensitiveLayers(const CompilationPtr& compilation, const DataSet
                                 const Job& job) {
     const Step* step = compilation->step("annotate");
     if (!step)
-        rejectRecipe("there are no layers to cure: {}",
-                     compilation->flow.quantization ? "the model brings its own scales" : "nothing is quantized");
+        rejectUsage("there are no layers to cure: {}",
+                    compilation->flow.quantization ? "the model brings its own scales" : "nothing is quantized");
     const State& annotated = step->state;
     job.report("Finding sensitive layers", 0);
     const Bench bench(compilation, data, samples, job);

@@ -71,7 +71,7 @@ struct Session {
 
 Numbers inference(const Path& file, const Recipe&) {
     const ModelPtr model = valueOrThrow(openModel(file));
-    const Tensors inputs = standInInputs(*model);
+    const Tensors inputs = defaultInputs(*model);
     return {medianSecondsOf(41, [&](int) { run(*model->graph, inputs); })};
 }
 

@@ -12,7 +12,7 @@ class TestArithmetic : public QObject {
     static std::optional<WorkedElement> work(const Compilation& compilation, const std::string& node,
                                              std::optional<int64_t> element = {}) {
         const Model& model = *compilation.model;
-        return workElement(compilation, NodeKey::named(node, *model.graph).origin, standInInputs(model), element);
+        return workElement(compilation, NodeKey::named(node, *model.graph).origin, defaultInputs(model), element);
     }
 
 private slots:

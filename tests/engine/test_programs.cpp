@@ -67,7 +67,7 @@ private slots:
                 continue;
             }
             const Model read = pte::read(program.bytes, "");
-            QVERIFY(relativeError(run(*read.graph, standInInputs(*compilation->model)),
+            QVERIFY(relativeError(run(*read.graph, defaultInputs(*compilation->model)),
                                   simulated(*compilation).outputs) < 1e-5);
             expectSoundPlan(deploymentOf(*compilation).memory);
             QCOMPARE(read.memory->kernels, deploymentOf(*compilation).memory.kernels);

@@ -28,10 +28,10 @@ class TestRandom : public QObject {
         std::map<OriginId, Tensor> simulatedCodes;
         const Tensors outputs =
             run(*compilation.result().graph, inputs, [&](const Node& node, const Tensors& results, int) {
-                if (node.meaning.quant && node.meaning)
-                    simulatedCodes[node.meaning.origin] = node.meaning.channelsLast
-                                                              ? kernels::permute(results[0], kernels::kToChannelsFirst)
-                                                              : results[0];
+                if (node.sourceTensor.quant && node.sourceTensor)
+                    simulatedCodes[node.sourceTensor.origin] =
+                        node.sourceTensor.channelsLast ? kernels::permute(results[0], kernels::kToChannelsFirst)
+                                                       : results[0];
             });
         const Graph& graph = compilation.partitioning().graph();
         std::vector<Tensors> values(graph.nodes.size());
@@ -43,12 +43,12 @@ class TestRandom : public QObject {
             for (const Value input : node.inputs)
                 operands.push_back(input ? values[input.node][input.index] : Tensor());
             Tensor& result = (values[node.id] = evaluate(node, operands)).front();
-            if (!node.op->has(Quantizes) || !simulatedCodes.contains(node.meaning.origin)) continue;
-            const Ints expected = result.ints(), actual = simulatedCodes[node.meaning.origin].ints();
+            if (!node.op->has(Quantizes) || !simulatedCodes.contains(node.sourceTensor.origin)) continue;
+            const Ints expected = result.ints(), actual = simulatedCodes[node.sourceTensor.origin].ints();
             for (size_t i = 0; i < expected.size(); ++i)
                 if (const int64_t steps = std::abs(expected[i] - actual.at(i)); steps > worst.first)
                     worst = {steps, node.name};
-            result = simulatedCodes[node.meaning.origin].retyped(result.type());
+            result = simulatedCodes[node.sourceTensor.origin].retyped(result.type());
         }
         for (size_t i = 0; i < outputs.size(); ++i)
             if (relativeError({outputs[i]}, {values[graph.outputs[i].node][graph.outputs[i].index]}) > 0.02)

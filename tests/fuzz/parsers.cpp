@@ -39,7 +39,7 @@ void use(const Model& model) {
             throw Error(node.attrs.text("why"));
     toText(*model.graph, TextStyle::Brief);
     verify(*model.graph);
-    run(*model.graph, standInInputs(model));
+    run(*model.graph, defaultInputs(model));
 }
 
 void readMembers(ByteView bytes) {

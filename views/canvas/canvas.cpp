@@ -106,7 +106,7 @@ void Canvas::refreshHighlights() {
     std::erase(m_highlights.selected, -1);
     std::ranges::sort(m_highlights.selected);
     std::set<OriginId> sharing;
-    const ScaleStory scale = m_document.selectedScale().value_or(ScaleStory());
+    const ScaleProvenance scale = m_document.selectedScale().value_or(ScaleProvenance());
     for (const Node* member : scale.members) sharing.insert(NodeKey::of(*member).origin);
     m_highlights.sharing = sharing.size() > 1 ? diagram.boxesFrom(sharing) : std::vector<int>();
     m_highlights.related = selected ? diagram.boxesFrom({NodeKey::of(*selected).origin}) : std::vector<int>();
@@ -117,7 +117,7 @@ void Canvas::refreshHighlights() {
     m_highlights.sqnrDb.clear();
     if (const auto& accuracy = m_document.accuracy())
         for (const Node& node : diagram.graph->nodes)
-            if (const LayerAccuracy* layer = accuracy->layer(node.meaning.origin))
+            if (const LayerAccuracy* layer = accuracy->layer(node.sourceTensor.origin))
                 m_highlights.sqnrDb[diagram.boxOf[node.id]] =
                     (m_highlights.colouring == Colouring::OwnError ? layer->own : layer->total).sqnrDb();
     emit matchesChanged(static_cast<int>(m_highlights.matches.size()));

@@ -240,7 +240,7 @@ void Document::findSelection() {
     m_measuring.restart(
         tr("Computing values"),
         [diagram = m_diagram, node = selectedNode(), model = m_compilation ? m_compilation->model : m_model](
-            const Job& job) { return attempt([&] { return valuesOf(*diagram, *node, standInInputs(*model), job); }); },
+            const Job& job) { return attempt([&] { return valuesOf(*diagram, *node, defaultInputs(*model), job); }); },
         [this](const Result<TensorValues>& values) {
             m_values = values.value_or(TensorValues{{"Values", {{"none", values ? "" : values.error().what()}}}});
             emit valuesChanged();
@@ -253,7 +253,7 @@ void Document::workElement(std::optional<int64_t> element) {
         tr("Computing values"),
         [compilation = m_compilation, origin = NodeKey::of(*selectedNode()).origin, element](const Job& job) {
             return attempt([&] {
-                return dg::workElement(*compilation, origin, standInInputs(*compilation->model), element, job);
+                return dg::workElement(*compilation, origin, defaultInputs(*compilation->model), element, job);
             });
         },
         [this](const Result<std::optional<WorkedElement>>& worked) {
@@ -263,7 +263,7 @@ void Document::workElement(std::optional<int64_t> element) {
         });
 }
 
-std::optional<ScaleStory> Document::selectedScale() const {
+std::optional<ScaleProvenance> Document::selectedScale() const {
     return m_findings && selectedNode() ? m_findings->causes.scaleOf(*m_diagram->graph, *selectedNode()) : std::nullopt;
 }
 

@@ -94,7 +94,7 @@ public:
     void select(const NodeKey& key) { selectAll({key}); }
     void selectAll(const NodeKeys& keys);
     void toggleSelected(const Node& node);
-    std::optional<ScaleStory> selectedScale() const;
+    std::optional<ScaleProvenance> selectedScale() const;
     /// The selected node's result on the example input, once that is computed.
     const std::optional<TensorValues>& selectedValues() const { return m_values; }
     /// Likewise one of its elements, if it is a quantized convolution or add.

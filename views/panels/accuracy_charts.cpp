@@ -50,7 +50,7 @@ QString tr(const char* text) { return QCoreApplication::translate("Inspector", t
 } // namespace
 
 QImage overlayImage(const LayerAccuracy& layer, double pixelRatio, const Theme& theme, const QFont& font) {
-    const Overlay overlay(layer);
+    const HistogramOverlay overlay(layer);
     Chart chart(pixelRatio, theme, font);
     // On a log scale, because the rare values are the ones that set a range.
     const double most =

@@ -9,14 +9,14 @@
 
 namespace dg {
 
-using Facts = std::vector<std::pair<std::string, std::string>>;
+using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
 constexpr std::string_view kTosaBackend = "TOSABackend", kEthosBackend = "EthosUBackend", kVgfBackend = "VgfBackend",
                            kNeutronBackend = "NeutronBackend";
 
 struct Backend {
     std::string id;
-    Facts specs = {};
+    KeyValues specs = {};
 };
 
 struct Delegate {
@@ -33,7 +33,7 @@ int64_t velaScratchBytes(ByteView velaOutput);
 int64_t neutronScratchBytes(ByteView convertedTflite);
 
 struct PayloadHeader {
-    Facts facts;
+    KeyValues facts;
     std::optional<size_t> inputs = std::nullopt;
     std::optional<int64_t> scratchBytes = std::nullopt;
 };

@@ -168,7 +168,7 @@ std::pair<Method, std::vector<std::string>> readMethod(ByteView file, const std:
     for (const auto* entry : itemsOf<const MethodEntry*>(root.methods())) names.push_back(GetString(entry->name()));
     const auto found = std::ranges::find(names, name.empty() ? "forward" : name);
     if (found == names.end() && !name.empty())
-        rejectRecipe("there is no method '{}'; the program has {}", name, join(names, ", "));
+        rejectUsage("there is no method '{}'; the program has {}", name, join(names, ", "));
     return {
         Reader(file, root, entryAt(root.methods(), found == names.end() ? 0 : found - names.begin(), "method")).read(),
         names};

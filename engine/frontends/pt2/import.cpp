@@ -95,7 +95,7 @@ private:
 
     Node& namedAfter(OriginId origin, Node& node) const {
         node.name = (*m_shared.origins)[origin].name;
-        node.meaning.origin = origin;
+        node.sourceTensor.origin = origin;
         return node;
     }
 

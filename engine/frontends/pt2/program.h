@@ -34,7 +34,7 @@ struct Instruction {
     GraphPtr body = nullptr;
     int partition = 0;
     std::string obstacle = {};
-    Facts facts = {};
+    KeyValues facts = {};
 };
 
 struct Placeholder {

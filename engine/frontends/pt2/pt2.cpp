@@ -411,7 +411,7 @@ Model readPt2(const ZipPtr& archive, const std::string& method, const InputShape
     std::vector<std::string> names;
     for (const auto& entry : members) names.push_back(entry.first);
     if (!method.empty() && !members.contains(method))
-        rejectRecipe("there is no method '{}'; the archive has {}", method, join(names, ", "));
+        rejectUsage("there is no method '{}'; the archive has {}", method, join(names, ", "));
     try {
         const std::string chosen = method.empty() ? names.at(0) : method;
         Model model = pt2::ArchiveReader(archive, members.at(chosen)).read(shapes);

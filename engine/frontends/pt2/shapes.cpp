@@ -22,9 +22,9 @@ void checkRanges(const Json& program, const Symbols& symbols) {
         const Json low = range.value("min_val", Json()), high = range.value("max_val", Json());
         // PyTorch gives every size a lower bound of 2 while it traces, and does not hold callers to that.
         if (low.is_number() && low > 2 && low > value)
-            rejectRecipe("a size is {}, but the model was exported for {} or more", value, low.dump());
+            rejectUsage("a size is {}, but the model was exported for {} or more", value, low.dump());
         if (high.is_number() && high < value)
-            rejectRecipe("a size is {}, but the model was exported for at most {}", value, high.dump());
+            rejectUsage("a size is {}, but the model was exported for at most {}", value, high.dump());
     }
 }
 
@@ -70,7 +70,7 @@ void checkGuards(const Json& program, const Symbols& symbols, const InputShapes&
         if (guard.find(".size()") == std::string::npos && guard.find(".stride()") == std::string::npos) continue;
         const std::optional<bool> holds = guardHolds(guard, lookUp);
         if (holds != true)
-            rejectRecipe(
+            rejectUsage(
                 "the model was exported under the guard {}, which {} for {}. Export it with an example of that size",
                 guard, holds ? "does not hold" : "Delegraph cannot check", given);
     }
@@ -82,7 +82,7 @@ void checkGuards(const Json& program, const Symbols& symbols, const InputShapes&
         if (node.at("target") != "torch.ops.aten._assert_scalar.default" || !node.contains(asserted)) continue;
         const Json& condition = graph.at("sym_bool_values").at(node[asserted].get<std::string>());
         if (condition.contains("as_expr") && sizeFrom(expressionOf(condition), symbols) == 0)
-            rejectRecipe("the model's own guard does not hold for {}: {}", given, node.value(message, ""));
+            rejectUsage("the model's own guard does not hold for {}: {}", given, node.value(message, ""));
     }
 }
 
@@ -95,19 +95,19 @@ Symbols symbolsFor(const Json& program, const InputShapes& shapes) {
                 solve(expressionOf(size), integerIn(size["as_expr"].at("hint").at("as_int")), symbols);
     for (const auto& [input, shape] : shapes) {
         if (std::ranges::count(inputs, input) == 0)
-            rejectRecipe("'{}' is not an input with a dynamic shape; those are {}", input, join(inputs, ", "));
+            rejectUsage("'{}' is not an input with a dynamic shape; those are {}", input, join(inputs, ", "));
         const Json& sizes = sizesOf(program, input);
         if (shape.size() != sizes.size())
-            rejectRecipe("'{}' has {} axes, and {} has {}", input, sizes.size(), shapeLabel(shape), shape.size());
+            rejectUsage("'{}' has {} axes, and {} has {}", input, sizes.size(), shapeLabel(shape), shape.size());
         for (size_t axis = 0; axis < shape.size(); ++axis) solve(expressionOf(sizes[axis]), shape[axis], symbols);
     }
     for (const auto& [input, shape] : shapes) {
         for (size_t axis = 0; axis < shape.size(); ++axis) {
             const Json& size = sizesOf(program, input)[axis];
             if (sizeFrom(expressionOf(size), symbols) == shape[axis]) continue;
-            rejectRecipe("'{}' cannot be {}: the export {}", input, shapeLabel(shape),
-                         size.contains("as_int") ? fmt::format("fixes axis {} at {}", axis, expressionOf(size))
-                                                 : fmt::format("ties axis {} to another size, or to a multiple", axis));
+            rejectUsage("'{}' cannot be {}: the export {}", input, shapeLabel(shape),
+                        size.contains("as_int") ? fmt::format("fixes axis {} at {}", axis, expressionOf(size))
+                                                : fmt::format("ties axis {} to another size, or to a multiple", axis));
         }
     }
     checkRanges(program, symbols);

@@ -52,7 +52,7 @@ Flow flowFor(const Spec& spec, const Options& options) {
     using namespace passes;
     const bool quantizes = options.flag("quantize");
     if (quantizes && options.text("activations") == "int16" && !spec.int16)
-        rejectRecipe("activations=int16 needs the int16 extension: use the target {}+int16", spec.name());
+        rejectUsage("activations=int16 needs the int16 extension: use the target {}+int16", spec.name());
 
     const auto obstacle = [=](const Builder& b, const Node& node) {
         const Check limit =

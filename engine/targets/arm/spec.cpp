@@ -21,7 +21,7 @@ constexpr Part kParts[] = {{"int", &Spec::integers},
 /// Parts of ExecuTorch's spec strings that change nothing for the ops that we lower.
 constexpr std::string_view kIdleParts[] = {"int4", "cf", "var", "8k"};
 
-Lack needs(const Spec& spec, std::string_view subject, bool isProfile, std::string_view part) {
+MissingFeature needs(const Spec& spec, std::string_view subject, bool isProfile, std::string_view part) {
     return {isProfile ? "profile" : "extension", fmt::format("{} needs the {} {}, which {} lacks", subject, part,
                                                              isProfile ? "profile" : "extension", spec.name())};
 }
@@ -35,18 +35,18 @@ bool isTosaType(DType dtype) {
 Spec Spec::parse(std::string_view text) {
     const auto words = split(text, '+');
     if (words.at(0) != "tosa-1.0" && words[0] != "tosa-1.0.0")
-        rejectRecipe("'{}' is not supported; the TOSA version must be 1.0", text);
+        rejectUsage("'{}' is not supported; the TOSA version must be 1.0", text);
     Spec spec;
     for (const std::string& word : std::span(words).subspan(1)) {
         if (const auto* part = std::ranges::find(kParts, word, &Part::name); part != std::end(kParts))
             spec.*part->member = true;
         else if (std::ranges::count(kIdleParts, word) == 0)
-            rejectRecipe("'+{}' is not supported; add any of +int, +fp, +bf16, +int16 and +u55", word);
+            rejectUsage("'+{}' is not supported; add any of +int, +fp, +bf16, +int16 and +u55", word);
     }
-    if (!spec.integers && !spec.floats) rejectRecipe("'{}' has no profile; add +int, +fp or both", text);
-    if (spec.bf16 && !spec.floats) rejectRecipe("+bf16 needs +fp");
-    if ((spec.int16 || spec.u55) && !spec.integers) rejectRecipe("+int16 and +u55 need +int");
-    if (spec.u55 && spec.floats) rejectRecipe("+u55 cannot have +fp");
+    if (!spec.integers && !spec.floats) rejectUsage("'{}' has no profile; add +int, +fp or both", text);
+    if (spec.bf16 && !spec.floats) rejectUsage("+bf16 needs +fp");
+    if ((spec.int16 || spec.u55) && !spec.integers) rejectUsage("+int16 and +u55 need +int");
+    if (spec.u55 && spec.floats) rejectUsage("+u55 cannot have +fp");
     return spec;
 }
 
@@ -57,32 +57,32 @@ std::string Spec::name() const {
     return text;
 }
 
-std::optional<Lack> lackFor(const Spec& spec, DType dtype) {
+std::optional<MissingFeature> missingFor(const Spec& spec, DType dtype) {
     const std::string name = toString(dtype);
-    if (!isTosaType(dtype)) return Lack{"dtype", fmt::format("TOSA 1.0 has no {} tensors", name)};
+    if (!isTosaType(dtype)) return MissingFeature{"dtype", fmt::format("TOSA 1.0 has no {} tensors", name)};
     if (isFloat(dtype) && !spec.floats) return needs(spec, name, true, "FP");
     if (dtype == DType::BF16 && !spec.bf16) return needs(spec, name, false, "bf16");
-    if (dtype == DType::Bool && spec.u55) return Lack{"u55-dtype", "the U55 has no bool tensors"};
+    if (dtype == DType::Bool && spec.u55) return MissingFeature{"u55-dtype", "the U55 has no bool tensors"};
     if ((dtype == DType::I8 || dtype == DType::I16) && !spec.integers) return needs(spec, name, true, "INT");
     return std::nullopt;
 }
 
-std::optional<Lack> lackForCast(const Spec& spec, DType from, DType to) {
+std::optional<MissingFeature> missingForCast(const Spec& spec, DType from, DType to) {
     const std::string cast = fmt::format("a cast from {} to {}", toString(from), toString(to));
     for (const DType dtype : {from, to})
-        if (!isTosaType(dtype)) return lackFor(spec, dtype);
+        if (!isTosaType(dtype)) return missingFor(spec, dtype);
     const bool anyFloat = isFloat(from) || isFloat(to), anyBf16 = from == DType::BF16 || to == DType::BF16;
     if (spec.u55 && from != to && (from == DType::I32 || from == DType::Bool || to == DType::Bool))
-        return Lack{"u55-cast",
-                    fmt::format("the U55 cannot do {}: it has none from i32 or bool, and none to bool", cast)};
+        return MissingFeature{
+            "u55-cast", fmt::format("the U55 cannot do {}: it has none from i32 or bool, and none to bool", cast)};
     if (anyFloat && !spec.floats) return needs(spec, cast, true, "FP");
     if (anyBf16 && !spec.bf16) return needs(spec, cast, false, "bf16");
-    if (from == to) return from == DType::Bool ? lackFor(spec, from) : std::nullopt;
+    if (from == to) return from == DType::Bool ? missingFor(spec, from) : std::nullopt;
 
     const bool boolAndShortFloat =
         anyFloat && (from == DType::Bool || to == DType::Bool) && from != DType::F32 && to != DType::F32;
     if (boolAndShortFloat || (anyBf16 && (from == DType::F16 || to == DType::F16)))
-        return Lack{"cast", fmt::format("TOSA 1.0 cannot do {}", cast)};
+        return MissingFeature{"cast", fmt::format("TOSA 1.0 cannot do {}", cast)};
     if ((!anyFloat || from == DType::Bool) && !spec.integers) return needs(spec, cast, true, "INT");
     return std::nullopt;
 }

@@ -16,12 +16,12 @@ struct Spec {
 };
 
 /// Why something is not allowed, as a rule's name and a clause.
-struct Lack {
+struct MissingFeature {
     std::string rule, message;
 };
 
 /// What the spec lacks to compute with this type.
-std::optional<Lack> lackFor(const Spec& spec, DType dtype);
-std::optional<Lack> lackForCast(const Spec& spec, DType from, DType to);
+std::optional<MissingFeature> missingFor(const Spec& spec, DType dtype);
+std::optional<MissingFeature> missingForCast(const Spec& spec, DType from, DType to);
 
 } // namespace dg::arm

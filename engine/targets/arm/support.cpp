@@ -29,26 +29,26 @@ bool castsToCodes(const OpView& op) {
            !isFloat(op.graph().type(op.node.input(0)).dtype);
 }
 
-std::optional<Lack> lackAt(const Spec& spec, const Options& options, const OpView& op) {
+std::optional<MissingFeature> missingAt(const Spec& spec, const Options& options, const OpView& op) {
     const bool staysInCodes = op.quant(0) && op.resultQuant();
     if (op.node.is(edge::kCast) && !staysInCodes) {
         const DType from = op.graph().type(op.node.input(0)).dtype;
         if (castsToCodes(op) && options.flag("int_to_float_casts"))
-            return lackForCast(spec, from, op.resultQuant()->dtype);
-        if (auto lack = lackForCast(spec, from, op.node.type().dtype); lack || !op.cluster()) return lack;
+            return missingForCast(spec, from, op.resultQuant()->dtype);
+        if (auto missing = missingForCast(spec, from, op.node.type().dtype); missing || !op.cluster()) return missing;
     }
     for (const DType dtype : dtypesAt(op))
-        if (auto lack = lackFor(spec, dtype)) return lack;
+        if (auto missing = missingFor(spec, dtype)) return missing;
     const bool needsWideOps = !op.node.op->has(MovesData) && (op.node.op->has(Weighted) || op.node.op->has(Spatial) ||
                                                               op.node.is(edge::kBmm) || op.node.op->has(Elementwise));
     if (!spec.int16 && op.quant(0) && op.quant(0)->dtype == DType::I16 && needsWideOps && !isQdq(op.node))
-        return Lack{"extension",
-                    fmt::format("computing on i16 codes needs the int16 extension, which {} lacks", spec.name())};
+        return MissingFeature{
+            "extension", fmt::format("computing on i16 codes needs the int16 extension, which {} lacks", spec.name())};
     return std::nullopt;
 }
 
-std::string hintFor(const Lack& lack, const Spec& spec, const Options& options, const OpView& op) {
-    if (lack.rule != "profile" || spec.floats) return {};
+std::string hintFor(const MissingFeature& missing, const Spec& spec, const Options& options, const OpView& op) {
+    if (missing.rule != "profile" || spec.floats) return {};
     if (!options.flag("quantize")) return "Quantization is off. Set quantize=true.";
     if (op.node.is(edge::kCast))
         return op.node.type().dtype == DType::F32 && !isFloat(op.graph().type(op.node.input(0)).dtype)
@@ -58,13 +58,13 @@ std::string hintFor(const Lack& lack, const Spec& spec, const Options& options, 
     return why ? fmt::format("Here {}.", why->message) : "";
 }
 
-/// One rule for each name that a `Lack` can have.
+/// One rule for each name that a `MissingFeature` can have.
 void addTypeRules(Rules& rules, const Spec& spec, const Options& options) {
     for (const std::string id : {"dtype", "profile", "extension", "cast", "u55-dtype", "u55-cast"}) {
         rules.push_back({id, id.starts_with("u55") ? Hardware : Expressible, [=](const OpView& op) -> Check {
-                             const auto lack = lackAt(spec, options, op);
-                             if (!lack || lack->rule != id) return {};
-                             return Finding{lack->message, hintFor(*lack, spec, options, op)};
+                             const auto missing = missingAt(spec, options, op);
+                             if (!missing || missing->rule != id) return {};
+                             return Finding{missing->message, hintFor(*missing, spec, options, op)};
                          }});
     }
 }

@@ -25,11 +25,11 @@ std::map<std::string, double> velaSummary(const Path& folder) {
     return summary;
 }
 
-std::vector<Figure> velaFigures(const Path& folder) {
+std::vector<VendorFigure> velaFigures(const Path& folder) {
     auto summary = velaSummary(folder);
     if (!summary.contains("cycles_total")) return {};
     const double cycles = summary["cycles_total"];
-    std::vector<Figure> figures{{"cycles", cycles, roughCount(std::llround(cycles)) + " cycles"}};
+    std::vector<VendorFigure> figures{{"cycles", cycles, roughCount(std::llround(cycles)) + " cycles"}};
     const auto addMemory = [&](const char* key, const char* name, double kibibytes) {
         figures.push_back(
             {key, std::round(kibibytes * 1024), fmt::format("{} {}", byteSize(std::llround(kibibytes * 1024)), name)});
@@ -49,7 +49,7 @@ std::vector<std::string> velaFlags(const std::string& accelerator, const Options
 }
 
 /// Those that follow the output's format in each backend.
-void addCommonSpecs(Facts& specs, const Spec& spec, const Options& options) {
+void addCommonSpecs(KeyValues& specs, const Spec& spec, const Options& options) {
     if (spec.u55 && options.flag("quantize"))
         specs.emplace_back("transform_pipeline_config",
                            R"({"softmax": "STABLE", "leaky_relu": "DECOMPOSE", "quantize_inf": {"neg_inf": -256.0, )"
@@ -74,22 +74,22 @@ std::string upstreamName(const Spec& spec) {
 }
 
 Delegation tosaDelegation(const Spec& spec, const Options& options) {
-    Facts specs{{"tosa_spec", upstreamName(spec)}, {"output_format", "tosa"}};
+    KeyValues specs{{"tosa_spec", upstreamName(spec)}, {"output_format", "tosa"}};
     addCommonSpecs(specs, spec, options);
     return {{std::string(kTosaBackend), specs}};
 }
 
 Delegation ethosDelegation(const Spec& spec, const std::string& accelerator, const Options& options) {
-    Facts specs{{"tosa_spec", spec.u55 ? "TOSA-1.0+INT+int16+int4+u55" : "TOSA-1.0+INT+int16+int4+cf"},
-                {"compile_flags", join(velaFlags(accelerator, options), " ")},
-                {"output_format", "vela"}};
+    KeyValues specs{{"tosa_spec", spec.u55 ? "TOSA-1.0+INT+int16+int4+u55" : "TOSA-1.0+INT+int16+int4+cf"},
+                    {"compile_flags", join(velaFlags(accelerator, options), " ")},
+                    {"output_format", "vela"}};
     addCommonSpecs(specs, spec, options);
     specs.emplace_back("target", accelerator);
     return {{std::string(kEthosBackend), specs}, ethosPayload};
 }
 
 Delegation vgfDelegation(const Options& options) {
-    Facts specs{{"tosa_spec", "TOSA-1.0+FP+INT+int4+int16"}, {"output_format", "vgf"}};
+    KeyValues specs{{"tosa_spec", "TOSA-1.0+FP+INT+int4+int16"}, {"output_format", "vgf"}};
     addCommonSpecs(specs, {.floats = true}, options);
     specs.emplace_back("tosa_sw_dev_mode", "True");
     return {{std::string(kVgfBackend), specs}};
