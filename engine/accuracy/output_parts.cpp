@@ -30,7 +30,7 @@ public:
 
     Tensor numbersAt(Value value, NodeId join) {
         const Node& node = m_model.producer(value);
-        const bool moves = (node.op->has(MovesData) || node.op->has(MayAlias)) && node.inputs.size() == 1 &&
+        const bool moves = (node.op->has(MovesData) || node.op->has(MayShareMemory)) && node.inputs.size() == 1 &&
                            m_model.type(node.input(0)).dtype == node.type().dtype && !node.attrs.has("dtype");
         if ((!moves && !joins(node)) || ++m_steps > kMostSteps) {
             parts.push_back({node.id, join});

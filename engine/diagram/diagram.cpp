@@ -22,7 +22,7 @@ Kind kindOf(const Node& node) {
     };
     if (mentions({"conv", "linear", "mm", "matmul", "fully", "gru", "lstm", "attention"})) return Kind::Weighted;
     if (mentions({"pool", "mean", "sum", "reduce", "amax"})) return Kind::Pooling;
-    if (node.op->has(MovesData) || node.op->has(MayAlias) || mentions({"pad"})) return Kind::Movement;
+    if (node.op->has(MovesData) || node.op->has(MayShareMemory) || mentions({"pad"})) return Kind::Movement;
     if (mentions({"softmax", "relu6"}) || (node.op->has(Elementwise) && node.inputs.size() == 1))
         return Kind::Activation;
     return node.op->has(Elementwise) || mentions({"norm", "rescale"}) ? Kind::Arithmetic : Kind::Other;

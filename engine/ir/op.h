@@ -68,9 +68,9 @@ enum Trait : uint32_t {
     Quantizes = 1 << 5,
     Dequantizes = 1 << 6,
     /// In PyTorch the result may share memory with the first operand.
-    MayAlias = 1 << 7,
-    /// Another spelling of an edge op, replaced before any other pass runs.
-    Spelling = 1 << 8,
+    MayShareMemory = 1 << 7,
+    /// Another name or form of an edge op, replaced before any other pass runs.
+    Alias = 1 << 8,
     /// Stays in the graph even if nothing uses its result.
     HasEffect = 1 << 9,
     /// Its decomposition only defines its result, and no pass applies it.

@@ -11,23 +11,23 @@ inline OpDef row(uint32_t traits, std::string_view name, const char* schema, Dec
     return {.name = name, .schema = schema, .traits = traits, .decompose = std::move(decompose)};
 }
 
-/// Replaced before any other pass.
-inline OpDef early(std::string_view name, const char* schema, Decompose decompose) {
-    return row(Spelling, name, schema, std::move(decompose));
+/// Another name or form of an edge op. It is replaced before any other pass.
+inline OpDef alias(std::string_view name, const char* schema, Decompose decompose) {
+    return row(Alias, name, schema, std::move(decompose));
 }
 
-/// As `early`, for an op whose result may be a view of its operand.
-inline OpDef aliasing(std::string_view name, const char* schema, Decompose decompose) {
-    return row(Spelling | MayAlias, name, schema, std::move(decompose));
+/// As `alias`, for an op whose result may be a view of its operand.
+inline OpDef viewAlias(std::string_view name, const char* schema, Decompose decompose) {
+    return row(Alias | MayShareMemory, name, schema, std::move(decompose));
 }
 
 /// Kept whole until the target splits it, so that a target with no pattern for it leaves all its parts in float.
-inline OpDef late(std::string_view name, const char* schema, Decompose decompose) {
+inline OpDef composite(std::string_view name, const char* schema, Decompose decompose) {
     return row(0, name, schema, std::move(decompose));
 }
 
 /// Never split, as in ExecuTorch.
-inline OpDef whole(std::string_view name, const char* schema, Decompose decompose) {
+inline OpDef undivided(std::string_view name, const char* schema, Decompose decompose) {
     return row(StaysWhole, name, schema, std::move(decompose));
 }
 

@@ -24,9 +24,9 @@ Pass normalizeOps() {
     const auto pattern = [](Rewriter& rw, const Node& node) {
         if (node.is(edge::kCat)) return dropEmptyParts(rw, node);
         if (isPlainDivision(node)) return rw.replace(rw.add(edge::kDiv, node.inputs));
-        if (!node.op->has(Spelling)) return;
+        if (!node.op->has(Alias)) return;
         // A `contiguous` goes, but NXP's quantizer stops at it, so the view after it keeps it as an origin.
-        if (const Value operand = rw.source().node(node.id).input(0); operand && node.op->has(MayAlias))
+        if (const Value operand = rw.source().node(node.id).input(0); operand && node.op->has(MayShareMemory))
             if (const Node& before = rw.source().producer(operand); before.shortOpName() == "contiguous")
                 rw.merging({&node, &before});
         rw.replace(node.op->decompose(rw, node));

@@ -65,7 +65,7 @@ std::string operatorList() {
         flows.push_back(target.flow(Options(target.options, {})));
     }
     const auto hasRow = [&](const OpDef& op) {
-        return !op.has(Spelling) && (!op.splits() || std::ranges::any_of(flows, [&](const Flow& flow) {
+        return !op.has(Alias) && (!op.splits() || std::ranges::any_of(flows, [&](const Flow& flow) {
             return flow.rules.ops.contains(&op);
         }));
     };
@@ -88,10 +88,10 @@ limits and other conditions.
                             join(flows, " | ", [&](const Flow& flow) { return supportOf(flow, *op); }));
     const auto any = [](const OpDef&) { return true; };
     text += "\n## Other spellings\n\nThese become edge ops in the first pass.\n\n" +
-            paragraphOf(opsWhere("aten.", [](const OpDef& op) { return op.has(Spelling); }));
+            paragraphOf(opsWhere("aten.", [](const OpDef& op) { return op.has(Alias); }));
     text += "\n## Composites\n\nArm's targets split these before calibration. Neutron splits them after it, so their "
             "parts stay in float.\n\n" +
-            paragraphOf(opsWhere("aten.", [&](const OpDef& op) { return !op.has(Spelling) && !hasRow(op); }));
+            paragraphOf(opsWhere("aten.", [&](const OpDef& op) { return !op.has(Alias) && !hasRow(op); }));
     return text + "\n## TFLite operators\n\n" + paragraphOf(opsWhere("tfl.", any)) + "\n## TOSA operators\n\n" +
            paragraphOf(opsWhere("tosa.", any));
 }

@@ -27,7 +27,7 @@ class TestPasses : public QObject {
     }
 
 private slots:
-    void spellingsBecomeEdgeOps() {
+    void aliasesBecomeEdgeOps() {
         expectRewrite(normalizeOps(), R"(%x = input f32[1,2,3,3]
                                          %a = relu6 %x
                                          %b = dropout %a

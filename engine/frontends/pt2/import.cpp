@@ -168,7 +168,7 @@ private:
         const std::string self = selfOf(instruction);
         // An einsum that sums nothing is a permute. An in-place view, such as t_, changes no element.
         const bool mayAlias =
-            !self.empty() && (node.op->has(MayAlias) ||
+            !self.empty() && (node.op->has(MayShareMemory) ||
                               (node.is(edge::kEinsum) && node.type().count() == m_builder.type(node.input(0)).count()));
         if (!self.empty() && !mayAlias && isInPlace(instruction) &&
             m_builder.type(m_values.read(self)) == node.type()) {
@@ -295,7 +295,7 @@ private:
                 reject("an operand's shape depends on the data, or its dtype is not supported");
             const DType result = typeOf(instruction.results.front()).dtype;
             if (instruction.underAutocast && isFloat(type.dtype) && isFloat(result) && type.dtype != result &&
-                !op.has(MayAlias))
+                !op.has(MayShareMemory))
                 input = m_builder.add(edge::kCast, {input}, {{"dtype", result}});
         }
         const bool qdq = op.has(Quantizes) || op.has(Dequantizes);
@@ -310,7 +310,7 @@ private:
         // An in-place op computes in the promoted type, and stores in its own.
         const DType declared = typeOf(instruction.results.front()).dtype;
         const bool wasWidened = edge::isShortFloat(declared) && edge::takesExactNumber(op.name);
-        if ((isInPlace(instruction) && !op.has(MayAlias)) || wasWidened)
+        if ((isInPlace(instruction) && !op.has(MayShareMemory)) || wasWidened)
             results[0] = edge::castTo(m_builder, results[0], declared);
         return checked(results, instruction);
     }

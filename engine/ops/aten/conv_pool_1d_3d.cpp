@@ -64,33 +64,33 @@ Decompose onVolume(const OpDef& op) {
 }
 
 const OpDef kRows[] = {
-    early("aten.conv1d.default", "input weight bias? | stride=[1] padding=[0] dilation=[1] groups=1",
+    alias("aten.conv1d.default", "input weight bias? | stride=[1] padding=[0] dilation=[1] groups=1",
           onImage(kConvolution)),
-    early("aten.convolution.1d", "input weight bias? | stride padding dilation transposed output_padding groups",
+    alias("aten.convolution.1d", "input weight bias? | stride padding dilation transposed output_padding groups",
           onImage(kConvolution)),
-    early("aten.conv_transpose1d.default",
+    alias("aten.conv_transpose1d.default",
           "input weight bias? | stride=[1] padding=[0] output_padding=[0] groups=1 dilation=[1]",
           onImage(kConvolution, {{"transposed", true}})),
-    early("aten.max_pool1d.default", "self | kernel_size stride=[] padding=[0] dilation=[1] ceil_mode=false",
+    alias("aten.max_pool1d.default", "self | kernel_size stride=[] padding=[0] dilation=[1] ceil_mode=false",
           onImage(kMaxPool)),
-    early("aten.avg_pool1d.default", "self | kernel_size stride=[] padding=[0] ceil_mode=false count_include_pad=true",
+    alias("aten.avg_pool1d.default", "self | kernel_size stride=[] padding=[0] ceil_mode=false count_include_pad=true",
           onImage(kAvgPool)),
-    early("aten.adaptive_avg_pool1d.default", "self | output_size", onImage(kAdaptiveAvgPool)),
-    early("aten.conv1d.padding", R"(input weight bias? | stride=[1] padding="valid" dilation=[1] groups=1)",
+    alias("aten.adaptive_avg_pool1d.default", "self | output_size", onImage(kAdaptiveAvgPool)),
+    alias("aten.conv1d.padding", R"(input weight bias? | stride=[1] padding="valid" dilation=[1] groups=1)",
           onImage(kPaddedConvolution)),
-    early("aten.adaptive_max_pool1d.default", "self | output_size", onImage(kAdaptiveMaxPool)),
-    early("aten.upsample_nearest1d.vec", "input | output_size=none scale_factors=none", onImage(kUpsampleNearest)),
-    early("aten.upsample_linear1d.vec", "input | output_size=none align_corners=false scale_factors=none",
+    alias("aten.adaptive_max_pool1d.default", "self | output_size", onImage(kAdaptiveMaxPool)),
+    alias("aten.upsample_nearest1d.vec", "input | output_size=none scale_factors=none", onImage(kUpsampleNearest)),
+    alias("aten.upsample_linear1d.vec", "input | output_size=none align_corners=false scale_factors=none",
           onImage(kUpsampleBilinear)),
-    whole("aten.avg_pool3d.default",
-          "self | kernel_size stride=[] padding=[0] ceil_mode=false count_include_pad=true divisor_override=none",
-          onVolume(kAvgPool)),
-    whole("aten.max_pool3d.default", "self | kernel_size stride=[] padding=[0] dilation=[1] ceil_mode=false",
-          onVolume(kMaxPool)),
-    whole("aten.max_pool3d_with_indices.default",
-          "self | kernel_size stride=[] padding=[0] dilation=[1] ceil_mode=false", onVolume(kMaxPool)),
-    whole("aten.adaptive_avg_pool3d.default", "self | output_size", onVolume(kAdaptiveAvgPool)),
-    whole("aten._adaptive_avg_pool3d.default", "self | output_size", onVolume(kAdaptiveAvgPool)),
+    undivided("aten.avg_pool3d.default",
+              "self | kernel_size stride=[] padding=[0] ceil_mode=false count_include_pad=true divisor_override=none",
+              onVolume(kAvgPool)),
+    undivided("aten.max_pool3d.default", "self | kernel_size stride=[] padding=[0] dilation=[1] ceil_mode=false",
+              onVolume(kMaxPool)),
+    undivided("aten.max_pool3d_with_indices.default",
+              "self | kernel_size stride=[] padding=[0] dilation=[1] ceil_mode=false", onVolume(kMaxPool)),
+    undivided("aten.adaptive_avg_pool3d.default", "self | output_size", onVolume(kAdaptiveAvgPool)),
+    undivided("aten._adaptive_avg_pool3d.default", "self | output_size", onVolume(kAdaptiveAvgPool)),
 };
 
 } // namespace
@@ -109,4 +109,4 @@ Decompose batched(int64_t rank, Decompose decompose) {
 }
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::otherRankOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::convPool1d3dOps() { return listOf(edge::kRows); }

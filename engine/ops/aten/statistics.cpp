@@ -134,7 +134,7 @@ Values deviation(Builder& b, const Node& node) { return b.addAll(kSqrt, variance
 
 /// Its operand is cast to the `dtype` that is asked for, if any, and it accumulates in at least f32.
 OpDef statistic(std::string_view name, const char* schema, Decompose parts) {
-    return late(name, schema, [parts = std::move(parts)](Builder& b, const Node& node) {
+    return composite(name, schema, [parts = std::move(parts)](Builder& b, const Node& node) {
         Node cast = node;
         if (node.attrs.has("dtype")) cast.inputs[0] = castTo(b, node.input(0), node.attrs.dtype("dtype"));
         if (node.attrs.has("half_to_float") && node.attrs.flag("half_to_float"))
@@ -161,7 +161,7 @@ const OpDef kRows[] = {
     statistic("aten.native_group_norm.default", "input weight? bias? | N C HxW group eps", nativeGroupNorm),
     statistic("aten._native_batch_norm_legit.no_stats", "input weight? bias? | training momentum eps", normalizeBatch),
     statistic("aten._weight_norm.default", "v g | dim=0", weightNorm),
-    late("aten.cosine_similarity.default", "x1 x2 | dim=1 eps=1e-08", cosineSimilarity),
+    composite("aten.cosine_similarity.default", "x1 x2 | dim=1 eps=1e-08", cosineSimilarity),
     statistic("aten.logsumexp.default", "self | dim keepdim=false", logSumExp),
     statistic("aten._safe_softmax.default", "self | dim dtype=none", safeSoftmax),
     statistic("aten.norm.ScalarOpt_dim", "self | p dim keepdim=false", vectorNorm),

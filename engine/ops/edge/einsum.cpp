@@ -98,6 +98,6 @@ Values einsum(Builder& b, const Node& node) {
 
 } // namespace
 
-const OpDef kEinsum = late("aten.einsum.default", "tensors* | equation path=none", einsum);
+const OpDef kEinsum = composite("aten.einsum.default", "tensors* | equation path=none", einsum);
 
 } // namespace dg::edge

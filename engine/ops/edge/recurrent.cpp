@@ -125,7 +125,8 @@ OpDef cellOp(std::string_view name, Cell kind) {
         for (Value& state : states) state = view(b, state, b.shape(node.input(1)));
         return states;
     };
-    return late(name, kind.states > 1 ? "input hx* w_ih w_hh b_ih? b_hh?" : "input hx w_ih w_hh b_ih? b_hh?", step);
+    return composite(name, kind.states > 1 ? "input hx* w_ih w_hh b_ih? b_hh?" : "input hx w_ih w_hh b_ih? b_hh?",
+                     step);
 }
 
 const OpDef kOthers[] = {cellOp("aten.lstm_cell.default", {4, 2, lstmStep}),

@@ -95,7 +95,7 @@ const OpDef kOthers[] = {
          return std::reduce(row.begin(), row.end(), kernels::sumOf(row.first(0)) + 1, std::multiplies());
      })},
     {"aten.cumsum.default", "self | dim dtype=none", 0, inferCumsum, evalCumsum},
-    whole("aten.topk.default", "self | k dim=-1 largest=true sorted=true", topK),
+    undivided("aten.topk.default", "self | k dim=-1 largest=true sorted=true", topK),
     extremeOp("aten.max.dim", kAmax, kArgmax),
     extremeOp("aten.min.dim", kAmin, kArgmin),
 };

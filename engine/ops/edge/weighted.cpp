@@ -138,7 +138,7 @@ Values resolvePadding(Builder& b, const Node& node) {
 } // namespace
 
 const OpDef kPaddedConvolution =
-    early("aten.conv2d.padding", R"(input weight bias? | stride=[1,1] padding="valid" dilation=[1,1] groups=1)",
+    alias("aten.conv2d.padding", R"(input weight bias? | stride=[1,1] padding="valid" dilation=[1,1] groups=1)",
           batched(4, resolvePadding));
 
 WeightedOperands weightedOperands(const Node& node) {

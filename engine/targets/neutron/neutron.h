@@ -19,7 +19,7 @@ QuantPattern patternOf(const Node& node);
 /// Whether NXP's converter can merge it into the layer before it.
 bool isFusable(const Node& activation);
 /// The imported op, if NXP's quantizer has no pattern for it though it has one for its edge op.
-const Origin* unknownSpelling(const Graph& graph, const Node& node);
+const Origin* aliasWithoutPattern(const Graph& graph, const Node& node);
 /// Each op's rules and emitter.
 const SupportTable& supportTable();
 RuleBook ruleBook(const Options& options);

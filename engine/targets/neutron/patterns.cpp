@@ -117,7 +117,7 @@ bool isFusable(const Node& activation) {
     return relu == &tfl::kRelu || relu == &tfl::kRelu6;
 }
 
-const Origin* unknownSpelling(const Graph& graph, const Node& node) {
+const Origin* aliasWithoutPattern(const Graph& graph, const Node& node) {
     constexpr std::string_view kUnknown[] = {"add_",       "sub_",     "mul_",    "broadcast_to", "chunk",
                                              "contiguous", "moveaxis", "movedim", "mT",           "narrow",
                                              "numpy_T",    "swapaxes", "t",       "unflatten",    "view_as"};
@@ -134,8 +134,8 @@ QuantScheme quantScheme(const Options& options, bool keepsGaps) {
                 [keepsGaps, preserves = options.flag("preserve_ops")](const Graph& graph) {
                     std::vector<QuantPattern> patterns;
                     for (const Node& node : graph.nodes) {
-                        const bool lacksOne =
-                            (!preserves && node.is(edge::kBorderPad)) || (keepsGaps && unknownSpelling(graph, node));
+                        const bool lacksOne = (!preserves && node.is(edge::kBorderPad)) ||
+                                              (keepsGaps && aliasWithoutPattern(graph, node));
                         patterns.push_back(lacksOne ? QuantPattern{} : patternOf(node));
                     }
                     if (!keepsGaps) return patterns;

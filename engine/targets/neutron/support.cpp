@@ -18,9 +18,9 @@ constexpr int64_t kSoftmaxChannels = 2040, kSoftmaxRows = 4096, kSoftmaxElements
 // What TFLite can state
 
 Check quantized(const OpView& op) {
-    const Origin* spelling = op.cluster() ? nullptr : unknownSpelling(op.graph(), op.node);
-    if (!spelling) return insideCluster(op);
-    const std::string_view name = shortName(spelling->op);
+    const Origin* alias = op.cluster() ? nullptr : aliasWithoutPattern(op.graph(), op.node);
+    if (!alias) return insideCluster(op);
+    const std::string_view name = shortName(alias->op);
     return Finding{fmt::format("it is not quantized: NXP's quantizer has no pattern for {}", name),
                    name.ends_with('_') ? "Compute a new tensor, as in x = x + y instead of x += y."
                                        : "It has one for view, reshape, permute, transpose, split and slicing."};
