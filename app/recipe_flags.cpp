@@ -117,7 +117,7 @@ std::optional<int> parseArguments(CLI::App& app, int argc, char** argv) {
 
 int reportError(const Error& error) {
     fmt::print(stderr, "error: {}\n", printable(error.what()));
-    return error.kind() == Error::Kind::BadRecipe ? kWrongUsage : kFailed;
+    return exitStatusFor(error);
 }
 
 } // namespace dg

@@ -47,11 +47,11 @@ ModelPtr modelOf(std::string_view text) {
 ModelPtr fixtureModel(const std::string& name) { return valueOrThrow(openModel(fixture("models/" + name + ".pt2"))); }
 CompilationPtr compiled(const ModelPtr& model, const Recipe& recipe) { return valueOrThrow(compile(model, recipe)); }
 Simulation simulated(const Compilation& compilation) {
-    return valueOrThrow(simulate(compilation, defaultInputs(*compilation.model)));
+    return simulate(compilation, defaultInputs(*compilation.model));
 }
 
 std::string errorOf(const std::function<void()>& work) {
-    const auto result = attempt([&] { return work(), true; });
+    const auto result = attempt([&] { work(); });
     return result ? "" : result.error().what();
 }
 

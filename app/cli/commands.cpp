@@ -45,7 +45,7 @@ CompilationPtr compiled(const ModelPtr& model, const Request& request) {
 }
 
 Tensors inputsFor(const Model& model, const Request& request) {
-    if (!request.input.empty()) return valueOrThrow(readInputs(model, request.input, request.recipe.images));
+    if (!request.input.empty()) return readInputs(model, request.input, request.recipe.images);
     tell("warning", {model.exampleInputs.empty() ? "No --input, so noise is used."
                                                  : "No --input, so the model's example input is used."});
     return defaultInputs(model);
@@ -71,7 +71,7 @@ VendorRun vendorRun(const Compilation& compilation, const Request& request) {
     const bool budgetNeedsIt =
         compilation.recipe.memoryBudget > 0 && compilation.flow.vendorTool && compilation.flow.vendorTool->figures;
     if (request.vendor.empty() && !budgetNeedsIt) return {};
-    VendorRun run = valueOrThrow(runVendorTool(compilation, toolSettings(compilation, request)));
+    VendorRun run = runVendorTool(compilation, toolSettings(compilation, request));
     if (!run.missing.empty()) tell("note", {run.missing});
     return run;
 }
@@ -213,11 +213,11 @@ int explain(const Request& request) {
 
 int compile(const Request& request) {
     const CompilationPtr compilation = compiled(open(request), request);
-    const Export written = valueOrThrow(exportArtifacts(*compilation, request.folder,
-                                                        {.converted = request.converted,
-                                                         .needsProgram = request.needsProgram,
-                                                         .tools = toolSettings(*compilation, request),
-                                                         .minSqnrDb = request.minSqnr}));
+    const Export written = exportArtifacts(*compilation, request.folder,
+                                           {.converted = request.converted,
+                                            .needsProgram = request.needsProgram,
+                                            .tools = toolSettings(*compilation, request),
+                                            .minSqnrDb = request.minSqnr});
     print(summarize(*compilation).headline() + "\n" + vendorText(written.vendor) + assessmentText(written.assessment));
     if (written.isRefused()) {
         tell("not exported", {written.assessment.right.message});
@@ -233,8 +233,7 @@ int simulate(const Request& request) {
     const ModelPtr model = open(request);
     const Tensors inputs = inputsFor(*sized(model, request), request);
     const CompilationPtr compilation = compiled(model, request);
-    const Simulation simulation =
-        valueOrThrow(dg::simulate(*compilation, inputs, !request.tensors.empty(), {}, request.minSqnr));
+    const Simulation simulation = dg::simulate(*compilation, inputs, !request.tensors.empty(), {}, request.minSqnr);
     // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
     const bool asksSamples = !compilation->recipe.evaluation.empty() && !simulation.right.isNo() &&
                              !(request.minSqnr && !request.input.empty());

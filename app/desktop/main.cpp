@@ -26,8 +26,7 @@ int screenshotWhenSettled(MainWindow& window, const Path& path) {
 
     QBuffer png;
     window.grab().save(&png, "PNG");
-    const auto saved =
-        attempt([&] { return writeFile(path, asBytes({png.data().data(), static_cast<size_t>(png.size())})), true; });
+    const auto saved = attempt([&] { writeFile(path, asBytes({png.data().data(), static_cast<size_t>(png.size())})); });
     return saved ? status : reportError(saved.error());
 }
 

@@ -221,9 +221,7 @@ Answer RightnessCheck::answer(const Job& job) const {
 
 Answer checkRightness(const Compilation& compilation, std::optional<double> minSqnrDb, const Job& job) {
     const auto tryOn = [&](const Path& samples) {
-        const auto answer = attempt([&] { return checkOn(compilation, samples, minSqnrDb, job); });
-        job.checkCancelled();
-        return answer;
+        return catchRejection([&] { return checkOn(compilation, samples, minSqnrDb, job); });
     };
     const Path& evaluation = compilation.recipe.evaluation;
     const auto answer = tryOn(evaluation.empty() ? compilation.calibration : evaluation);

@@ -5,48 +5,46 @@
 
 namespace dg {
 
-Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors, const Job& job,
-                            std::optional<double> minSqnrDb) {
-    return attempt([&] {
-        const Graph& model = *compilation.model->graph;
-        job.report("Running the float model", 0);
-        const Trace expected(compilation.steps.front()->state, inputs, Trace::Keeps::Layers, job);
+Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors, const Job& job,
+                    std::optional<double> minSqnrDb) {
+    const Graph& model = *compilation.model->graph;
+    job.report("Running the float model", 0);
+    const Trace expected(compilation.steps.front()->state, inputs, Trace::Keeps::Layers, job);
 
-        job.report("Simulating", 0.5);
-        Simulation simulation;
-        const auto keep = [&](const Node& node, const Tensors& results, int partition) {
-            if (keepTensors && partition >= 0 && !node.is(kConstant))
-                simulation.tensors.push_back({fmt::format("partition_{}/{}", partition, node.name), results.front()});
-        };
-        const Trace found(compilation.result(), inputs, Trace::Keeps::Layers, job, keep);
+    job.report("Simulating", 0.5);
+    Simulation simulation;
+    const auto keep = [&](const Node& node, const Tensors& results, int partition) {
+        if (keepTensors && partition >= 0 && !node.is(kConstant))
+            simulation.tensors.push_back({fmt::format("partition_{}/{}", partition, node.name), results.front()});
+    };
+    const Trace found(compilation.result(), inputs, Trace::Keeps::Layers, job, keep);
 
-        Tensors inFloat, inProgram;
-        for (size_t i = 0; i < found.outputs.size(); ++i) {
-            inFloat.push_back(expected.outputs[i].stored);
-            inProgram.push_back(found.outputs[i].real());
-            simulation.outputs.push_back(found.outputs[i].stored);
-            simulation.outputSqnrDb.push_back(ErrorSums::ofOutput(inFloat[i], inProgram[i]).sqnrDb());
-        }
-        RightnessCheck check(compilation, minSqnrDb);
-        check.add(inputs, inFloat, inProgram);
-        simulation.right = check.answer(job);
-        for (const auto& [origin, held] : found.layers)
-            if (expected.layers.contains(origin))
-                simulation.layers.push_back(
-                    {model.origin(origin).name, origin,
-                     sqnr(referenceFor(compilation, expected.layers.at(origin), held), held.real())});
-        for (size_t i = 0; i < inputs.size(); ++i) {
-            const Node& input = model.node(model.inputs[i]);
-            const auto held = found.layers.find(input.sourceTensor.origin);
-            if (held == found.layers.end() || !held->second.sourceTensor.quant) continue;
-            const Quant& quant = *held->second.sourceTensor.quant;
-            const double share =
-                static_cast<double>(clippedCount(inputs[i], quant)) / static_cast<double>(inputs[i].count());
-            if (const auto message = clippingMessage(share, quant, true))
-                simulation.warnings.push_back(fmt::format("{}: {}", input.name, *message));
-        }
-        return simulation;
-    });
+    Tensors inFloat, inProgram;
+    for (size_t i = 0; i < found.outputs.size(); ++i) {
+        inFloat.push_back(expected.outputs[i].stored);
+        inProgram.push_back(found.outputs[i].real());
+        simulation.outputs.push_back(found.outputs[i].stored);
+        simulation.outputSqnrDb.push_back(ErrorSums::ofOutput(inFloat[i], inProgram[i]).sqnrDb());
+    }
+    RightnessCheck check(compilation, minSqnrDb);
+    check.add(inputs, inFloat, inProgram);
+    simulation.right = check.answer(job);
+    for (const auto& [origin, held] : found.layers)
+        if (expected.layers.contains(origin))
+            simulation.layers.push_back(
+                {model.origin(origin).name, origin,
+                 sqnr(referenceFor(compilation, expected.layers.at(origin), held), held.real())});
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const Node& input = model.node(model.inputs[i]);
+        const auto held = found.layers.find(input.sourceTensor.origin);
+        if (held == found.layers.end() || !held->second.sourceTensor.quant) continue;
+        const Quant& quant = *held->second.sourceTensor.quant;
+        const double share =
+            static_cast<double>(clippedCount(inputs[i], quant)) / static_cast<double>(inputs[i].count());
+        if (const auto message = clippingMessage(share, quant, true))
+            simulation.warnings.push_back(fmt::format("{}: {}", input.name, *message));
+    }
+    return simulation;
 }
 
 } // namespace dg

@@ -35,7 +35,7 @@ struct Simulation {
 };
 
 /// `inputs` are those of the float model, even when the program takes codes.
-Result<Simulation> simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors = false,
-                            const Job& job = {}, std::optional<double> minSqnrDb = std::nullopt);
+Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors = false,
+                    const Job& job = {}, std::optional<double> minSqnrDb = std::nullopt);
 
 } // namespace dg

@@ -117,15 +117,15 @@ std::vector<double> Compilation::simulate(const std::filesystem::path& input,
                                           const std::filesystem::path& output) const {
     return guarded([&] {
         const dg::Compilation& compiled = *m_parts->compiled;
-        const dg::Tensors inputs = valueOrThrow(dg::readInputs(*compiled.model, input, compiled.recipe.images));
-        const dg::Simulation simulation = valueOrThrow(dg::simulate(compiled, inputs));
+        const dg::Tensors inputs = dg::readInputs(*compiled.model, input, compiled.recipe.images);
+        const dg::Simulation simulation = dg::simulate(compiled, inputs);
         dg::writeFile(output, dg::writeNpz(dg::asOutputs(simulation.outputs)));
         return simulation.outputSqnrDb;
     });
 }
 
 std::vector<std::filesystem::path> Compilation::exportTo(const std::filesystem::path& folder) const {
-    const dg::Export written = guarded([&] { return valueOrThrow(dg::exportArtifacts(*m_parts->compiled, folder)); });
+    const dg::Export written = guarded([&] { return dg::exportArtifacts(*m_parts->compiled, folder); });
     if (written.isRefused()) throw NotRight("not exported: " + written.assessment.right.message);
     return written.files;
 }

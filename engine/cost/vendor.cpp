@@ -10,6 +10,8 @@ namespace {
 
 using enum ProcessResult::Ending;
 
+Error vendorError(const std::string& cause) { return Error(cause, Error::Kind::Vendor); }
+
 /// The end of what it printed, which is where tools say what went wrong.
 std::string endOfOutput(const ProcessResult& result) {
     constexpr size_t kLines = 8, kLength = 1500;
@@ -35,10 +37,10 @@ VendorRun::Partition runOn(const Artifact& artifact, const VendorTool& tool, con
 
     const std::string name = input.stem().string() + tool.outputSuffix;
     if (result.ending == TimedOut)
-        reject("{} did not finish {} within {:g} s", tool.name, artifact.fileName,
-               std::chrono::duration<double>(settings.deadline).count());
+        throw vendorError(fmt::format("{} did not finish {} within {:g} s", tool.name, artifact.fileName,
+                                      std::chrono::duration<double>(settings.deadline).count()));
     if (result.ending != Succeeded || !std::filesystem::exists(folder.path() / name))
-        reject("{} failed on {}: {}", tool.name, artifact.fileName, endOfOutput(result));
+        throw vendorError(fmt::format("{} failed on {}: {}", tool.name, artifact.fileName, endOfOutput(result)));
     return {{name, readFile(folder.path() / name)},
             tool.figures ? tool.figures(folder.path()) : std::vector<VendorFigure>()};
 }
@@ -58,36 +60,34 @@ std::optional<int64_t> VendorRun::scratchBytes() const {
     return most;
 }
 
-Result<VendorRun> runVendorTool(const Compilation& compilation, const ToolSettings& settings, const Job& job) {
-    return attempt([&] {
-        VendorRun run;
-        if (settings.use == ToolSettings::Use::Skipped || !compilation.flow.vendorTool ||
-            compilation.result().artifacts->empty())
-            return run;
-        compilation.requireRealRanges();
-        const VendorTool& tool = *compilation.flow.vendorTool;
-        const auto& artifacts = *compilation.result().artifacts;
-        const bool located = settings.paths.contains(tool.program);
-        const std::string program = located ? settings.paths.at(tool.program).string() : tool.program;
-        run.program = tool.program;
-
-        const ProcessResult version = runProcess({program, "--version"}, "", settings.deadline, job);
-        if (version.ending == NotStarted) {
-            run.missing = fmt::format("{} was not found ({}), so there are no {} files. Install it with: {}", tool.name,
-                                      located ? fmt::format("{}: {}", program, version.errors)
-                                              : fmt::format("no '{}' on PATH", program),
-                                      "*" + tool.outputSuffix, tool.installCommand);
-            if (settings.use == ToolSettings::Use::Required) throw Error(run.missing);
-            return run;
-        }
-        run.version = versionIn(version.output);
-        for (const Artifact& artifact : artifacts) {
-            job.report(fmt::format("Running {} on {}", tool.program, artifact.fileName),
-                       static_cast<double>(run.partitions.size()) / static_cast<double>(artifacts.size()));
-            run.partitions.push_back(runOn(artifact, tool, program, settings, job));
-        }
+VendorRun runVendorTool(const Compilation& compilation, const ToolSettings& settings, const Job& job) {
+    VendorRun run;
+    if (settings.use == ToolSettings::Use::Skipped || !compilation.flow.vendorTool ||
+        compilation.result().artifacts->empty())
         return run;
-    });
+    compilation.requireRealRanges();
+    const VendorTool& tool = *compilation.flow.vendorTool;
+    const auto& artifacts = *compilation.result().artifacts;
+    const bool located = settings.paths.contains(tool.program);
+    const std::string program = located ? settings.paths.at(tool.program).string() : tool.program;
+    run.program = tool.program;
+
+    const ProcessResult version = runProcess({program, "--version"}, "", settings.deadline, job);
+    if (version.ending == NotStarted) {
+        run.missing = fmt::format("{} was not found ({}), so there are no {} files. Install it with: {}", tool.name,
+                                  located ? fmt::format("{}: {}", program, version.errors)
+                                          : fmt::format("no '{}' on PATH", program),
+                                  "*" + tool.outputSuffix, tool.installCommand);
+        if (settings.use == ToolSettings::Use::Required) throw vendorError(run.missing);
+        return run;
+    }
+    run.version = versionIn(version.output);
+    for (const Artifact& artifact : artifacts) {
+        job.report(fmt::format("Running {} on {}", tool.program, artifact.fileName),
+                   static_cast<double>(run.partitions.size()) / static_cast<double>(artifacts.size()));
+        run.partitions.push_back(runOn(artifact, tool, program, settings, job));
+    }
+    return run;
 }
 
 } // namespace dg

@@ -35,6 +35,6 @@ struct VendorRun {
 };
 
 /// Gives each artifact to the target's vendor tool, if it has one. An error holds the tool's message and the partition.
-Result<VendorRun> runVendorTool(const Compilation& compilation, const ToolSettings& settings = {}, const Job& job = {});
+VendorRun runVendorTool(const Compilation& compilation, const ToolSettings& settings = {}, const Job& job = {});
 
 } // namespace dg

@@ -18,7 +18,7 @@ std::string withoutBrackets(std::string text) {
 }
 
 Ints sizeIn(const std::string& key, const std::string& text) {
-    const auto size = attempt([&] { return parseShape(withoutBrackets(text)); });
+    const auto size = catchRejection([&] { return parseShape(withoutBrackets(text)); });
     if (!size || size->size() > 2) rejectUsage("'{}' is '{}', but must be a size, such as 224 or 240x320", key, text);
     return *size;
 }

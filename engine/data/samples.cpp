@@ -107,7 +107,7 @@ void SampleStream::openArrays(const Path& file) {
     m_labelsUsed = 0;
     if (!m_wantsLabels || m_arrays->labels().empty()) return;
     // They may be the targets of a regression.
-    const auto labels = attempt([&] {
+    const auto labels = catchRejection([&] {
         Ints all;
         for (const StoredArray& array : m_arrays->labels()) std::ranges::copy(labelsIn(array), std::back_inserter(all));
         return all;
@@ -164,19 +164,17 @@ double SampleStream::progress() const {
     return (static_cast<double>(m_opened) - unread) / static_cast<double>(std::max<size_t>(m_listing.files.size(), 1));
 }
 
-Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSettings& images) {
-    return attempt([&] {
-        return within(path.string(), [&]() -> Tensors {
-            if (isImage(path)) {
-                const Type& input = imageInputOf(*model.graph);
-                if (Preprocessing::batchOf(input) != 1)
-                    reject("this is one image, but the model takes batches of {}", input.size(0));
-                return {Preprocessing(images).apply(readImage(readFile(path)), input).reshaped(input.shape)};
-            }
-            ArraySamples samples(model.graph, model.signature, path);
-            if (samples.count() != 1) reject("the file holds {} samples, and a run takes one", samples.count());
-            return samples.next();
-        });
+Tensors readInputs(const Model& model, const Path& path, const ImageSettings& images) {
+    return within(path.string(), [&]() -> Tensors {
+        if (isImage(path)) {
+            const Type& input = imageInputOf(*model.graph);
+            if (Preprocessing::batchOf(input) != 1)
+                reject("this is one image, but the model takes batches of {}", input.size(0));
+            return {Preprocessing(images).apply(readImage(readFile(path)), input).reshaped(input.shape)};
+        }
+        ArraySamples samples(model.graph, model.signature, path);
+        if (samples.count() != 1) reject("the file holds {} samples, and a run takes one", samples.count());
+        return samples.next();
     });
 }
 

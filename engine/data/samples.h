@@ -69,7 +69,7 @@ private:
 };
 
 /// Rejects a file that holds more than one sample.
-Result<Tensors> readInputs(const Model& model, const Path& path, const ImageSettings& images = {});
+Tensors readInputs(const Model& model, const Path& path, const ImageSettings& images = {});
 
 /// The shapes that a file's arrays give to the model's dynamic inputs, where they differ from the present ones.
 InputShapes shapesIn(const Model& model, const Path& path);

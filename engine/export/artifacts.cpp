@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kReport = "report.json";
 
 nlohmann::json earlierReport(const Path& folder) {
-    const auto bytes = attempt([&] { return readFile(folder / kReport); });
+    const auto bytes = catchRejection([&] { return readFile(folder / kReport); });
     const auto report = nlohmann::json::parse(bytes.value_or(Bytes()), nullptr, false);
     return report.contains("partitions") ? report : nlohmann::json{{"partitions", nlohmann::json::array()}};
 }
@@ -112,30 +112,27 @@ bool lacksSamples(const Compilation& compilation) {
            !compilation.recipe.calibratesOnExample;
 }
 
-Result<Export> exportArtifacts(const Compilation& compilation, const Path& folder, const ExportSettings& settings,
-                               const Job& job) {
-    return attempt([&] {
-        compilation.requireRealRanges();
-        if (lacksSamples(compilation))
-            rejectUsage("a quantized export needs samples to choose its scales from. Give --calibration PATH, or "
-                        "--calibration example to make do with {}",
-                        compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
-        requireNormalization(compilation);
-        const Answer right = checkRightness(compilation, settings.minSqnrDb, job);
-        const bool passes = settings.minSqnrDb ? right.isYes() : !right.isNo();
-        if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss)
-            return Export{assess(compilation, right)};
+Export exportArtifacts(const Compilation& compilation, const Path& folder, const ExportSettings& settings,
+                       const Job& job) {
+    compilation.requireRealRanges();
+    if (lacksSamples(compilation))
+        rejectUsage("a quantized export needs samples to choose its scales from. Give --calibration PATH, or "
+                    "--calibration example to make do with {}",
+                    compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
+    requireNormalization(compilation);
+    const Answer right = checkRightness(compilation, settings.minSqnrDb, job);
+    const bool passes = settings.minSqnrDb ? right.isYes() : !right.isNo();
+    if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(compilation, right)};
 
-        Export made{.vendor = valueOrThrow(runVendorTool(compilation, settings.tools, job))};
-        const Program program = assembleProgram(compilation, made.vendor, settings.converted);
-        if (!program.missing.empty() && (settings.needsProgram || !settings.converted.empty()))
-            throw Error(program.missing);
-        made.vendor.convertedScratchBytes = program.scratchBytes;
-        made.assessment = assess(compilation, right, made.vendor.scratchBytes());
-        addNotes(compilation, settings, program, made);
-        writeFiles(compilation, folder, program, made, job);
-        return made;
-    });
+    Export made{.vendor = runVendorTool(compilation, settings.tools, job)};
+    const Program program = assembleProgram(compilation, made.vendor, settings.converted);
+    if (!program.missing.empty() && (settings.needsProgram || !settings.converted.empty()))
+        throw Error(program.missing);
+    made.vendor.convertedScratchBytes = program.scratchBytes;
+    made.assessment = assess(compilation, right, made.vendor.scratchBytes());
+    addNotes(compilation, settings, program, made);
+    writeFiles(compilation, folder, program, made, job);
+    return made;
 }
 
 } // namespace dg

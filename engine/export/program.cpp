@@ -13,7 +13,7 @@ Program assembleProgram(const Compilation& compilation, const VendorRun& vendor,
     const Delegation& delegation = compilation.flow.delegation;
     if (!converted.empty() && delegation.convertedSuffix.empty())
         rejectUsage("the target {} takes no converted files", compilation.target.name);
-    auto plan = attempt([&] { return deploymentOf(compilation); });
+    auto plan = catchRejection([&] { return deploymentOf(compilation); });
     if (!plan) return missing(fmt::format("{}.", plan.error().what()));
     if (!plan->obstacles.empty())
         return missing(fmt::format("{}. Replace such ops in the model.", join(plan->obstacles, "; ")));

@@ -131,7 +131,7 @@ Recipe retargeted(Recipe recipe, const std::string& name) {
     Compilation plan{.target = findTarget(name)};
     recipe.target = plan.target.name;
     std::erase_if(recipe.options, [&](const auto& option) {
-        return !attempt([&] { return plan.target.flow(Options(plan.target.options, {option})); });
+        return !catchRejection([&] { return plan.target.flow(Options(plan.target.options, {option})); });
     });
     const Options options(plan.target.options, recipe.options);
     plan.flow = plan.target.flow(options);

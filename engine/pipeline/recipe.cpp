@@ -200,8 +200,8 @@ std::string recipeText(const Recipe& recipe, const Path& folder, const Path& mod
 void saveProject(const Path& path, const Project& project, const Path& source) {
     std::string text = recipeText(project.recipe, path.parent_path(), project.model);
     for (const Path& earlier : {path, source}) {
-        const auto bytes = attempt([&] { return readFile(earlier, limits::kSettingsBytes); });
-        if (!bytes || !attempt([&] { return parseSettings(asText(*bytes)); })) continue;
+        const auto bytes = catchRejection([&] { return readFile(earlier, limits::kSettingsBytes); });
+        if (!bytes || !catchRejection([&] { return parseSettings(asText(*bytes)); })) continue;
         const std::string commented = withCommentsOf(asText(*bytes), text);
         if (std::exchange(text, commented) != commented) break;
     }

@@ -178,7 +178,7 @@ private:
         } else if (node.is(kDelegate)) {
             m_method.delegates.emplace_back();
             addStep({Step::Kind::Delegate, static_cast<int>(node.attrs.integer("partition")), tensorsOf(node)});
-        } else if (const auto called = attempt([&] { return callKernel(node), true; }); !called) {
+        } else if (const auto called = catchRejection([&] { callKernel(node); }); !called) {
             m_plan.obstacles.push_back(fmt::format("{} ({}): {}", node.name, node.opName(), called.error().what()));
             addStep({Step::Kind::Kernel, -1, tensorsOf(node)});
         }

@@ -77,7 +77,7 @@ std::string arenaSvg(const MemoryUse& memory) {
 }
 
 std::string memorySections(const Compilation& compilation) {
-    const auto plan = attempt([&] { return deploymentOf(compilation); });
+    const auto plan = catchRejection([&] { return deploymentOf(compilation); });
     if (!plan) return "<h2>Memory</h2>\n" + warningOf(plan.error().what());
     std::string html =
         fmt::format("<h2>Memory</h2>\n<p>{}</p>\n{}\n", headlineOf(plan->memory), arenaSvg(plan->memory));
@@ -107,7 +107,7 @@ std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& sol
         kHead + fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<p class=\"lead\">{1} · {2}</p>\n", name,
                             asMarkup(compilation->target.title), summarize(*compilation).headline());
     const auto accuracy =
-        attempt([&] { return evaluate(*compilation, evaluationSetOf(*compilation), job, minSqnrDb); });
+        catchRejection([&] { return evaluate(*compilation, evaluationSetOf(*compilation), job, minSqnrDb); });
     job.checkCancelled();
     html += assessmentCards(
         assess(*compilation, accuracy ? accuracy->right : checkRightness(*compilation, minSqnrDb, job), scratchBytes));

@@ -183,7 +183,7 @@ std::string reportJson(const Compilation& compilation, const Assessment& assessm
     if (simulation) std::ranges::copy(simulation->warnings, std::back_inserter(json["warnings"]));
     addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
     if (!programFile.empty()) json["program"] = programFile;
-    if (auto plan = attempt([&] { return deploymentOf(compilation); })) {
+    if (auto plan = catchRejection([&] { return deploymentOf(compilation); })) {
         plan->memory.scratchBytes = vendor.scratchBytes();
         json["without_kernel"] = plan->obstacles;
         json["memory"] = memoryJson(plan->memory);

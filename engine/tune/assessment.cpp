@@ -43,7 +43,8 @@ Assessment assess(const Compilation& compilation, const Result<pte::Plan>& plan,
 }
 
 Assessment assess(const Compilation& compilation, Answer right, std::optional<int64_t> scratchBytes) {
-    return assess(compilation, attempt([&] { return deploymentOf(compilation); }), std::move(right), scratchBytes);
+    return assess(compilation, catchRejection([&] { return deploymentOf(compilation); }), std::move(right),
+                  scratchBytes);
 }
 
 Table assessmentTable(const Assessment& assessment) {

@@ -17,8 +17,8 @@ std::vector<std::string> figureCells(const Compilation& compilation, const Job& 
     int64_t bytes = 0;
     for (const PartitionSummary& partition : summarize(compilation).partitions)
         bytes += std::ssize(partition.artifact->bytes);
-    const auto simulation = simulate(compilation, defaultInputs(*compilation.model), false, {job.stop, {}});
-    job.checkCancelled();
+    const auto simulation =
+        catchRejection([&] { return simulate(compilation, defaultInputs(*compilation.model), false, {job.stop, {}}); });
     return {std::to_string(figures.partitions),
             std::to_string(figures.cpuOps),
             figures.macShare(),

@@ -31,7 +31,7 @@ public:
     }
 
     double finished(const Compilation& compilation) const {
-        return valueOrThrow(simulate(compilation, m_inputs, false, m_job)).worstOutputDb();
+        return simulate(compilation, m_inputs, false, m_job).worstOutputDb();
     }
 
 private:

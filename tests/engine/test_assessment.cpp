@@ -138,7 +138,7 @@ private slots:
         const auto errorFor = [&](const ImageSettings& images) {
             const TemporaryFolder folder;
             const Recipe recipe{.calibration = fixture("images/rgb.png"), .images = images};
-            return errorOf([&] { valueOrThrow(exportArtifacts(*compiled(model, recipe), folder.path())); });
+            return errorOf([&] { exportArtifacts(*compiled(model, recipe), folder.path()); });
         };
         VERIFY_CONTAINS(errorFor({}), "--image std=1");
         COMPARE_TEXT(errorFor({{"std", "1"}}), "");
@@ -157,11 +157,10 @@ private slots:
     void aProgramThatIsNotRightIsExportedOnlyIfThatIsAccepted() {
         const Path folder = m_folder.path() / "detector";
         const ExportSettings settings{.tools = {.use = ToolSettings::Use::Skipped}};
-        QVERIFY(valueOrThrow(exportArtifacts(*sampled(kDetector), folder, settings)).isRefused());
+        QVERIFY(exportArtifacts(*sampled(kDetector), folder, settings).isRefused());
         QVERIFY(!std::filesystem::exists(folder));
         QVERIFY(
-            !valueOrThrow(exportArtifacts(*sampled(kDetector, {.target = kU85, .acceptsLoss = true}), folder, settings))
-                 .isRefused());
+            !exportArtifacts(*sampled(kDetector, {.target = kU85, .acceptsLoss = true}), folder, settings).isRefused());
         VERIFY_CONTAINS(asText(readFile(folder / "report.json")), "\"status\": \"no\"");
     }
 
@@ -178,7 +177,7 @@ private slots:
         const ModelPtr model = modelOf("%x = input f32[64]\n%y = tanh %x\nreturn %y");
         const auto errorFor = [&](const Recipe& recipe) {
             const TemporaryFolder folder;
-            return errorOf([&] { valueOrThrow(exportArtifacts(*compiled(model, recipe), folder.path())); });
+            return errorOf([&] { exportArtifacts(*compiled(model, recipe), folder.path()); });
         };
         VERIFY_CONTAINS(errorFor({.acceptsLoss = true}), "--calibration example");
         COMPARE_TEXT(errorFor({.calibratesOnExample = true}) + errorFor({.target = "cpu"}), "");

@@ -205,7 +205,7 @@ private slots:
         const Path input = fixture("files/dynamic_input.npy");
         const InputShapes shapes = shapesIn(*model, input);
         const auto compilation = compiled(model, {.shapes = shapes});
-        const Tensors x = valueOrThrow(readInputs(*compilation->model, input));
+        const Tensors x = readInputs(*compilation->model, input);
         QVERIFY(relativeError(run(*compilation->model->graph, x),
                               {readArrays(fixture("files/dynamic_output.npy")).at(0).tensor}) < 1e-5);
         QVERIFY(simulated(*compilation).outputSqnrDb.at(0) > 30);
@@ -227,13 +227,12 @@ private slots:
     void anInputIsTheSameHoweverItWasSaved() {
         const auto files = SampleFiles(fixture("arrays")).files;
         QCOMPARE(files.size(), 7);
-        for (const Path& file : files)
-            QVERIFY2(valueOrThrow(readInputs(takingRamp(), file)) == Tensors{ramp()}, file.c_str());
+        for (const Path& file : files) QVERIFY2(readInputs(takingRamp(), file) == Tensors{ramp()}, file.c_str());
     }
 
     void wrongInputsNameBothSides() {
         const auto errorFor = [&](const NamedTensors& arrays) {
-            return errorOf([&] { valueOrThrow(readInputs(takingRamp(), saved("in.npz", writeNpz(arrays)))); });
+            return errorOf([&] { readInputs(takingRamp(), saved("in.npz", writeNpz(arrays))); });
         };
         VERIFY_CONTAINS(errorFor({{"x", ramp().reshaped({1, 3, 4, 2})}}),
                         "is 1×3×4×2, but the model takes 1×2×3×4. It looks channels-last");

@@ -267,12 +267,12 @@ private slots:
 
     void aFailedExportLeavesEarlierFilesWhole() {
         const TemporaryFolder folder;
-        valueOrThrow(exportArtifacts(*compiled(spotter()), folder.path()));
+        exportArtifacts(*compiled(spotter()), folder.path());
         const Bytes partition = readFile(folder.path() / "partition_0.tflite"),
                     report = readFile(folder.path() / "report.json");
         std::filesystem::create_directory(folder.path() / "partition_1.tflite");
 
-        const auto failed = exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path());
+        const auto failed = attempt([&] { exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path()); });
         QVERIFY(!failed);
         VERIFY_CONTAINS(failed.error().what(), "partition_1.tflite");
         QVERIFY(readFile(folder.path() / "partition_0.tflite") == partition &&
@@ -283,9 +283,9 @@ private slots:
     void anExportRemovesOnlyItsOwnStaleFiles() {
         const TemporaryFolder folder;
         writeFile(folder.path() / "partition_7.tflite", asBytes("the user's"));
-        valueOrThrow(exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path()));
+        exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path());
         QVERIFY(std::filesystem::exists(folder.path() / "partition_1.tflite"));
-        valueOrThrow(exportArtifacts(*compiled(spotter()), folder.path()));
+        exportArtifacts(*compiled(spotter()), folder.path());
         QVERIFY(!std::filesystem::exists(folder.path() / "partition_1.tflite"));
         QVERIFY(std::filesystem::exists(folder.path() / "partition_7.tflite"));
     }

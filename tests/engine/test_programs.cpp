@@ -189,15 +189,14 @@ private slots:
 
     void anOpWithNoKernelGivesNoProgramAndLosesNone() {
         const TemporaryFolder folder;
-        valueOrThrow(exportArtifacts(*compiled(spotter(), {.target = "cpu"}), folder.path()));
+        exportArtifacts(*compiled(spotter(), {.target = "cpu"}), folder.path());
         QVERIFY(std::filesystem::exists(folder.path() / "model.pte"));
         const CompilationPtr sorting =
             compiled(modelOf("%x = input f32[4]\n%s = sort %x\nreturn %s"), {.target = "cpu"});
-        QVERIFY(!exportArtifacts(*sorting, folder.path() / "other", {.needsProgram = true}));
-        VERIFY_CONTAINS(errorOf([&] { valueOrThrow(exportArtifacts(*sorting, folder.path())); }),
-                        "model.pte would be lost");
+        QVERIFY(!attempt([&] { exportArtifacts(*sorting, folder.path() / "other", {.needsProgram = true}); }));
+        VERIFY_CONTAINS(errorOf([&] { exportArtifacts(*sorting, folder.path()); }), "model.pte would be lost");
         QVERIFY(std::filesystem::remove(folder.path() / "model.pte"));
-        VERIFY_CONTAINS(valueOrThrow(exportArtifacts(*sorting, folder.path())).notes.at(0),
+        VERIFY_CONTAINS(exportArtifacts(*sorting, folder.path()).notes.at(0),
                         "s (aten.sort.default): ExecuTorch has no portable kernel");
         QVERIFY(!std::filesystem::exists(folder.path() / "model.pte"));
     }

@@ -33,7 +33,7 @@ class TestSamples : public QObject {
 
     static Tensor prepared(const Path& file, const ImageSettings& settings,
                            const std::string& type = "f32[1,3,12,12]") {
-        return valueOrThrow(readInputs(*modelOf("%x = input " + type + "\nreturn %x"), file, settings)).front();
+        return readInputs(*modelOf("%x = input " + type + "\nreturn %x"), file, settings).front();
     }
 
 private slots:

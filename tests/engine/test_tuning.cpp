@@ -197,7 +197,7 @@ private slots:
         QCOMPARE(figures(compilation).partitions, 1);
         QVERIFY(simulated(*compilation).outputs == simulated(*compiled(compilation->model)).outputs);
         const TemporaryFolder folder;
-        VERIFY_CONTAINS(valueOrThrow(exportArtifacts(*compilation, folder.path())).notes.at(0), "1 op forced");
+        VERIFY_CONTAINS(exportArtifacts(*compilation, folder.path()).notes.at(0), "1 op forced");
         VERIFY_CONTAINS(std::string(asText(readFile(folder.path() / "report.json"))),
                         "upsample_nearest2d is forced past a limit of the hardware: the factor is 3");
         const auto refused = compiled(report("cpu_op_inside_a_diamond"), {.forced = {"sort"}});

@@ -19,7 +19,6 @@
 namespace dg::fuzz {
 namespace {
 
-constexpr std::string_view kInternal = "internal error";
 constexpr char kMemberSeparator = '\f';
 constexpr const char* kJsonMembers[] = {"models/model.json", "data/weights/model_weights_config.json",
                                         "data/constants/model_constants_config.json"};
@@ -34,9 +33,6 @@ ZipPtr archiveOf(std::vector<ZipMember> members, std::initializer_list<const cha
 }
 
 void use(const Model& model) {
-    for (const Node& node : model.graph->nodes)
-        if (node.is(kOpaque) && node.attrs.text("why").find(kInternal) != std::string::npos)
-            throw Error(node.attrs.text("why"));
     toText(*model.graph, TextStyle::Brief);
     verify(*model.graph);
     run(*model.graph, defaultInputs(model));
@@ -92,12 +88,8 @@ std::string faultOn(const std::string& parser, ByteView bytes) {
     limits::elements = 1 << 14;
     limits::nodes = 2000;
     const auto read = kParsers.at(parser);
-    const auto result = attempt([&] { return read(bytes), true; });
-    const std::string message = result ? "" : result.error().what();
-    // A message may quote the input.
-    const bool isOurs =
-        message.find(kInternal) != std::string::npos && asText(bytes).find(kInternal) == std::string::npos;
-    return isOurs ? message : "";
+    const auto result = attempt([&] { read(bytes); });
+    return !result && result.error().kind() == Error::Kind::Bug ? result.error().what() : "";
 }
 
 std::string membersAsText(const ZipReader& archive) {

@@ -50,9 +50,9 @@ private:
         const auto model = openModel(file);
         if (!model) return;
         const ZipReader archive(file);
-        attempt([&] { return add("pt2", fuzz::membersAsText(archive)), true; });
-        attempt([&] { return addPickle(ZipReader(archive.read(archive.find("sample_inputs/model.pt")))), true; });
-        attempt([&] { return add("text", shortText(*(*model)->graph)), true; });
+        attempt([&] { add("pt2", fuzz::membersAsText(archive)); });
+        attempt([&] { addPickle(ZipReader(archive.read(archive.find("sample_inputs/model.pt")))); });
+        attempt([&] { add("text", shortText(*(*model)->graph)); });
         for (const char* target : {"imxrt700", "tosa-1.0+int", "tosa-1.0+int+int16", "tosa-1.0+fp"})
             if (const auto compilation = compile(*model, {target}); compilation && (*compilation)->result().artifacts)
                 for (const Artifact& artifact : *(*compilation)->result().artifacts) {
@@ -61,7 +61,7 @@ private:
                         add("text", shortText((*compilation)->flow.artifact.read(artifact.bytes)));
                 }
         if (const auto compilation = compile(*model, {"cpu"}))
-            attempt([&] { return add("pte", asText(assembleProgram(**compilation, {}, {}).bytes)), true; });
+            attempt([&] { add("pte", asText(assembleProgram(**compilation, {}, {}).bytes)); });
     }
 
     Path m_folder;

@@ -7,7 +7,7 @@
 namespace dg {
 
 bool Document::save(const Path& path, ByteView bytes) {
-    if (failed(attempt([&] { return writeFile(path, bytes), true; }))) return false;
+    if (failed(attempt([&] { writeFile(path, bytes); }))) return false;
     announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
     return true;
 }
@@ -24,7 +24,7 @@ void Document::runVendorTool() {
     m_estimating.restart(
         tr("Starting the vendor's tool"),
         [compilation = m_compilation, settings = toolSettings](const Job& job) {
-            return dg::runVendorTool(*compilation, settings, job);
+            return attempt([&] { return dg::runVendorTool(*compilation, settings, job); });
         },
         [this](const Result<VendorRun>& run) {
             if (failed(run)) return;
@@ -37,7 +37,7 @@ void Document::runVendorTool() {
 void Document::runAndSave(const Path& input, const Path& output) {
     saveWhenMade(output, [model = m_model, input, images = m_recipe.images](const Job& job) {
         if (!model->isArtifact && !model->obstacle.empty()) reject("cannot run: {}", model->obstacle);
-        const Tensors outputs = run(*model->graph, valueOrThrow(readInputs(*model, input, images)), {}, job);
+        const Tensors outputs = run(*model->graph, readInputs(*model, input, images), {}, job);
         return std::string(asText(writeNpz(asOutputs(outputs))));
     });
 }
@@ -47,7 +47,7 @@ void Document::exportTo(const Path& folder, ExportSettings settings) {
     // The compilation on show may lag behind the recipe.
     const auto work = [model = m_model, recipe = m_recipe, shown = m_lastGood, folder, settings](const Job& job) {
         return compile(model, recipe, shown, job).and_then([&](const CompilationPtr& compilation) {
-            return exportArtifacts(*compilation, folder, settings, job);
+            return attempt([&] { return exportArtifacts(*compilation, folder, settings, job); });
         });
     };
     const auto done = [this, folder, settings, model = m_model, recipe = m_recipe](const Result<Export>& written) {

@@ -76,9 +76,7 @@ void ProjectFile::keepUnsavedChanges() {
     m_copy = copyFor(m_document.model()->path);
     QDir().mkpath(qt(m_copy.parent_path().string()));
     const auto kept = attempt([&] {
-        return writeFile(m_copy,
-                         asBytes(recipeText(m_document.recipe(), m_copy.parent_path(), m_document.model()->path))),
-               true;
+        writeFile(m_copy, asBytes(recipeText(m_document.recipe(), m_copy.parent_path(), m_document.model()->path)));
     });
     if (!kept)
         m_document.announce(Message::Kind::Warning,

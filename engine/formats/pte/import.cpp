@@ -201,7 +201,7 @@ private:
     }
 
     void describe(const Delegate& delegate) {
-        const auto header = attempt([&] { return headerOf(delegate); });
+        const auto header = catchRejection([&] { return headerOf(delegate); });
         m_headers.push_back(header.value_or(PayloadHeader{{{"header", header ? "" : header.error().what()}}}));
         if (m_headers.back().scratchBytes)
             m_memory.scratchBytes = std::max(m_memory.scratchBytes.value_or(0), *m_headers.back().scratchBytes);
@@ -228,7 +228,7 @@ private:
                                 .obstacle = "its payload is compiled for other hardware or another runtime"};
         std::optional<size_t> inputs = m_headers[index].inputs;
         if (delegate.backend.id == kTosaBackend) {
-            const auto body = attempt([&] { return share(readTosa(delegate.payload)); });
+            const auto body = catchRejection([&] { return share(readTosa(delegate.payload)); });
             if (body)
                 std::tie(instruction.body, instruction.partition, inputs) =
                     std::tuple(*body, index, (*body)->inputs.size());

@@ -83,7 +83,7 @@ private:
         if (!m_values[index]) {
             const Buffer& buffer = entryAt(m_file.buffers(), entry.buffer(), "buffer");
             const Type type = within(nameOf(index), [&] { return typeOf(entry); });
-            const auto data = attempt([&] { return Tensor(type, bytesOf(buffer.data())); });
+            const auto data = catchRejection([&] { return Tensor(type, bytesOf(buffer.data())); });
             define(index,
                    data ? m_builder.constant(*data)
                         : m_builder.opaque("tfl.TENSOR", "it is a variable, sparse, or stored outside the flatbuffer",
@@ -103,7 +103,7 @@ private:
         for (const int index : outputs)
             declared.push_back(within(nameOf(index), [&] { return typeOf(tensor(index)); }));
         const bool isOpen = std::ranges::count(itemsOf<int>(tensor(outputs[0]).signature()), -1) > 0;
-        const auto known = attempt([&] {
+        const auto known = catchRejection([&] {
             const auto sizes = foldedSizes(m_builder, operatorName(code), inputs, declared[0]);
             return sizes ? m_builder.constant(*sizes) : addOperator(code, entry, inputs, declared[0], isOpen);
         });

@@ -108,7 +108,7 @@ private:
         if (outputs.empty()) return;
         Types declared;
         for (const std::string& name : outputs) declared.push_back(named(name).type());
-        const auto known = attempt([&] { return addOperator(entry, declared[0]); });
+        const auto known = catchRejection([&] { return addOperator(entry, declared[0]); });
         if (known && outputs.size() == 1) {
             define(outputs[0], *known);
             return;

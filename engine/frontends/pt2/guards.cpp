@@ -190,7 +190,7 @@ private:
 } // namespace
 
 std::optional<bool> guardHolds(std::string_view guard, const SizeLookup& lookUp) {
-    const auto value = attempt([&] { return Evaluator(guard, lookUp).whole(); });
+    const auto value = catchRejection([&] { return Evaluator(guard, lookUp).whole(); });
     return value ? std::optional(*value != 0) : std::nullopt;
 }
 

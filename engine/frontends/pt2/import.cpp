@@ -116,7 +116,7 @@ private:
         const OriginId origin = begin(instruction.origin);
         const std::string name = functionalName(instruction.origin.op);
         const OpDef* op = findOp(name);
-        const auto bound = attempt([&] {
+        const auto bound = catchRejection([&] {
             if (!std::ranges::all_of(instruction.results,
                                      [&](const std::string& result) { return isKnown(typeOf(result).shape); }))
                 reject("the shape of its result depends on the data");

@@ -381,8 +381,8 @@ private:
 
     void readExample(Model& model, bool resizes) const {
         const Graph& graph = *model.graph;
-        auto saved =
-            attempt([&] { return savedTensors(dataMember("sample_inputs", ".pt", "serialized_example_inputs.pt")); });
+        auto saved = catchRejection(
+            [&] { return savedTensors(dataMember("sample_inputs", ".pt", "serialized_example_inputs.pt")); });
         if (saved && saved->empty()) return;
         for (size_t i = 0; resizes && saved && i < std::min(saved->size(), graph.inputs.size()); ++i)
             (*saved)[i].tensor = repeatedTo((*saved)[i].tensor, graph.node(graph.inputs[i]).type().shape);
