@@ -47,6 +47,8 @@ protected:
     std::vector<NodeId> m_inputs;
     std::vector<OriginId> m_currentOrigins;
     std::shared_ptr<const Origins> m_origins;
+    /// A node that is ill-typed is then our bug, and not a fault of the file.
+    bool m_restatesValidGraph = false;
 
 private:
     // A deque, so that references to nodes outlive later additions.

@@ -8,6 +8,7 @@ namespace dg {
 
 Rewriter::Rewriter(const GraphPtr& graph, PassLog& log)
     : Builder(graph->origins), m_source(graph), m_sourceUses(*graph), m_log(log), m_replacements(graph->nodes.size()) {
+    m_restatesValidGraph = true;
     borrow(*graph);
     for (const Node& node : graph->nodes) {
         countResultsOf(node);

@@ -65,7 +65,7 @@ StepPtr runStage(const Stage& stage, const State& before, const Job& job) {
     Step step = stage.step;
     step.state = before;
     if (!step.skipped) stage.run(step, job);
-    if (step.state.graph != before.graph) verifyChange(*step.state.graph, *before.graph);
+    if (step.state.graph != before.graph) checkOwnWork([&] { verifyChange(*step.state.graph, *before.graph); });
     step.seconds = secondsSince(start);
     return std::make_shared<const Step>(std::move(step));
 }

@@ -182,8 +182,8 @@ void writeArtifacts(const ArtifactFormat& format, Step& step) {
     step.state.graph = transformBodies(step.state.graph, [&](const GraphPtr& body, int partition) {
         artifacts.push_back({fmt::format("partition_{}.{}", partition, format.extension), format.write(*body)});
         size += std::ssize(artifacts.back().bytes);
-        Graph read = format.read(artifacts.back().bytes);
-        requireRunnable(read);
+        Graph read = checkOwnWork([&] { return format.read(artifacts.back().bytes); });
+        checkOwnWork([&] { requireRunnable(read); });
         return share(withProvenanceOf(*body, std::move(read)));
     });
     step.state.artifacts = shared(std::move(artifacts));

@@ -55,6 +55,7 @@ Reduction reductionOperand(Lowering& lowering, const OpView& op) {
 
 Lowering::Lowering(const AnalyzedGraph& analyzed, const Dialect& dialect)
     : Builder(analyzed.graph->origins), m_analyzed(analyzed), m_dialect(dialect) {
+    m_restatesValidGraph = true;
     const Graph& graph = *analyzed.graph;
     for (const NodeId id : graph.inputs) {
         const Node& source = graph.node(id);
