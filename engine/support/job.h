@@ -3,23 +3,29 @@
 #include "engine/support/error.h"
 
 #include <functional>
-#include <stop_token>
 
+// What long work needs from its caller: a way to be stopped, and a place to report progress.
 namespace dg {
 
-/// What long work needs from its caller: a way to be stopped, and a place to report progress.
 struct Job {
-    std::stop_token stop;
-    std::function<void(const std::string& activity, double fraction)> onProgress;
+    /// Both may be empty, and may be called from several threads.
+    std::function<bool()> wantsToStop = nullptr;
+    std::function<void(const std::string& activity, double fraction)> onProgress = nullptr;
+
+    bool isCancelled() const { return wantsToStop && wantsToStop(); }
 
     void checkCancelled() const {
-        if (stop.stop_requested()) throw Error("cancelled", Error::Kind::Cancelled);
+        if (isCancelled()) throw Error("cancelled", Error::Kind::Cancelled);
     }
 
+    /// `fraction` is negative while it is unknown.
     void report(const std::string& activity, double fraction) const {
         checkCancelled();
         if (onProgress) onProgress(activity, fraction);
     }
+
+    /// For a part of the work whose own progress would hide that of the whole.
+    Job withoutProgress() const { return {wantsToStop}; }
 };
 
 } // namespace dg

@@ -56,7 +56,7 @@ ProcessResult runProcess(const std::vector<std::string>& arguments, std::string_
     int status = -1;
     bool killed = false;
     while (waitpid(child, &status, killed ? 0 : WNOHANG) == 0) {
-        killed = job.stop.stop_requested() || Clock::now() > end;
+        killed = job.isCancelled() || Clock::now() > end;
         if (killed) kill(-child, SIGKILL);
         else std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }

@@ -17,8 +17,8 @@ std::vector<std::string> figureCells(const Compilation& compilation, const Job& 
     int64_t bytes = 0;
     for (const PartitionSummary& partition : summarize(compilation).partitions)
         bytes += std::ssize(partition.artifact->bytes);
-    const auto simulation =
-        catchRejection([&] { return simulate(compilation, defaultInputs(*compilation.model), false, {job.stop, {}}); });
+    const auto simulation = catchRejection(
+        [&] { return simulate(compilation, defaultInputs(*compilation.model), false, job.withoutProgress()); });
     return {std::to_string(figures.partitions),
             std::to_string(figures.cpuOps),
             figures.macShare(),
@@ -78,7 +78,7 @@ Table targetTable(const ModelPtr& model, const Recipe& recipe, const Job& job) {
     const auto names = typicalTargets();
     for (const std::string& name : names) {
         job.report("Comparing targets", static_cast<double>(table.rows.size()) / static_cast<double>(names.size()));
-        const auto compilation = compile(model, retargeted(recipe, name), nullptr, {job.stop, {}});
+        const auto compilation = compile(model, retargeted(recipe, name), nullptr, job.withoutProgress());
         job.checkCancelled();
         auto& row = table.rows.emplace_back(compilation ? figureCells(**compilation, job)
                                                         : std::vector<std::string>(kFigureNames.size()));

@@ -60,7 +60,7 @@ std::vector<RemedyOffer> remedyOffers(const CompilationPtr& compilation, const J
     std::vector<RemedyOffer> offers;
     std::optional<Judge> judge;
     double currentDb = 0;
-    const Job quiet{job.stop, {}};
+    const Job quiet{job.withoutProgress()};
     for (const Remedy& remedy : compilation->flow.remedies) {
         const bool chosen = compilation->recipe.chooses(remedy.pass.name);
         PassLog log = chosen ? compilation->step(remedy.pass.name)->log : PassLog();

@@ -18,7 +18,7 @@ constexpr double kShortfallDb = 3;
 class Bench {
 public:
     Bench(CompilationPtr compilation, const DataSet& data, size_t most, const Job& job)
-        : m_compilation(std::move(compilation)), m_job{job.stop, {}} {
+        : m_compilation(std::move(compilation)), m_job{job.withoutProgress()} {
         SampleStream stream(*m_compilation->model, {.path = data.path, .images = data.images});
         for (std::optional<Sample> sample; m_inputs.size() < most && (sample = stream.next());) {
             m_inputs.push_back(sample->inputs);

@@ -146,9 +146,8 @@ private slots:
         using namespace std::chrono_literals;
         QVERIFY(runProcess({"sleep", "600"}, "", 20ms).ending == ProcessResult::Ending::TimedOut);
         COMPARE_TEXT(runProcess({"cat"}, "a; $(b)", 60s).output, "a; $(b)");
-        std::stop_source stop;
-        stop.request_stop();
-        COMPARE_TEXT(errorOf([&] { runProcess({"sleep", "600"}, "", 600s, {stop.get_token()}); }), "cancelled");
+        const Job cancelled{[] { return true; }};
+        COMPARE_TEXT(errorOf([&] { runProcess({"sleep", "600"}, "", 600s, cancelled); }), "cancelled");
     }
 };
 

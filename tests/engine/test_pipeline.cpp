@@ -186,9 +186,10 @@ private slots:
     }
 
     void aCancelledCompilationSaysSo() {
-        std::stop_source stop;
-        const auto result = compile(spotter(), {}, nullptr,
-                                    {stop.get_token(), [&](const std::string&, double) { stop.request_stop(); }});
+        bool hasStarted = false;
+        const auto result =
+            compile(spotter(), {}, nullptr,
+                    {[&] { return hasStarted; }, [&](const std::string&, double) { hasStarted = true; }});
         QVERIFY(!result && result.error().kind() == Error::Kind::Cancelled);
     }
 

@@ -5,21 +5,21 @@
 #include <QObject>
 #include <QThreadPool>
 
-#include <utility>
+#include <optional>
 
+class QFutureWatcherBase;
+
+// Slow work, off the UI thread.
 namespace dg {
 
-/// Runs work off the UI thread. A new request cancels the one before, whose result is then dropped.
+/// A new request cancels the one before, whose result is then dropped.
 class LatestJob : public QObject {
     Q_OBJECT
 public:
-    LatestJob() { m_thread.setMaxThreadCount(1); }
-    ~LatestJob() override {
-        m_stop.request_stop();
-        m_thread.waitForDone();
-    }
+    LatestJob();
+    ~LatestJob() override;
 
-    /// `work(job)` returns a `Result`, and must capture only values. `done(result)` runs on the UI thread.
+    /// `work(job)` must capture only values. `done` gets its `Result` on the UI thread.
     template <class Work, class Done> void restart(const QString& activity, Work work, Done done) {
         dropPending();
         enqueue(activity, work, done);
@@ -27,31 +27,13 @@ public:
 
     /// Runs after the requests before it, and cancels none: for work that writes files.
     template <class Work, class Done> void enqueue(const QString& activity, Work work, Done done) {
-        ++m_pending;
-        setProgress(activity, -1);
-        m_thread.start([this, work, done, stop = m_stop.get_token()] {
-            const auto post = [&](auto action) {
-                QMetaObject::invokeMethod(
-                    this, [stop, action] { stop.stop_requested() ? void() : action(); }, Qt::QueuedConnection);
-            };
-            const auto onProgress = [&](const std::string& text, double fraction) {
-                post([this, text, fraction] { setProgress(QString::fromStdString(text), fraction); });
-            };
-            if (stop.stop_requested()) return;
-            post([this, done, result = work(Job{stop, onProgress})] {
-                if (--m_pending == 0) m_activity.clear();
-                done(result);
-                emit progressed();
-            });
-        });
+        const auto result = std::make_shared<std::optional<decltype(work(Job()))>>();
+        start(activity, [=](const Job& job) { result->emplace(work(job)); }, [=] { done(std::move(**result)); });
     }
 
-    void cancel() {
-        dropPending();
-        setProgress({}, -1);
-    }
+    void cancel();
 
-    bool isRunning() const { return !m_activity.isEmpty(); }
+    bool isRunning() const { return !m_pending.empty(); }
     const QString& activity() const { return m_activity; }
     /// Negative while unknown.
     double fraction() const { return m_fraction; }
@@ -60,19 +42,11 @@ signals:
     void progressed();
 
 private:
-    void dropPending() {
-        std::exchange(m_stop, {}).request_stop();
-        m_pending = 0;
-    }
+    void start(const QString& activity, std::function<void(const Job&)> work, std::function<void()> done);
+    void dropPending();
+    void setProgress(const QString& activity, double fraction);
 
-    void setProgress(const QString& activity, double fraction) {
-        m_activity = activity;
-        m_fraction = fraction;
-        emit progressed();
-    }
-
-    std::stop_source m_stop;
-    int m_pending = 0;
+    std::vector<QFutureWatcherBase*> m_pending;
     QString m_activity;
     double m_fraction = -1;
     QThreadPool m_thread;
