@@ -38,7 +38,7 @@ ModelPtr sized(const ModelPtr& model, const Request& request) {
 
 CompilationPtr compiled(const ModelPtr& model, const Request& request) {
     CompilationPtr compilation = valueOrThrow(dg::compile(model, recipeFor(*model, request)));
-    tell("warning", compilation->warnings());
+    tell("warning", messagesOf(compilation->warnings()));
     if (!request.saveRecipe.empty())
         saveProject(request.saveRecipe, {model->path, compilation->recipe}, request.recipeFile);
     return compilation;
@@ -173,7 +173,7 @@ int writeDocument(const Request& request, const auto& make) {
 
 int inspect(const Request& request) {
     const ModelPtr model = sized(open(request), request);
-    tell("warning", model->warnings);
+    tell("warning", messagesOf(model->warnings));
     if (request.graph) print(toText(*model->graph, TextStyle::Brief));
     else print(request.json ? modelJson(*model) : modelText(*model));
     return kDone;
@@ -181,7 +181,7 @@ int inspect(const Request& request) {
 
 int run(const Request& request) {
     const ModelPtr model = sized(open(request), request);
-    tell("warning", model->warnings);
+    tell("warning", messagesOf(model->warnings));
     if (!model->isArtifact && !model->obstacle.empty()) reject("cannot run: {}", model->obstacle);
     writeFile(request.output, writeNpz(asOutputs(dg::run(*model->graph, inputsFor(*model, request)))));
     return kDone;
@@ -240,7 +240,7 @@ int simulate(const Request& request) {
     const Assessment assessment =
         assess(*compilation, asksSamples ? checkRightness(*compilation, request.minSqnr) : simulation.right,
                vendorRun(*compilation, request).scratchBytes());
-    tell("warning", simulation.warnings);
+    tell("warning", messagesOf(simulation.warnings));
     FileTransaction files;
     if (!request.output.empty()) files.write(request.output, writeNpz(asOutputs(simulation.outputs)));
     if (!request.tensors.empty()) files.write(request.tensors, writeNpz(simulation.tensors));

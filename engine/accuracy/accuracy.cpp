@@ -148,18 +148,18 @@ void addWeightRanges(const Compilation& compilation, Accuracy& accuracy) {
 
 /// An input that is clipped explains the layers after it, so those are then left out.
 void addClipping(const Graph& model, Accuracy& accuracy) {
-    std::vector<std::pair<double, Caution>> inputs, others;
+    std::vector<std::pair<double, Warning>> inputs, others;
     for (const LayerAccuracy& layer : accuracy.layers) {
         const bool isInput = std::ranges::any_of(
             model.inputs, [&](NodeId id) { return model.node(id).sourceTensor.origin == layer.origin; });
         if (const auto message =
                 layer.quant ? clippingMessage(layer.clippedShare(), *layer.quant, isInput) : std::nullopt)
             (isInput ? inputs : others)
-                .push_back({-layer.clippedShare(), {"clipped", *message, layer.node, layer.origin}});
+                .push_back({-layer.clippedShare(), {Warning::Kind::Clipped, *message, layer.node, layer.origin}});
     }
     std::ranges::stable_sort(others, {}, [](const auto& entry) { return entry.first; });
     others.resize(std::min(others.size(), kMostClippedLayers));
-    for (const auto& entry : inputs.empty() ? others : inputs) accuracy.cautions.push_back(entry.second);
+    for (const auto& entry : inputs.empty() ? others : inputs) accuracy.warnings.push_back(entry.second);
 }
 
 double worstOf(const std::vector<ThreeWayError>& outputs) {
@@ -221,7 +221,7 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     SampleStream stream(*compilation.model, data);
     Accuracy accuracy{.source = describe(data, compilation),
                       .classes = stream.classes(),
-                      .cautions = cautionsAboutScales(compilation)};
+                      .warnings = warningsAboutScales(compilation)};
     accuracy.outputs.resize(model.outputs.size());
     const int64_t classes = model.outputs.empty() ? 0 : classCountOf(model.type(model.outputs.front()));
     const bool foldersFit = accuracy.classes.empty() || std::ssize(accuracy.classes) == classes;
@@ -256,17 +256,18 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     if (!minSqnrDb) heedLabels(accuracy);
     addWeightRanges(compilation, accuracy);
     addClipping(model, accuracy);
-    std::vector<std::string> aboutData = stream.warnings();
+    Warnings aboutData = stream.warnings();
     if (!foldersFit && classes > 0)
-        aboutData.push_back(fmt::format("The subfolders are not used as labels: there are {}, and the model has {} "
-                                        "classes. Name each by its class number.",
-                                        accuracy.classes.size(), classes));
+        aboutData.push_back({Warning::Kind::Data,
+                             fmt::format("The subfolders are not used as labels: there are {}, and the model has {} "
+                                         "classes. Name each by its class number.",
+                                         accuracy.classes.size(), classes)});
     if (classes == 0 && !accuracy.worst.labels.empty())
-        aboutData.emplace_back("The labels are not used: the first output is not a row of class scores.");
+        aboutData.push_back(
+            {Warning::Kind::Data, "The labels are not used: the first output is not a row of class scores."});
     if (!foldersFit) accuracy.classes.clear();
-    for (const std::string& warning : aboutData)
-        if (std::ranges::count(accuracy.cautions, warning, &Caution::message) == 0)
-            accuracy.cautions.push_back({"data", warning});
+    for (const Warning& warning : aboutData)
+        if (std::ranges::count(accuracy.warnings, warning) == 0) accuracy.warnings.push_back(warning);
     return accuracy;
 }
 

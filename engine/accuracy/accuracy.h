@@ -68,7 +68,7 @@ struct Accuracy {
     SampleOutputs worst;
     /// As the program returned them.
     Tensors firstOutputs;
-    std::vector<Caution> cautions;
+    Warnings warnings;
     Answer right;
 };
 

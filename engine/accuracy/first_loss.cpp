@@ -94,8 +94,8 @@ Culprit firstBadLayer(const Compilation& compilation, Value output, const std::o
         culprit = {worst->first,
                    fmt::format("The worst layer is {}, at {}.", nameOf(model, worst->first), decibels(sqnrOf(*worst)))};
     }
-    for (const Caution& caution : cautionsAboutScales(compilation))
-        if (caution.origin == culprit.origin) culprit.sentence += " " + caution.message;
+    for (const Warning& warning : warningsAboutScales(compilation))
+        if (warning.origin == culprit.origin) culprit.sentence += " " + warning.message;
     return culprit;
 }
 

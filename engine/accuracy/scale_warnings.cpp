@@ -14,12 +14,7 @@ constexpr double kHarmlessClipping = 0.01;
 /// A tensor that fills less of its range than this has lost three bits.
 constexpr double kLeastUse = 1.0 / 8;
 
-Caution at(const Node& node, std::string kind, std::string message) {
-    const OriginId origin = node.origins.empty() ? -1 : node.origins.front();
-    return {std::move(kind), std::move(message), node.name, origin};
-}
-
-void addWastedScales(const State& annotated, std::vector<Caution>& cautions) {
+void addWastedScales(const State& annotated, Warnings& warnings) {
     const auto& histograms = annotated.statistics->histograms;
     for (const ScaleGroup& group : annotated.annotations->groups) {
         Values measured = group.members;
@@ -32,15 +27,15 @@ void addWastedScales(const State& annotated, std::vector<Caution>& cautions) {
         const auto [narrowest, widest] = std::ranges::minmax(measured, {}, width);
         const float codes = width(narrowest) / group.quant->scale();
         if (width(narrowest) == 0 || codes >= 256 * kLeastUse || width(narrowest) > width(widest) / 2) continue;
-        cautions.push_back(at(annotated.graph->producer(narrowest), "shared-scale",
-                              fmt::format("Its values span {:.0f} of 256 codes, because it shares its scale with {}, "
-                                          "whose range is {:.0f} times as wide.",
-                                          std::ceil(codes), annotated.graph->producer(widest).name,
-                                          width(widest) / width(narrowest))));
+        warnings.push_back(Warning::at(
+            annotated.graph->producer(narrowest), Warning::Kind::SharedScale,
+            fmt::format("Its values span {:.0f} of 256 codes, because it shares its scale with {}, "
+                        "whose range is {:.0f} times as wide.",
+                        std::ceil(codes), annotated.graph->producer(widest).name, width(widest) / width(narrowest))));
     }
 }
 
-void addSaturatedBiases(const AnalyzedGraph& analyzed, bool scalesAreOurs, std::vector<Caution>& cautions) {
+void addSaturatedBiases(const AnalyzedGraph& analyzed, bool scalesAreOurs, Warnings& warnings) {
     // Our own quantizer stops at half the range, and raises the weights' scale instead.
     const double largest = 0.999 * (scalesAreOurs ? 0x1p30 : 0x1p31);
     for (const Node& node : analyzed.graph->nodes) {
@@ -50,8 +45,8 @@ void addSaturatedBiases(const AnalyzedGraph& analyzed, bool scalesAreOurs, std::
         const size_t full =
             std::ranges::count_if(bias->doubles(), [&](double code) { return std::fabs(code) >= largest; });
         if (full == 0) continue;
-        cautions.push_back(at(
-            node, "bias",
+        warnings.push_back(Warning::at(
+            node, Warning::Kind::Bias,
             fmt::format(
                 "The bias saturates its 32 bits in {} of {}, as the weights or the input are tiny beside it. {}", full,
                 counted(bias->count(), "channel"),
@@ -61,17 +56,16 @@ void addSaturatedBiases(const AnalyzedGraph& analyzed, bool scalesAreOurs, std::
 
 } // namespace
 
-std::vector<Caution> cautionsAboutScales(const Compilation& compilation) {
-    std::vector<Caution> cautions;
+Warnings warningsAboutScales(const Compilation& compilation) {
+    Warnings warnings;
     const Step* annotated = compilation.step("annotate");
     if (annotated) {
-        const size_t earlier = compilation.upTo(Phase::Prepare).state.warnings.size();
-        for (const std::string& warning : std::span(annotated->state.warnings).subspan(earlier))
-            cautions.push_back({"calibration", warning});
-        addWastedScales(annotated->state, cautions);
+        const auto earlier = std::ssize(compilation.upTo(Phase::Prepare).state.warnings);
+        warnings.assign(annotated->state.warnings.begin() + earlier, annotated->state.warnings.end());
+        addWastedScales(annotated->state, warnings);
     }
-    addSaturatedBiases(*compilation.partitioning().analyzed, annotated != nullptr, cautions);
-    return cautions;
+    addSaturatedBiases(*compilation.partitioning().analyzed, annotated != nullptr, warnings);
+    return warnings;
 }
 
 std::optional<std::string> clippingMessage(double share, const Quant& quant, bool isInput) {

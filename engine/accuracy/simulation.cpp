@@ -42,7 +42,8 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool 
         const double share =
             static_cast<double>(clippedCount(inputs[i], quant)) / static_cast<double>(inputs[i].count());
         if (const auto message = clippingMessage(share, quant, true))
-            simulation.warnings.push_back(fmt::format("{}: {}", input.name, *message));
+            simulation.warnings.push_back(
+                Warning::at(input, Warning::Kind::Clipped, fmt::format("{}: {}", input.name, *message)));
     }
     return simulation;
 }

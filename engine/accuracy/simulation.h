@@ -26,7 +26,7 @@ struct Simulation {
     /// Every input and computed tensor of each artifact, as "partition_N/name"; only when asked for.
     NamedTensors tensors;
     /// About inputs that are clipped.
-    std::vector<std::string> warnings;
+    Warnings warnings;
 
     /// As far as this one input shows.
     Answer right;

@@ -97,7 +97,7 @@ std::vector<CpuOp> Compilation::cpuOps() const {
     return ops;
 }
 
-std::vector<std::string> Compilation::warnings() const { return m_parts->compiled->warnings(); }
+std::vector<std::string> Compilation::warnings() const { return dg::messagesOf(m_parts->compiled->warnings()); }
 
 Assessment Compilation::assessment() const {
     const dg::Assessment found = guarded([&] { return m_parts->assessment(); });

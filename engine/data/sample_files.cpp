@@ -64,8 +64,9 @@ void labelByFolder(const Path& root, SampleFiles& found) {
     }
     if (numbered) found.classes.clear();
     if (differs)
-        found.warnings.emplace_back("The subfolders' numbers are taken as the labels. torchvision's ImageFolder would "
-                                    "number them in the order of their names, which differs here.");
+        found.warnings.push_back({Warning::Kind::Data,
+                                  "The subfolders' numbers are taken as the labels. torchvision's ImageFolder would "
+                                  "number them in the order of their names, which differs here."});
 }
 
 } // namespace
@@ -91,15 +92,18 @@ SampleFiles::SampleFiles(const Path& path, const std::optional<Path>& givenLabel
     }
     if (files.empty()) reject("{}: the folder holds no .npy, .npz, .pt, .bin, .png or .jpg files", path.string());
     if (!unread.empty())
-        warnings.push_back(fmt::format("Left out {}, such as {}: only PNG and JPEG are read.",
-                                       counted(unread.size(), "image"), unread.front().string()));
+        warnings.push_back(
+            {Warning::Kind::Data, fmt::format("Left out {}, such as {}: only PNG and JPEG are read.",
+                                              counted(unread.size(), "image"), unread.front().string())});
     if (!givenLabels) return;
     if (labelArray.empty()) {
         labelByFolder(path, *this);
     } else if (const auto late = std::ranges::is_sorted_until(files, {}, withPaddedNumbers); late != files.end()) {
-        warnings.push_back(fmt::format("The labels are not used: {} comes before {} by name and after it by number, so "
-                                       "their order is not clear. Pad the numbers with zeros.",
-                                       std::prev(late)->filename().string(), late->filename().string()));
+        warnings.push_back(
+            {Warning::Kind::Data,
+             fmt::format("The labels are not used: {} comes before {} by name and after it by number, so "
+                         "their order is not clear. Pad the numbers with zeros.",
+                         std::prev(late)->filename().string(), late->filename().string())});
         labelArray.clear();
     }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/type.h"
+#include "engine/ir/warning.h"
 #include "engine/support/files.h"
 
 namespace dg {
@@ -21,7 +22,7 @@ struct SampleFiles {
     Ints folderLabels;
     /// The subfolders in label order; empty if their names are the labels themselves.
     std::vector<std::string> classes;
-    std::vector<std::string> warnings;
+    Warnings warnings;
 };
 
 } // namespace dg

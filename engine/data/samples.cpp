@@ -62,8 +62,9 @@ SampleStream::SampleStream(const Model& model, const DataSet& data)
     const bool normalizes = data.images.contains("mean") || data.images.contains("std");
     const bool takesFloats = !m_graph->inputs.empty() && isFloat(m_graph->node(m_graph->inputs.front()).type().dtype);
     if (!normalizes && takesFloats && std::ranges::any_of(m_listing.files, isImage))
-        m_listing.warnings.emplace_back(
-            "The images are given to the model as values from 0 to 1. Set the mean and std that its training used.");
+        m_listing.warnings.push_back(
+            {Warning::Kind::Data,
+             "The images are given to the model as values from 0 to 1. Set the mean and std that its training used."});
 }
 
 void SampleStream::addLabels(Sample& sample, int64_t count) {
@@ -86,7 +87,8 @@ std::optional<Sample> SampleStream::readImages() {
             if (i == std::ssize(m_listing.files))
                 reject("{}: there are {}, but the model takes batches of {}", m_root.string(), counted(i, "image"),
                        input.size(0));
-            m_listing.warnings.push_back(fmt::format("Left out the last {}, short of a batch.", counted(i, "image")));
+            m_listing.warnings.push_back(
+                {Warning::Kind::Data, fmt::format("Left out the last {}, short of a batch.", counted(i, "image"))});
             return std::nullopt;
         }
         const Path& file = m_listing.files[m_opened++];
@@ -116,7 +118,8 @@ void SampleStream::openArrays(const Path& file) {
     if (labels && std::ssize(*labels) != count)
         reject("the file holds {} and {}", counted(count, "sample"), counted(labels->size(), "label"));
     if (labels) m_labels = *labels;
-    else if (m_opened == 1) m_listing.warnings.push_back(fmt::format("Not used: {}.", labels.error().what()));
+    else if (m_opened == 1)
+        m_listing.warnings.push_back({Warning::Kind::Data, fmt::format("Not used: {}.", labels.error().what())});
 }
 
 Sample SampleStream::readArrays() {

@@ -44,7 +44,7 @@ public:
 
     /// The names of the labels, where they came from subfolders.
     const std::vector<std::string>& classes() const { return m_listing.classes; }
-    const std::vector<std::string>& warnings() const { return m_listing.warnings; }
+    const Warnings& warnings() const { return m_listing.warnings; }
 
 private:
     std::optional<Sample> read();

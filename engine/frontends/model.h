@@ -2,6 +2,7 @@
 
 #include "engine/formats/pte/payloads.h"
 #include "engine/ir/signature.h"
+#include "engine/ir/warning.h"
 #include "engine/program/memory_use.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
@@ -29,7 +30,7 @@ struct Model {
     Signature signature;
     /// One for each input, or none.
     Tensors exampleInputs;
-    std::vector<std::string> warnings;
+    Warnings warnings;
     /// Why the model can be viewed but not compiled; empty if it can be. Only an artifact can still be run.
     std::string obstacle;
     /// The inputs whose shape can be changed, and how to read the file again with other shapes.

@@ -119,9 +119,11 @@ bool anyMatches(const std::string& pin, const Graph& graph, const std::vector<No
 /// Waives the hardware's rules for an op that breaks no others.
 bool force(Partitioning& result, const OpView& op, Refusals& refusals) {
     if (!canBeForced(refusals)) return false;
-    result.warnings.push_back(fmt::format(
-        "{} is forced past a limit of the hardware: {}. The vendor's compiler or the NPU may refuse it.", op.node.name,
-        join(refusals, "; ", [](const Refusal& refusal) { return refusal.finding.message; })));
+    result.warnings.push_back(Warning::at(
+        op.node, Warning::Kind::Forced,
+        fmt::format("{} is forced past a limit of the hardware: {}. The vendor's compiler or the NPU may refuse it.",
+                    op.node.name,
+                    join(refusals, "; ", [](const Refusal& refusal) { return refusal.finding.message; }))));
     result.forced[op.node.id] = std::exchange(refusals, {});
     return true;
 }
@@ -154,7 +156,9 @@ void drop(Partitioning& result, const std::string& pin) {
             result.refusals[id].push_back(
                 {"dropped", Level::Override, {fmt::format("its partition is dropped by the override '{}'", pin)}});
     }
-    if (!found) result.warnings.push_back(fmt::format("No partition holds '{}', so none is dropped for it.", pin));
+    if (!found)
+        result.warnings.push_back(
+            {Warning::Kind::Pin, fmt::format("No partition holds '{}', so none is dropped for it.", pin)});
 }
 
 } // namespace
@@ -189,10 +193,13 @@ Partitioning checkOps(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pi
     }
     if (rules.convertsForTheCpu) judgeConversionsAlone(result, rules);
     for (const std::string& pin : idle.cpu)
-        result.warnings.push_back(fmt::format("The pin '{}' matches no op, so it has no effect.", pin));
+        result.warnings.push_back(
+            {Warning::Kind::Pin, fmt::format("The pin '{}' matches no op, so it has no effect.", pin)});
     for (const std::string& pin : idle.forced)
-        result.warnings.push_back(fmt::format(
-            "Forcing '{}' has no effect: it matches no op that only the hardware's limits hold back.", pin));
+        result.warnings.push_back(
+            {Warning::Kind::Pin,
+             fmt::format("Forcing '{}' has no effect: it matches no op that only the hardware's limits hold back.",
+                         pin)});
     return result;
 }
 

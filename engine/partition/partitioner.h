@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/warning.h"
 #include "engine/partition/pins.h"
 #include "engine/partition/rules.h"
 
@@ -20,7 +21,7 @@ struct Partitioning {
     /// The hardware's rules that each forced op breaks.
     std::map<NodeId, Refusals> forced;
     /// What the user should know about the pins: that one does nothing, or that an op is forced.
-    std::vector<std::string> warnings;
+    Warnings warnings;
     /// For asking what would be: nodes taken as accepted, whose partition is not checked. Usually empty.
     std::vector<bool> assumed;
 

@@ -101,11 +101,12 @@ const Step& Compilation::upTo(Phase phase) const {
     return **std::prev(std::ranges::find_if(steps, [&](const StepPtr& step) { return step->phase > phase; }));
 }
 
-std::vector<std::string> Compilation::warnings() const {
-    std::vector<std::string> all = result().warnings;
+Warnings Compilation::warnings() const {
+    Warnings all = result().warnings;
     if (!recipe.cures.empty() && !step("annotate"))
-        all.push_back(fmt::format("The cures do nothing: {}.",
-                                  flow.quantization ? "the model brings its own scales" : "nothing is quantized"));
+        all.push_back({Warning::Kind::Cure,
+                       fmt::format("The cures do nothing: {}.",
+                                   flow.quantization ? "the model brings its own scales" : "nothing is quantized")});
     return all;
 }
 

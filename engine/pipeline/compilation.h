@@ -25,7 +25,7 @@ struct State {
     std::shared_ptr<const std::vector<Artifact>> artifacts;
     /// Empty unless the program takes or returns codes.
     passes::Boundary boundary;
-    std::vector<std::string> warnings;
+    Warnings warnings;
 };
 
 struct Step {
@@ -67,7 +67,7 @@ struct Compilation {
     /// The last step of this phase or an earlier one.
     const Step& upTo(Phase phase) const;
     /// Those of the steps, and those about parts of the recipe that no step read.
-    std::vector<std::string> warnings() const;
+    Warnings warnings() const;
     /// Rejects a compilation whose ranges are placeholders, and says why they are.
     void requireRealRanges() const;
 };
@@ -75,9 +75,6 @@ using CompilationPtr = std::shared_ptr<const Compilation>;
 
 /// The name of the step that groups ops into partitions.
 constexpr std::string_view kPartitionStep = "partition";
-
-/// How the warning starts when a target with an NPU gets no partition.
-constexpr std::string_view kNothingDelegated = "Nothing was delegated: the whole model runs on the CPU.";
 
 /// The heading that a phase's steps are listed under.
 std::string phaseTitle(Phase phase);

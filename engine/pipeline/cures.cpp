@@ -43,15 +43,15 @@ Cures curesFor(const Graph& graph, const std::vector<std::string>& entries) {
     return cures;
 }
 
-std::vector<std::string> idleCures(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme,
-                                   const std::vector<std::string>& entries) {
-    std::vector<std::string> warnings;
+Warnings idleCures(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme,
+                   const std::vector<std::string>& entries) {
+    Warnings warnings;
     for (const std::string& text : entries) {
         const CureEntry entry(text);
         const char* why = "it matches no node";
         for (const Node& node : graph.nodes)
             if (why && entry.matches(graph, node)) why = obstacleAt(node, entry.cure, annotations, scheme);
-        if (why) warnings.push_back(fmt::format("The cure {} does nothing: {}.", text, why));
+        if (why) warnings.push_back({Warning::Kind::Cure, fmt::format("The cure {} does nothing: {}.", text, why)});
     }
     return warnings;
 }

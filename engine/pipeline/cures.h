@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/warning.h"
 #include "engine/quantize/annotate.h"
 
 namespace dg {
@@ -19,7 +20,7 @@ struct CureEntry {
 Cures curesFor(const Graph& graph, const std::vector<std::string>& entries);
 
 /// A warning for each entry that does nothing, with the reason.
-std::vector<std::string> idleCures(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme,
-                                   const std::vector<std::string>& entries);
+Warnings idleCures(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme,
+                   const std::vector<std::string>& entries);
 
 } // namespace dg

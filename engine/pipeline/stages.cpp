@@ -60,9 +60,10 @@ void measureRanges(const Compilation& compilation, Step& step, const Job& job) {
     if (const Node* opaque = firstOpaque(*state.graph)) {
         state.statistics = shared(Statistics{});
         state.warnings.push_back(
-            fmt::format("The ranges are placeholders, because {} ({}) cannot be run. The partitions are right, "
-                        "but nothing can be exported or simulated.",
-                        opaque->name, opaque->opName()));
+            {Warning::Kind::Calibration,
+             fmt::format("The ranges are placeholders, because {} ({}) cannot be run. The partitions are right, "
+                         "but nothing can be exported or simulated.",
+                         opaque->name, opaque->opName())});
         step.outcome = "placeholders";
         return;
     }
@@ -70,17 +71,21 @@ void measureRanges(const Compilation& compilation, Step& step, const Job& job) {
     const Path& path = compilation.calibration;
     if (path != compilation.recipe.calibration)
         state.warnings.push_back(
-            fmt::format("Calibrated on {}, which lies beside the model.", path.filename().string()));
+            {Warning::Kind::Calibration,
+             fmt::format("Calibrated on {}, which lies beside the model.", path.filename().string())});
     if (path.empty())
-        state.warnings.push_back(fmt::format("Calibrated on {}. Give real samples before you trust the accuracy.",
-                                             model.exampleInputs.empty() ? "noise, as the model has no example input"
-                                                                         : "the model's one example input"));
+        state.warnings.push_back({Warning::Kind::Calibration,
+                                  fmt::format("Calibrated on {}. Give real samples before you trust the accuracy.",
+                                              model.exampleInputs.empty() ? "noise, as the model has no example input"
+                                                                          : "the model's one example input")});
     SampleStream samples(model, {.path = path, .images = compilation.recipe.images});
     state.statistics = shared(calibrate(*state.graph, samples, job));
     std::ranges::copy(samples.warnings(), std::back_inserter(state.warnings));
     if (!path.empty() && state.statistics->samples == 1)
         state.warnings.push_back(
-            fmt::format("Calibrated on one sample, from {}. Give more before you trust the accuracy.", path.string()));
+            {Warning::Kind::Calibration,
+             fmt::format("Calibrated on one sample, from {}. Give more before you trust the accuracy.",
+                         path.string())});
     step.outcome = counted(state.statistics->samples, "sample");
 }
 
@@ -124,7 +129,8 @@ void groupIntoPartitions(const Flow& flow, const Pins& pins, Step& step) {
     std::ranges::copy(state.partitioning->warnings, std::back_inserter(state.warnings));
     step.outcome = counted(state.partitioning->partitions.size(), "partition");
     if (state.partitioning->partitions.empty() && !flow.rules.ops.empty())
-        state.warnings.push_back(fmt::format("{} {}", kNothingDelegated, flow.whyNothingFits));
+        state.warnings.push_back({Warning::Kind::NothingDelegated,
+                                  "Nothing was delegated: the whole model runs on the CPU. " + flow.whyNothingFits});
 }
 
 void addPartitioning(Stages& stages, const Compilation& compilation) {
@@ -198,7 +204,9 @@ void addIntegerBoundary(Stages& stages) {
             std::tie(step.state.graph, step.state.boundary) = passes::useIntegerBoundary(step.state.graph, step.log);
             step.outcome = counted(step.log.rewrites, "tensor");
             for (const NearMiss& miss : step.log.nearMisses)
-                step.state.warnings.push_back(fmt::format("{} stays in float: {}.", miss.node, miss.reason));
+                step.state.warnings.push_back({Warning::Kind::IntegerIo,
+                                               fmt::format("{} stays in float: {}.", miss.node, miss.reason),
+                                               miss.node});
         });
 }
 

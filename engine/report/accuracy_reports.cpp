@@ -85,7 +85,7 @@ std::string accuracyText(const Compilation& compilation, const Accuracy& accurac
     std::string text = tableText(layerTable(accuracy, *compilation.model->graph));
     text +=
         fmt::format("\nThe worst sample is {}\n{}", printable(accuracy.worst.name), tableText(outputTable(accuracy)));
-    if (!accuracy.cautions.empty()) text += "\n" + tableText(cautionTable(accuracy.cautions));
+    if (!accuracy.warnings.empty()) text += "\n" + tableText(warningTable(accuracy.warnings));
     if (sensitivity)
         text += fmt::format("\n{}\n{}", headlineOf(*sensitivity), tableText(sensitivityTable(*sensitivity)));
     if (sensitivity && !sensitivity->layers.empty())
@@ -103,10 +103,10 @@ std::string accuracyJson(const Compilation& compilation, const Accuracy& accurac
               {"worst_sample", accuracy.worst.name},
               {"outputs", listOf(accuracy.outputs, errorJson)}};
     if (accuracy.topOne.samples > 0) json["top1"] = topOneJson(accuracy.topOne);
-    json["warnings"] = listOf(accuracy.cautions, [](const Caution& caution) {
-        return Json{{"kind", caution.kind},
-                    {"node", caution.node.empty() ? Json() : Json(caution.node)},
-                    {"message", caution.message}};
+    json["warnings"] = listOf(accuracy.warnings, [](const Warning& warning) {
+        return Json{{"kind", warning.kindName()},
+                    {"node", warning.node.empty() ? Json() : Json(warning.node)},
+                    {"message", warning.message}};
     });
     if (sensitivity) json["sensitivity"] = sensitivityJson(*sensitivity);
     json["layers"] = listOf(accuracy.layers,

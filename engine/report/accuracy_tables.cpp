@@ -110,10 +110,10 @@ Table outputTable(const Accuracy& accuracy) {
     return table;
 }
 
-Table cautionTable(const std::vector<Caution>& cautions) {
+Table warningTable(const Warnings& warnings) {
     Table table{{"Where", "Warning"}};
-    for (const Caution& caution : cautions)
-        table.rows.push_back({caution.node.empty() ? caution.kind : caution.node, caution.message});
+    for (const Warning& warning : warnings)
+        table.rows.push_back({warning.node.empty() ? std::string(warning.kindName()) : warning.node, warning.message});
     return table;
 }
 

@@ -19,7 +19,7 @@ std::string headlineOf(const Bisection& bisection);
 Table layerTable(const Accuracy& accuracy, const Graph& model);
 /// The worst sample's outputs in each run: the likeliest classes, or else the values that differ most.
 Table outputTable(const Accuracy& accuracy);
-Table cautionTable(const std::vector<Caution>& cautions);
+Table warningTable(const Warnings& warnings);
 Table sensitivityTable(const Sensitivity& sensitivity);
 Table bisectionTable(const Bisection& bisection);
 DetailSection detailsOf(const LayerAccuracy& layer);

@@ -45,13 +45,15 @@ std::string section(std::string_view title, const Table& table) {
 
 std::string accuracySections(const Compilation& compilation, Result<Accuracy> accuracy) {
     if (!accuracy) return section("Accuracy", {{"Not simulated"}, {{accuracy.error().what()}}});
-    // The page starts with those, and only the layers that lose most are listed.
+    // Only the layers that lose most are listed.
     constexpr size_t kLayers = 10;
-    std::erase_if(accuracy->cautions, [](const Caution& caution) { return caution.kind == "calibration"; });
+    std::erase_if(accuracy->warnings, [shownAbove = compilation.warnings()](const Warning& warning) {
+        return std::ranges::count(shownAbove, warning) > 0;
+    });
     std::ranges::stable_sort(accuracy->layers, {}, [](const LayerAccuracy& layer) { return layer.own.sqnrDb(); });
     accuracy->layers.resize(std::min(accuracy->layers.size(), kLayers));
     return section(asMarkup("Accuracy: " + headlineOf(*accuracy)), layerTable(*accuracy, *compilation.model->graph)) +
-           section("Warnings about accuracy", cautionTable(accuracy->cautions));
+           section("Warnings about accuracy", warningTable(accuracy->warnings));
 }
 
 std::string warningOf(std::string_view text) { return fmt::format("<p class=\"warning\">{}</p>\n", asMarkup(text)); }
@@ -111,7 +113,7 @@ std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& sol
     job.checkCancelled();
     html += assessmentCards(
         assess(*compilation, accuracy ? accuracy->right : checkRightness(*compilation, minSqnrDb, job), scratchBytes));
-    for (const std::string& warning : compilation->warnings()) html += warningOf(warning);
+    for (const Warning& warning : compilation->warnings()) html += warningOf(warning.message);
     html += section("Blockers", blockerTable(*compilation, blockersOf(*compilation, causes), offers)) +
             section("Remedies", remedyTable(offers)) + section("Partitions", partitionTable(*compilation)) +
             accuracySections(*compilation, accuracy) + memorySections(*compilation) +

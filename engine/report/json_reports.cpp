@@ -138,7 +138,7 @@ std::string modelJson(const Model& model) {
     json["weight_bytes"] = facts.weightBytes;
     json["dynamic_inputs"] = model.dynamicInputs;
     json["has_example_input"] = !model.exampleInputs.empty();
-    json["warnings"] = model.warnings;
+    json["warnings"] = messagesOf(model.warnings);
     if (!model.methods.empty()) json.update({{"method", model.method}, {"methods", model.methods}});
     if (model.memory)
         json.update({{"delegates", listOf(model.delegates, delegateJson)}, {"memory", memoryJson(*model.memory)}});
@@ -179,8 +179,8 @@ std::string reportJson(const Compilation& compilation, const Assessment& assessm
     json["boundary_bytes"] = figuresOf(partitioning).boundaryBytes;
     json["macs"] = {{"delegated", summary.delegatedMacs}, {"total", summary.totalMacs}};
     if (result.statistics) json["calibration_samples"] = result.statistics->samples;
-    json["warnings"] = compilation.warnings();
-    if (simulation) std::ranges::copy(simulation->warnings, std::back_inserter(json["warnings"]));
+    json["warnings"] = messagesOf(compilation.warnings());
+    if (simulation) std::ranges::copy(messagesOf(simulation->warnings), std::back_inserter(json["warnings"]));
     addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
     if (!programFile.empty()) json["program"] = programFile;
     if (auto plan = catchRejection([&] { return deploymentOf(compilation); })) {

@@ -62,7 +62,7 @@ private slots:
         settle();
         QVERIFY(document().recipe().cures == Names{"conv2d_1=range:0:0.5"});
         QVERIFY(document().accuracy()->worstOutputDb() < before - 10);
-        QCOMPARE(child<QTreeWidget>("cautions").findItems("relu_1", Qt::MatchExactly).size(), 1);
+        QCOMPARE(child<QTreeWidget>("warnings").findItems("relu_1", Qt::MatchExactly).size(), 1);
 
         trigger("findSensitiveLayers");
         QTreeWidgetItem* first = child<QTreeWidget>("sensitive").topLevelItem(0);
@@ -91,7 +91,7 @@ private slots:
         document().setPath(&Recipe::evaluation, fixture("images/rgb.png"));
         settle();
         VERIFY_CONTAINS(label("accuracyHeadline"), "on rgb.png");
-        VERIFY_CONTAINS(child<QTreeWidget>("cautions").topLevelItem(0)->text(1).toStdString(),
+        VERIFY_CONTAINS(child<QTreeWidget>("warnings").topLevelItem(0)->text(1).toStdString(),
                         "100% of this input's values are clipped");
         child<QToolButton>("evaluationClear").click();
         settle();

@@ -24,9 +24,10 @@ class TestAccuracy : public QObject {
         return evaluate(*compilation, evaluationSetOf(*compilation));
     }
 
-    static std::string cautionsOf(const Accuracy& accuracy, const std::string& kind) {
-        return join(accuracy.cautions, "",
-                    [&](const Caution& each) { return each.kind == kind ? each.node + ": " + each.message : ""; });
+    static std::string warningsOf(const Accuracy& accuracy, const std::string& kind) {
+        return join(accuracy.warnings, "", [&](const Warning& each) {
+            return each.kindName() == kind ? each.node + ": " + each.message : "";
+        });
     }
 
     /// Noise, with the elements that `pick` chooses multiplied by `factor`.
@@ -109,31 +110,32 @@ private slots:
                       .evaluation = saved("real.npy", Tensor::noise(samples, 3))};
         const size_t outside = std::ranges::count_if(Tensor::noise(samples, 3).doubles(),
                                                      [](double x) { return x < -0.5 / 255 || x > 1 + 0.5 / 255; });
-        COMPARE_TEXT(cautionsOf(evaluated(chain(), recipe), "clipped"),
+        COMPARE_TEXT(warningsOf(evaluated(chain(), recipe), "clipped"),
                      fmt::format("x: {:.1f}% of this input's values are clipped to its range, 0 to 1. The calibration "
                                  "samples are not like these.",
                                  100.0 * outside / samples.count()));
-        VERIFY_CONTAINS(simulated(*compiled(chain(), recipe)).warnings.at(0), "are clipped to its range, 0 to 1");
+        VERIFY_CONTAINS(simulated(*compiled(chain(), recipe)).warnings.at(0).message,
+                        "are clipped to its range, 0 to 1");
         recipe.calibration = recipe.evaluation;
-        QVERIFY(evaluated(chain(), recipe).cautions.empty());
+        QVERIFY(evaluated(chain(), recipe).warnings.empty());
     }
 
     void otherWarningsNameTheirPlace() {
-        VERIFY_CONTAINS(cautionsOf(evaluated(chain(), {}), "calibration"), "one example input");
+        VERIFY_CONTAINS(warningsOf(evaluated(chain(), {}), "calibration"), "one example input");
         VERIFY_CONTAINS(
-            cautionsOf(evaluated(chain(), {.calibration = saved("one.npy", Tensor::noise({DType::F32, {8, 6, 6}}, 1))}),
+            warningsOf(evaluated(chain(), {.calibration = saved("one.npy", Tensor::noise({DType::F32, {8, 6, 6}}, 1))}),
                        "calibration"),
             "Calibrated on one sample");
         const ModelPtr joined =
             modelOf("%x = input f32[4,8]\n" + weights("u", {8, 8}, 1) +
                     weights("v", {8, 8}, 2, 50, [](size_t) { return true; }) +
                     "%quiet = linear %x %u\n%loud = linear %x %v\n%y = cat %quiet %loud dim=1\nreturn %y");
-        VERIFY_CONTAINS(cautionsOf(evaluated(joined, {}), "shared-scale"), "quiet: Its values span");
-        VERIFY_CONTAINS(cautionsOf(evaluated(joined, {}), "shared-scale"), "shares its scale with ");
+        VERIFY_CONTAINS(warningsOf(evaluated(joined, {}), "shared-scale"), "quiet: Its values span");
+        VERIFY_CONTAINS(warningsOf(evaluated(joined, {}), "shared-scale"), "shares its scale with ");
         const ModelPtr biased = modelOf(
             "%x = input f32[1,2,3,3]\n%w = constant f32[2,2,1,1] [1,1,1e-5,1e-5]\n%b = constant f32[2] [1,5000]\n"
             "%y = convolution %x %w %b\nreturn %y");
-        VERIFY_CONTAINS(cautionsOf(evaluated(biased, {}), "bias"),
+        VERIFY_CONTAINS(warningsOf(evaluated(biased, {}), "bias"),
                         "y: The bias saturates its 32 bits in 1 of 2 channels");
     }
 
@@ -230,7 +232,8 @@ private slots:
         const auto warning = [](const std::string& cure, const char* target = "imxrt700") {
             return compiled(valueOrThrow(openModel(example("keyword_spotter"))), {.target = target, .cures = {cure}})
                 ->warnings()
-                .back();
+                .back()
+                .message;
         };
         VERIFY_CONTAINS(warning("nowhere=float"), "it matches no node");
         VERIFY_CONTAINS(warning("conv2d=int16"), "this target has no 16-bit activations");

@@ -257,8 +257,8 @@ private slots:
         const auto compilation =
             compiled(fixtureModel("conv_relu"), {.target = "ethos-u55-128", .options = {{"quantize", "false"}}});
         QVERIFY(compilation->partitioning().partitions.empty());
-        VERIFY_CONTAINS(compilation->result().warnings.at(0), "Nothing was delegated");
-        VERIFY_CONTAINS(compilation->result().warnings.at(0), "quantization is off");
+        VERIFY_CONTAINS(compilation->result().warnings.at(0).message, "Nothing was delegated");
+        VERIFY_CONTAINS(compilation->result().warnings.at(0).message, "quantization is off");
         COMPARE_TEXT(brokenRules(*compilation, "conv2d"), "profile");
     }
 

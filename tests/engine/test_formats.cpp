@@ -142,7 +142,7 @@ private slots:
         const auto compilation = compiled(model);
         QCOMPARE(compilation->partitioning().partitions.size(), 2);
         COMPARE_TEXT(brokenRules(*compilation, "swizzle"), "opaque-op");
-        VERIFY_CONTAINS(compilation->result().warnings.at(0), "placeholders");
+        VERIFY_CONTAINS(compilation->result().warnings.at(0).message, "placeholders");
         VERIFY_CONTAINS(errorOf([&] { simulated(*compilation); }), "acme.swizzle.default");
         VERIFY_CONTAINS(errorOf([&] { compilation->requireRealRanges(); }), "acme.swizzle.default");
     }
@@ -154,13 +154,13 @@ private slots:
 
     void trainingModeOpensWithAWarningAndIsNotCompiled() {
         const ModelPtr model = valueOrThrow(openModel(fixture("files/training_mode.pt2")));
-        VERIFY_CONTAINS(model->warnings.at(0), ".eval()");
+        VERIFY_CONTAINS(model->warnings.at(0).message, ".eval()");
         VERIFY_CONTAINS(errorOf([&] { compiled(model); }), ".eval()");
     }
 
     void aMutatedBufferIsStateAndItsUpdateStaysOnTheCpu() {
         const ModelPtr model = valueOrThrow(openModel(fixture("files/mutated_buffer.pt2")));
-        VERIFY_CONTAINS(model->warnings.at(0), "'total' is state");
+        VERIFY_CONTAINS(model->warnings.at(0).message, "'total' is state");
         for (const char* target : {"imxrt700", "tosa-1.0+fp"}) {
             const auto compilation = compiled(model, {target});
             COMPARE_TEXT(brokenRules(*compilation, "b_total") + " " + brokenRules(*compilation, "b_total/copy_#0"),

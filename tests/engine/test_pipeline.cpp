@@ -92,7 +92,8 @@ private slots:
         COMPARE_TEXT(pinned("op:linear"), "linear");
         COMPARE_TEXT(pinned("op:addmm"), "linear");
         COMPARE_TEXT(pinned("op:conv"), "");
-        VERIFY_CONTAINS(compiled(spotter(), {.cpu = {"op:conv"}})->result().warnings.back(), "'op:conv' matches no op");
+        VERIFY_CONTAINS(compiled(spotter(), {.cpu = {"op:conv"}})->result().warnings.back().message,
+                        "'op:conv' matches no op");
     }
 
     void partitionsNeverDependOnThemselves() {

@@ -123,7 +123,7 @@ private slots:
         VERIFY_CONTAINS(whyNot("artifacts/cond.pte"), "control flow is not run");
         VERIFY_CONTAINS(whyNot("converted/unknown_operators.tflite"), "(tfl.GELU) cannot be run");
         VERIFY_CONTAINS(opsOf(*opened("converted/unknown_operators.tflite")->graph), "SPLIT");
-        VERIFY_CONTAINS(opened("artifacts/state.pte")->warnings.at(0), "no first value");
+        VERIFY_CONTAINS(opened("artifacts/state.pte")->warnings.at(0).message, "no first value");
     }
 
     void aDamagedFileIsRefusedOrRead() {

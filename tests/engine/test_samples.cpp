@@ -28,7 +28,7 @@ class TestSamples : public QObject {
                                  [](const Tensor& input) { return fmt::format("{:.3g}", input.doubles()[0]); }) +
                             join(sample->labels, "", [](int64_t label) { return fmt::format(":{}", label); }));
         return join(parts, " ") +
-               join(stream.warnings(), "", [](const std::string& warning) { return " | " + warning; });
+               join(stream.warnings(), "", [](const Warning& warning) { return " | " + warning.message; });
     }
 
     static Tensor prepared(const Path& file, const ImageSettings& settings,

@@ -202,7 +202,7 @@ private slots:
                         "upsample_nearest2d is forced past a limit of the hardware: the factor is 3");
         const auto refused = compiled(report("cpu_op_inside_a_diamond"), {.forced = {"sort"}});
         COMPARE_TEXT(brokenRules(*refused, "sort"), "unsupported-op");
-        VERIFY_CONTAINS(refused->result().warnings.back(), "Forcing 'sort' has no effect");
+        VERIFY_CONTAINS(refused->result().warnings.back().message, "Forcing 'sort' has no effect");
     }
 
     void modulesArePinnedAndPartitionsDropped() {
@@ -210,12 +210,13 @@ private slots:
             return join(summarize(*compilation).cpuOps, " ", [](const Node* node) { return node->name; });
         };
         COMPARE_TEXT(cpuOps(compiled(spotter(), {.cpu = {"module:stem"}})), "conv2d relu");
-        VERIFY_CONTAINS(compiled(spotter(), {.cpu = {"module:ste"}})->result().warnings.back(), "matches no op");
+        VERIFY_CONTAINS(compiled(spotter(), {.cpu = {"module:ste"}})->result().warnings.back().message,
+                        "matches no op");
         const auto plain = compiled(report("one_op_splits_four_times")),
                    dropped = compiled(plain->model, {.dropped = {"relu_1"}});
         COMPARE_TEXT(brokenRules(*dropped, "conv2d_1"), "dropped");
         COMPARE_TEXT(changeText(figures(plain), figures(dropped)), "3 partitions, was 4 · 5 CPU ops, was 3");
-        VERIFY_CONTAINS(compiled(plain->model, {.dropped = {"sort"}})->result().warnings.back(),
+        VERIFY_CONTAINS(compiled(plain->model, {.dropped = {"sort"}})->result().warnings.back().message,
                         "No partition holds 'sort'");
     }
 

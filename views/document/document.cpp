@@ -270,8 +270,8 @@ std::optional<ScaleProvenance> Document::selectedScale() const {
 std::vector<Message> Document::messages() const {
     std::vector<Message> all;
     if (m_model)
-        for (const std::string& warning : m_compilation ? m_compilation->warnings() : m_model->warnings)
-            all.push_back({Message::Kind::Warning, qt(warning)});
+        for (const Warning& warning : m_compilation ? m_compilation->warnings() : m_model->warnings)
+            all.push_back({Message::Kind::Warning, qt(warning.message)});
     if (m_assessment && m_assessment->right.isNo())
         all.push_back({Message::Kind::Error, tr("The program is not right. %1").arg(qt(m_assessment->right.message))});
     all.insert(all.end(), m_announcements.begin(), m_announcements.end());

@@ -47,10 +47,10 @@ AccuracyPanel::AccuracyPanel(Document& document)
     m_pages->setTabPosition(QTabWidget::South);
     m_pages->addTab(stacked(QBoxLayout::TopToBottom, new ErrorPlot(document), m_layers, 1), tr("Layers"));
     m_outputs = addPage("outputs", tr("Outputs"), {});
-    m_cautions = addPage("cautions", tr("Warnings"), {});
+    m_warnings = addPage("warnings", tr("Warnings"), {});
     m_sensitive = addPage("sensitive", tr("Sensitive layers"), tr("Find Sensitive Layers"));
     m_steps = addPage("bisection", tr("Bisection"), tr("Run Each Step"));
-    m_cautions.caption->hide();
+    m_warnings.caption->hide();
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(stacked(QBoxLayout::TopToBottom, m_headline, m_pages, 1));
@@ -96,15 +96,15 @@ AccuracyPanel::Page AccuracyPanel::addPage(const char* name, const QString& titl
 
 void AccuracyPanel::listAccuracy() {
     const auto& accuracy = m_document.accuracy();
-    const size_t cautions = accuracy ? accuracy->cautions.size() : 0;
-    m_pages->setTabText(m_pages->indexOf(m_cautions.widget),
-                        cautions == 0 ? tr("Warnings") : tr("Warnings (%1)").arg(cautions));
+    const size_t warnings = accuracy ? accuracy->warnings.size() : 0;
+    m_pages->setTabText(m_pages->indexOf(m_warnings.widget),
+                        warnings == 0 ? tr("Warnings") : tr("Warnings (%1)").arg(warnings));
     if (!accuracy) {
         const QString invitation =
             m_document.isEvaluating()
                 ? tr("Evaluating…")
                 : tr("Simulate to compare the exported program with the float model, layer by layer.");
-        for (ResultTable* table : {m_layers, m_outputs.table, m_cautions.table}) table->present({}, invitation);
+        for (ResultTable* table : {m_layers, m_outputs.table, m_warnings.table}) table->present({}, invitation);
         m_headline->setText(m_document.isEvaluating() ? invitation : tr("Not simulated"));
         return m_outputs.caption->clear();
     }
@@ -135,9 +135,9 @@ void AccuracyPanel::listAccuracy() {
     m_outputs.caption->setToolTip(Qt::convertFromPlainText(qt(accuracy->worst.name)));
     m_outputs.table->present(outputTable(*accuracy), {});
     keys.clear();
-    for (const Caution& caution : accuracy->cautions)
-        keys.push_back(caution.node.empty() ? NodeKeys() : NodeKeys{{caution.node, caution.origin}});
-    m_cautions.table->present(cautionTable(accuracy->cautions), tr("No warnings."), keys);
+    for (const Warning& warning : accuracy->warnings)
+        keys.push_back(warning.node.empty() ? NodeKeys() : NodeKeys{{warning.node, warning.origin}});
+    m_warnings.table->present(warningTable(accuracy->warnings), tr("No warnings."), keys);
 }
 
 void AccuracyPanel::followSelection() {

@@ -37,7 +37,7 @@ private:
     QLabel* m_headline;
     QTabWidget* m_pages;
     ResultTable* m_layers;
-    Page m_outputs, m_cautions, m_sensitive, m_steps;
+    Page m_outputs, m_warnings, m_sensitive, m_steps;
 };
 
 } // namespace dg

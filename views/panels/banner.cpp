@@ -34,11 +34,11 @@ Banner::Banner(Document& document) : m_text(new QLabel) {
     });
     connect(&document, &Document::announced, this, &Banner::present);
     connect(&document, &Document::compilationChanged, this, [this, &document] {
-        for (const Message& message : document.messages())
-            if (message.text.startsWith(qt(kNothingDelegated))) present(message);
-        if (const CompilationPtr& compilation = document.compilation();
-            compilation && !compilation->partitioning().warnings.empty())
-            present({Message::Kind::Warning, qt(compilation->partitioning().warnings.back())});
+        if (!document.compilation()) return;
+        using enum Warning::Kind;
+        for (const Warning& warning : document.compilation()->warnings())
+            if (warning.kind == NothingDelegated || warning.kind == Pin || warning.kind == Forced)
+                present({Message::Kind::Warning, qt(warning.message)});
     });
 }
 

@@ -124,7 +124,8 @@ private:
                                                               : "its data is missing, or of an unknown type"});
         }
         if (!tensor.data && startsEmpty && tensor.type.count() > 0)
-            m_model.warnings.push_back(fmt::format("The file gives '{}' no first value. Zeros are used here.", name));
+            m_model.warnings.push_back(
+                {Warning::Kind::Model, fmt::format("The file gives '{}' no first value. Zeros are used here.", name)});
         return name;
     }
 

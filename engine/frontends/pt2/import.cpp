@@ -134,8 +134,9 @@ private:
             m_shared.model.obstacle.empty()) {
             m_shared.model.obstacle =
                 "the model was exported in training mode. Call .eval() before torch.export.export";
-            m_shared.model.warnings.emplace_back(
-                "The model was exported without .eval(). It can be viewed, but not run or compiled.");
+            m_shared.model.warnings.push_back(
+                {Warning::Kind::Model,
+                 "The model was exported without .eval(). It can be viewed, but not run or compiled."});
         }
         const std::vector<std::string> written =
             bound ? std::vector<std::string>() : tensorsWrittenBy(instruction, m_used);
@@ -228,9 +229,10 @@ private:
             if (isInput) continue;
             m_builder.edit(initial).op = &edge::kState;
             if (m_shared.model.obstacle.empty())
-                m_shared.model.warnings.push_back(fmt::format("The buffer '{}' is state. A run starts from its saved "
-                                                              "value, and samples are taken as consecutive calls.",
-                                                              placeholder->qualifiedName));
+                m_shared.model.warnings.push_back(
+                    {Warning::Kind::Model, fmt::format("The buffer '{}' is state. A run starts from its saved "
+                                                       "value, and samples are taken as consecutive calls.",
+                                                       placeholder->qualifiedName)});
         }
     }
 

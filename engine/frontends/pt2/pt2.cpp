@@ -279,9 +279,10 @@ public:
         model.signature = signatureOf(json.at("graph_module"), exported);
         model.dynamicInputs = dynamicInputs(json);
         if (!model.dynamicInputs.empty() && shapes.empty())
-            model.warnings.push_back(fmt::format("The model has dynamic shapes. They are fixed at the sizes of its "
-                                                 "example input, unless you give a shape for {}.",
-                                                 join(model.dynamicInputs, " or ")));
+            model.warnings.push_back(
+                {Warning::Kind::Model, fmt::format("The model has dynamic shapes. They are fixed at the sizes of its "
+                                                   "example input, unless you give a shape for {}.",
+                                                   join(model.dynamicInputs, " or "))});
         readExample(model, !shapes.empty());
         return model;
     }
@@ -392,8 +393,9 @@ private:
         if (saved && std::ranges::equal(*saved, graph.inputs, fits)) {
             for (const NamedTensor& example : *saved) model.exampleInputs.push_back(example.tensor);
         } else {
-            model.warnings.push_back(fmt::format("The example input is ignored: {}.",
-                                                 saved ? "it does not fit the model's inputs" : saved.error().what()));
+            model.warnings.push_back({Warning::Kind::Model, fmt::format("The example input is ignored: {}.",
+                                                                        saved ? "it does not fit the model's inputs"
+                                                                              : saved.error().what())});
         }
     }
 
