@@ -79,6 +79,12 @@ enum Trait : uint32_t {
     Compares = 1 << 11,
 };
 
+/// What one run of a node takes, for the cost models.
+struct Work {
+    /// Multiply-accumulates.
+    int64_t macs = 0;
+};
+
 struct OpDef {
     using Infer = std::function<Types(const Operands&)>;
     using Eval = std::function<Tensors(const Call&)>;
@@ -91,6 +97,8 @@ struct OpDef {
     Infer infer = nullptr;
     Eval eval = nullptr;
     Decompose decompose = nullptr;
+    /// Left out by an op that multiplies no tensors. See `workOf`.
+    Work (*work)(const Graph&, const Node&) = nullptr;
 
     bool has(Trait trait) const { return (traits & trait) != 0; }
     bool splits() const { return decompose && !has(StaysWhole); }
@@ -105,6 +113,8 @@ extern const OpDef kDelegate;
 inline bool isQdq(const Node& node) { return node.op->has(Quantizes) || node.op->has(Dequantizes); }
 /// Whether users would count the node as an op: inputs, constants, Q and DQ are only plumbing.
 inline bool isCompute(const Node& node) { return !node.is(kInput) && !node.is(kConstant) && !isQdq(node); }
+
+inline Work workOf(const Graph& graph, const Node& node) { return node.op->work ? node.op->work(graph, node) : Work(); }
 
 Types inferTypes(const OpDef& op, const Operands& operands);
 /// The types that a graph returns. Rejects operands that it does not take.

@@ -5,6 +5,7 @@
 #include "engine/support/text.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace dg {
@@ -85,6 +86,8 @@ std::string shapeLabel(const Shape& shape) {
 Quant Quant::perTensor(float scale, int64_t zeroPoint, DType dtype) {
     return {dtype, {scale}, {zeroPoint}, kPerTensor, lowestOf(dtype), highestOf(dtype)};
 }
+
+int Quant::bits() const { return std::bit_width(static_cast<uint64_t>(max) - static_cast<uint64_t>(min)); }
 
 bool Quant::sameEncoding(const Quant& other) const {
     return dtype == other.dtype && axis == other.axis && scales == other.scales && zeroPoints == other.zeroPoints;

@@ -51,6 +51,8 @@ struct Quant {
     static Quant perTensor(float scale, int64_t zeroPoint, DType dtype = DType::I8);
 
     bool perChannel() const { return axis != kPerTensor; }
+    /// How many bits its codes need, which may be fewer than its dtype has: 4 for codes from -7 to 7.
+    int bits() const;
     float scale(size_t channel = 0) const { return scales[perChannel() ? channel : 0]; }
     int64_t zeroPoint() const { return zeroPoints.front(); }
     /// Whether equal codes mean equal values: the type, scales and zero points all agree.

@@ -135,6 +135,20 @@ Values resolvePadding(Builder& b, const Node& node) {
     return b.addAll(kConvolution, inputs, node.attrs.with("padding", before));
 }
 
+Work workOfLayer(const Graph& graph, const Node& node) {
+    const auto at = weightedOperands(node);
+    const Type& weight = graph.type(node.input(at.weight));
+    // A transposed convolution applies its kernel once for each input, not each output.
+    const bool transposed = node.is(kConvolution) && node.attrs.flag("transposed");
+    const int64_t uses = transposed ? graph.type(node.input(at.input)).count() : node.type().count();
+    const int64_t kernelSize = weight.count() / std::max<int64_t>(weight.size(transposed ? 0 : at.channelAxis), 1);
+    return {.macs = uses * kernelSize};
+}
+
+Work workOfProduct(const Graph& graph, const Node& node) {
+    return {.macs = node.type().count() * graph.type(node.input(0)).size(-1)};
+}
+
 } // namespace
 
 const OpDef kPaddedConvolution =
@@ -156,15 +170,37 @@ kernels::Window convolutionWindow(const Attrs& attrs, const Shape& weight) {
 }
 
 const OpDef kConvolution{
-    "aten.convolution.default",
-    "input weight bias? | stride=[1,1] padding=[0,0] dilation=[1,1] transposed=false output_padding=[0,0] groups=1",
-    Weighted | Spatial, inferConvolution, evalConvolution};
-const OpDef kLinear{"aten.linear.default", "input weight bias?", Weighted, inferLinear, evalLinear, decomposeLinear};
-const OpDef kAddmm{"aten.addmm.default", "self mat1 mat2 | beta=1 alpha=1", Weighted, inferAddmm, evalAddmm};
-const OpDef kMm{"aten.mm.default", "self mat2", Weighted,
-                [](const Operands& in) { return Types{productType(in, 0, 2)}; }, evalProduct};
-const OpDef kBmm{"aten.bmm.default", "self mat2", 0, [](const Operands& in) { return Types{productType(in, 0, 3)}; },
-                 evalProduct};
+    .name = "aten.convolution.default",
+    .schema =
+        "input weight bias? | stride=[1,1] padding=[0,0] dilation=[1,1] transposed=false output_padding=[0,0] groups=1",
+    .traits = Weighted | Spatial,
+    .infer = inferConvolution,
+    .eval = evalConvolution,
+    .work = workOfLayer};
+const OpDef kLinear{.name = "aten.linear.default",
+                    .schema = "input weight bias?",
+                    .traits = Weighted,
+                    .infer = inferLinear,
+                    .eval = evalLinear,
+                    .decompose = decomposeLinear,
+                    .work = workOfLayer};
+const OpDef kAddmm{.name = "aten.addmm.default",
+                   .schema = "self mat1 mat2 | beta=1 alpha=1",
+                   .traits = Weighted,
+                   .infer = inferAddmm,
+                   .eval = evalAddmm,
+                   .work = workOfLayer};
+const OpDef kMm{.name = "aten.mm.default",
+                .schema = "self mat2",
+                .traits = Weighted,
+                .infer = [](const Operands& in) { return Types{productType(in, 0, 2)}; },
+                .eval = evalProduct,
+                .work = workOfLayer};
+const OpDef kBmm{.name = "aten.bmm.default",
+                 .schema = "self mat2",
+                 .infer = [](const Operands& in) { return Types{productType(in, 0, 3)}; },
+                 .eval = evalProduct,
+                 .work = workOfProduct};
 
 } // namespace dg::edge
 
