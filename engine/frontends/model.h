@@ -1,14 +1,15 @@
 #pragma once
 
-#include "engine/formats/pte/payloads.h"
 #include "engine/ir/signature.h"
 #include "engine/ir/warning.h"
+#include "engine/program/delegate.h"
 #include "engine/program/memory_use.h"
 #include "engine/support/error.h"
 #include "engine/support/files.h"
 
 #include <map>
 
+// One method of a module, at fixed shapes: what is viewed, run and compiled.
 namespace dg {
 
 /// By the input's name.
@@ -21,36 +22,37 @@ struct DelegateFacts {
     KeyValues header, specs;
 };
 
-/// A file that has been opened.
+/// A buffer that the model updates, and that lasts from one call to the next.
+struct StateBuffer {
+    std::string name;
+    Type type;
+};
+
 struct Model {
     Path path;
     /// "PyTorch 2.13.0 export", "TFLite"
     std::string format;
     GraphPtr graph;
     Signature signature;
+    std::vector<StateBuffer> state;
     /// One for each input, or none.
     Tensors exampleInputs;
     Warnings warnings;
     /// Why the model can be viewed but not compiled; empty if it can be. Only an artifact can still be run.
     std::string obstacle;
-    /// The inputs whose shape can be changed, and how to read the file again with other shapes.
+    /// The inputs whose shape can be changed, and the shapes that were given in place of the stored ones.
     std::vector<std::string> dynamicInputs;
-    std::function<Model(const InputShapes&)> reread;
+    InputShapes givenShapes;
 
     /// It was compiled already, so it can only be viewed and run.
     bool isArtifact = false;
-    /// For a .pte, or an archive of several programs: the one that `graph` is of, and all of them.
+    /// Its name in the module. Empty for the only program of an archive.
     std::string method;
-    std::vector<std::string> methods;
     std::vector<DelegateFacts> delegates;
     std::shared_ptr<const MemoryUse> memory;
 };
 using ModelPtr = std::shared_ptr<const Model>;
 
-/// Goes by the file's contents, not its name. An error starts with the path, and names the cause and the cure.
-Result<ModelPtr> openModel(const Path& path, const std::string& method = {});
-/// The model itself if `shapes` is empty. Rejects a shape that its export does not allow.
-ModelPtr resized(const ModelPtr& model, const InputShapes& shapes);
 /// From "1x3x32x32", "1×3×32×32" or "1,3,32,32".
 Shape parseShape(std::string_view text);
 

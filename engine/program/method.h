@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/formats/pte/payloads.h"
+#include "engine/program/delegate.h"
 #include "engine/program/memory_use.h"
 
 // A method of an ExecuTorch program as its file states it: numbered slots, and steps that read and write them.

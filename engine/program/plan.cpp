@@ -1,9 +1,10 @@
 // Turns a program graph into calls of kernels and delegates.
 
-#include "engine/formats/pte/pte.h"
+#include "engine/program/plan.h"
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/program/portable_kernels.h"
+#include "engine/support/error.h"
 
 #include <algorithm>
 #include <set>

@@ -259,9 +259,9 @@ private:
 } // namespace
 
 Model read(ByteView file, const std::string& method) {
-    auto [found, names] = readMethod(file, method);
-    Model model{.format = "ExecuTorch", .method = found.name, .methods = std::move(names)};
-    within(found.name, [&, &found = found] { Restater(found, model).run(); });
+    const Method found = readMethod(file, method).first;
+    Model model{.format = "ExecuTorch", .method = found.name};
+    within(found.name, [&] { Restater(found, model).run(); });
     return model;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/graph.h"
+#include "engine/program/delegate.h"
 #include "engine/support/files.h"
 
 #include <optional>
@@ -9,20 +10,8 @@
 
 namespace dg {
 
-using KeyValues = std::vector<std::pair<std::string, std::string>>;
-
 constexpr std::string_view kTosaBackend = "TOSABackend", kEthosBackend = "EthosUBackend", kVgfBackend = "VgfBackend",
                            kNeutronBackend = "NeutronBackend";
-
-struct Backend {
-    std::string id;
-    KeyValues specs = {};
-};
-
-struct Delegate {
-    Backend backend;
-    Bytes payload;
-};
 
 /// These two reject a file whose inputs and outputs are not the partition's, in type, size and order.
 Bytes ethosPayload(const Graph& partition, ByteView velaOutput);

@@ -1,21 +1,12 @@
 #pragma once
 
+#include "engine/formats/pte/payloads.h"
 #include "engine/frontends/model.h"
 #include "engine/program/method.h"
 
 // ExecuTorch's programs.
 
 namespace dg::pte {
-
-/// A program graph as calls of portable kernels and delegates, with its memory planned.
-struct Plan {
-    /// Its delegates are still empty.
-    Method method;
-    MemoryUse memory;
-    /// Why it cannot be written, for each op that stands in the way.
-    std::vector<std::string> obstacles;
-};
-Plan planOf(const Graph& program, const Signature& signature = {});
 
 Bytes write(const Method& method);
 

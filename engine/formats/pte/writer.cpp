@@ -17,10 +17,6 @@ constexpr int64_t kSegmentAlignment = 128;
 /// It follows the file identifier, and says where the segments start. Its size keeps the flatbuffer's alignment.
 constexpr uint32_t kHeaderBytes = 32;
 
-constexpr DType kByCode[] = {DType::U8,    DType::I8,    DType::I16,   DType::I32,   DType::I64,   DType::F16,
-                             DType::F32,   DType::F64,   DType::Other, DType::Other, DType::Other, DType::Bool,
-                             DType::Other, DType::Other, DType::Other, DType::BF16};
-
 /// The data of tensors, one after another. Number 0 stands for none.
 struct TensorSegment {
     uint32_t add(const Tensor& tensor) {
@@ -162,14 +158,6 @@ private:
 };
 
 } // namespace
-
-int8_t codeOf(DType dtype) {
-    const auto* found = std::ranges::find(kByCode, dtype);
-    if (dtype == DType::Other || found == std::end(kByCode)) reject("ExecuTorch has no {} tensors", toString(dtype));
-    return static_cast<int8_t>(found - kByCode);
-}
-
-DType dtypeOf(int64_t code) { return code >= 0 && code < std::ssize(kByCode) ? kByCode[code] : DType::Other; }
 
 Bytes write(const Method& method) { return Writer().write(method); }
 

@@ -228,6 +228,7 @@ private:
             m_builder.add(edge::kStore, {initial, last});
             if (isInput) continue;
             m_builder.edit(initial).op = &edge::kState;
+            m_shared.model.state.push_back({placeholder->qualifiedName, m_builder.type(initial)});
             if (m_shared.model.obstacle.empty())
                 m_shared.model.warnings.push_back(
                     {Warning::Kind::Model, fmt::format("The buffer '{}' is state. A run starts from its saved "

@@ -406,22 +406,21 @@ private:
 } // namespace
 } // namespace pt2
 
-bool isPt2(const ZipReader& archive) { return !pt2::programsIn(archive).empty(); }
+std::vector<std::string> programNames(const ZipReader& archive) {
+    std::vector<std::string> names;
+    for (const auto& [name, member] : pt2::programsIn(archive)) names.push_back(name);
+    return names;
+}
 
 Model readPt2(const ZipPtr& archive, const std::string& method, const InputShapes& shapes) {
     const auto members = pt2::programsIn(*archive);
-    std::vector<std::string> names;
-    for (const auto& entry : members) names.push_back(entry.first);
+    const std::vector<std::string> names = programNames(*archive);
     if (!method.empty() && !members.contains(method))
         rejectUsage("there is no method '{}'; the archive has {}", method, join(names, ", "));
     try {
         const std::string chosen = method.empty() ? names.at(0) : method;
         Model model = pt2::ArchiveReader(archive, members.at(chosen)).read(shapes);
-        model.reread = [archive, method](const InputShapes& others) { return readPt2(archive, method, others); };
-        if (names.size() > 1) {
-            model.method = chosen;
-            model.methods = names;
-        }
+        if (names.size() > 1) model.method = chosen;
         if (names.size() > 1 && method.empty())
             model.obstacle =
                 fmt::format("the archive holds several programs: {}. Choose one with --method, or File ▸ Method",

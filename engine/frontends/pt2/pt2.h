@@ -5,7 +5,8 @@
 
 namespace dg {
 
-bool isPt2(const ZipReader& archive);
+/// Empty unless the archive is a .pt2.
+std::vector<std::string> programNames(const ZipReader& archive);
 
 /// Reads what `torch.export.save` writes. Weights are read on first use.
 /// `method` names one of the archive's programs.

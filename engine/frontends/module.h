@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/frontends/model.h"
+
+#include <mutex>
+
+// A file that has been opened. It has one or more methods, each with its graph and its state, and reads them on demand.
+namespace dg {
+
+class Module {
+public:
+    using ReadMethod = std::function<Model(const std::string& method, const InputShapes& shapes)>;
+
+    Module(Path path, std::vector<std::string> methods, ReadMethod read);
+
+    const Path& path() const { return m_path; }
+    /// Empty for a format that names none.
+    const std::vector<std::string>& methods() const { return m_methods; }
+
+    /// An empty name stands for the usual method. Rejects a shape that the export does not allow. Equal arguments give
+    /// the same object, which is how steps know their model. Any thread may call this.
+    ModelPtr model(const std::string& method = {}, const InputShapes& shapes = {}) const;
+
+private:
+    ModelPtr read(const std::string& method, const InputShapes& shapes) const;
+
+    Path m_path;
+    std::vector<std::string> m_methods;
+    ReadMethod m_read;
+    mutable std::mutex m_mutex;
+    mutable std::map<std::string, ModelPtr> m_stored;
+    /// Each has its own copy of the weights, so it goes once nothing else needs it.
+    mutable std::map<std::pair<std::string, InputShapes>, std::weak_ptr<const Model>> m_resized;
+};
+using ModulePtr = std::shared_ptr<const Module>;
+
+} // namespace dg

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/ir/signature.h"
+#include "engine/program/method.h"
+
+// From a program graph to what the firmware runs.
+namespace dg::pte {
+
+/// A program graph as calls of portable kernels and delegates, with its memory planned.
+struct Plan {
+    /// Its delegates are still empty.
+    Method method;
+    MemoryUse memory;
+    /// Why it cannot be written, for each op that stands in the way.
+    std::vector<std::string> obstacles;
+};
+Plan planOf(const Graph& program, const Signature& signature = {});
+
+} // namespace dg::pte
