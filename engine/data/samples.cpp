@@ -167,6 +167,17 @@ double SampleStream::progress() const {
     return (static_cast<double>(m_opened) - unread) / static_cast<double>(std::max<size_t>(m_listing.files.size(), 1));
 }
 
+SampleSource::SampleSource(ModelPtr model, Path path, ImageSettings images)
+    : model(std::move(model)), path(std::move(path)), images(std::move(images)) {
+    if (this->path.empty()) return;
+    const auto describe = [](const Path& file) {
+        std::error_code ignored;
+        return fmt::format("{} {} {}", file.string(), std::filesystem::file_size(file, ignored),
+                           std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
+    };
+    stamp = std::hash<std::string>()(join(SampleFiles(this->path).files, "\n", describe));
+}
+
 Tensors readInputs(const Model& model, const Path& path, const ImageSettings& images) {
     return within(path.string(), [&]() -> Tensors {
         if (isImage(path)) {

@@ -68,6 +68,21 @@ private:
     size_t m_labelsUsed = 0;
 };
 
+/// Samples as a part of a cache's key. It differs from an earlier one once their files have changed.
+struct SampleSource {
+    SampleSource(ModelPtr model, Path path, ImageSettings images);
+
+    SampleStream open() const { return {*model, {.path = path, .images = images}}; }
+    bool operator==(const SampleSource&) const = default;
+
+    ModelPtr model;
+    /// Empty for the model's example input.
+    Path path;
+    ImageSettings images;
+    /// A hash of the files' names, sizes and times.
+    size_t stamp = 0;
+};
+
 /// Rejects a file that holds more than one sample.
 Tensors readInputs(const Model& model, const Path& path, const ImageSettings& images = {});
 

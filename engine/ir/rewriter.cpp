@@ -37,6 +37,15 @@ GraphPtr Rewriter::apply(const GraphPtr& graph, PassLog& log, const Pattern& pat
     return log.rewrites == before ? graph : share(rewriter.finishRewrite());
 }
 
+GraphPtr Rewriter::applyRepeatedly(GraphPtr graph, PassLog& log, const Pattern& pattern) {
+    for (GraphPtr before; before != graph;) {
+        before = graph;
+        log.nearMisses.clear();
+        graph = apply(before, log, pattern);
+    }
+    return graph;
+}
+
 void Rewriter::visit(NodeId id, const Pattern& pattern) {
     if (std::ranges::any_of(m_nodes[id]->inputs, [&](Value operand) { return current(operand) != operand; }))
         for (Value& operand : edit({id}).inputs) operand = current(operand);
@@ -135,14 +144,6 @@ Graph Rewriter::finishRewrite() {
         if (ops.size() > 1 && std::ranges::count_if(ops, live) == 1)
             edit({*std::ranges::find_if(ops, live)}).name.clear();
     return finishInOrder(m_order, outputs);
-}
-
-Pass patternPass(std::string name, std::string summary, Rewriter::Pattern pattern, std::vector<const OpDef*> restates) {
-    return {std::move(name), std::move(summary),
-            [pattern = std::move(pattern)](const GraphPtr& graph, PassLog& log) {
-                return Rewriter::apply(graph, log, pattern);
-            },
-            true, std::move(restates)};
 }
 
 } // namespace dg

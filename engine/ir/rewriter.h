@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/ir/builder.h"
-#include "engine/ir/pass.h"
+#include "engine/ir/pass_log.h"
 
 #include <fmt/core.h>
 
@@ -16,6 +16,8 @@ public:
     using Pattern = std::function<void(Rewriter&, const Node&)>;
 
     static GraphPtr apply(const GraphPtr& graph, PassLog& log, const Pattern& pattern);
+    /// Until it changes nothing: for a pattern that may match its own results.
+    static GraphPtr applyRepeatedly(GraphPtr graph, PassLog& log, const Pattern& pattern);
 
     /// The producer of `value`, if it is of that kind.
     const Node* producedBy(Value value, const OpDef& op) const;
@@ -59,14 +61,5 @@ private:
     /// Copies, with the node whose name they take if it does not survive.
     std::map<NodeId, NodeId> m_copies;
 };
-
-/// A pass that is one pattern.
-Pass patternPass(std::string name, std::string summary, Rewriter::Pattern pattern,
-                 std::vector<const OpDef*> restates = {});
-
-inline Pass required(Pass pass) {
-    pass.optional = false;
-    return pass;
-}
 
 } // namespace dg

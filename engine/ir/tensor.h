@@ -53,6 +53,8 @@ public:
     std::vector<Tensor> derived(const Ints& key, const std::function<std::vector<Tensor>()>& make) const;
 
     bool operator==(const Tensor& other) const;
+    /// Equal for tensors that share their bytes. It loads nothing.
+    const void* storageId() const { return m_storage.get(); }
 
 private:
     struct Storage;

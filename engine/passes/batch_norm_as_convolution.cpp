@@ -1,8 +1,6 @@
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
-
-#include <algorithm>
-#include <cmath>
+#include "engine/passes/pass.h"
+#include "engine/passes/shared_rewrites.h"
 
 namespace dg::passes {
 namespace {
@@ -21,22 +19,6 @@ void restate(Rewriter& rw, const Node& norm) {
 }
 
 } // namespace
-
-std::optional<Affine> affineOf(const Builder& builder, const Node& norm) {
-    if (!std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), [&](Value v) { return !v || builder.constantOf(v); }))
-        return std::nullopt;
-    const auto valuesOr = [&](size_t operand, double fallback) {
-        return norm.input(operand) ? builder.constantOf(norm.input(operand))->doubles()
-                                   : Floats(norm.type().size(1), fallback);
-    };
-    Affine affine{valuesOr(1, 1), valuesOr(2, 0)};
-    const Floats mean = valuesOr(3, 0), variance = valuesOr(4, 1);
-    for (size_t c = 0; c < mean.size(); ++c) {
-        affine.factors[c] /= std::sqrt(variance[c] + norm.attrs.number("eps"));
-        affine.shifts[c] -= mean[c] * affine.factors[c];
-    }
-    return affine;
-}
 
 Pass batchNormAsConvolution() {
     return patternPass("batch-norm-as-convolution",

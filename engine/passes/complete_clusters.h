@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/pass.h"
+#include "engine/passes/pass.h"
 
 namespace dg::passes {
 

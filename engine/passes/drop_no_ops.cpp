@@ -1,6 +1,6 @@
-#include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
+#include "engine/passes/shared_rewrites.h"
 
 #include <algorithm>
 
@@ -16,13 +16,6 @@ void dropIdentity(Rewriter& rw, const Node& node) {
 }
 
 } // namespace
-
-bool isIdentity(const Node& node, const Type& operand) {
-    if (node.inputs.size() != 1 || node.outputs.size() != 1 || node.type() != operand) return false;
-    if (node.is(edge::kPermute))
-        return kernels::keepsMemoryOrder(operand.shape, kernels::checkedOrder(node.attrs.ints("dims"), operand.rank()));
-    return (node.op->has(MovesData) && !node.is(edge::kFlip)) || node.is(edge::kCast);
-}
 
 Pass dropNoOps() {
     return patternPass("drop-no-ops",

@@ -1,6 +1,7 @@
 #include "engine/kernels/elementwise.h"
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
+#include "engine/passes/shared_rewrites.h"
 
 namespace dg::passes {
 namespace {

@@ -1,5 +1,6 @@
+#include "engine/passes/integer_boundary.h"
+#include "engine/ir/builder.h"
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
 
 #include <algorithm>
 

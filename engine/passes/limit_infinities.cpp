@@ -1,5 +1,5 @@
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 #include "engine/quantize/masks.h"
 
 #include <algorithm>
@@ -69,7 +69,7 @@ bool isFlag(const Graph& graph, Value value, int depth = 0) {
            std::ranges::all_of(node.inputs, [&](Value operand) { return isFlag(graph, operand, depth + 1); });
 }
 
-GraphPtr limitMasks(const GraphPtr& graph, PassLog& log) {
+GraphPtr limitMasks(const GraphPtr& graph, PassContext& context) {
     const std::set<Value> maskable = maskableValues(*graph);
     const Uses uses(*graph);
     const auto isSubtracted = [&](Value value) {
@@ -82,7 +82,7 @@ GraphPtr limitMasks(const GraphPtr& graph, PassLog& log) {
                    return !user.is(edge::kAdd) && !user.op->has(MovesData) && !user.is(edge::kCast);
                });
     };
-    return Rewriter::apply(graph, log, [&](Rewriter& rw, const Node& node) {
+    return Rewriter::apply(graph, context.log, [&](Rewriter& rw, const Node& node) {
         const Value result = node.output();
         const bool scalesFlag =
             node.is(edge::kMul) && (isAdded(result) || isSubtracted(result)) && isFlag(*graph, result);

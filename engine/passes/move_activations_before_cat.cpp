@@ -1,10 +1,13 @@
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 
 namespace dg::passes {
 namespace {
 
-void moveIntoBranches(Rewriter& rw, const Node& activation) {
+using IsFusable = bool (*)(const Node&);
+
+void moveIntoBranches(const IsFusable& isFusable, Rewriter& rw, const Node& activation) {
+    if (!isFusable(activation)) return;
     const Node* cat = rw.producedBy(activation.input(0), edge::kCat);
     if (!cat) return;
     if (const int uses = rw.useCount(cat->output()); uses > 1) return rw.decline("{} has {} users", cat->name, uses);
@@ -21,13 +24,11 @@ void moveIntoBranches(Rewriter& rw, const Node& activation) {
 
 } // namespace
 
-Pass moveActivationsBeforeCat(std::function<bool(const Node&)> fusable) {
+Pass moveActivationsBeforeCat(IsFusable isFusable) {
     return patternPass(
         "move-activations-before-cat",
         "Copies the activation after a cat into each of its branches. There it can be fused with the layer before it.",
-        [fusable = std::move(fusable)](Rewriter& rw, const Node& node) {
-            if (fusable(node)) moveIntoBranches(rw, node);
-        });
+        {moveIntoBranches, isFusable});
 }
 
 } // namespace dg::passes

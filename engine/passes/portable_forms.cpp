@@ -1,3 +1,4 @@
+#include "engine/passes/portable_forms.h"
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/elementwise_ops.h"
@@ -166,9 +167,9 @@ void guardKernel(Rewriter& rw, const Node& node) {
 } // namespace
 
 GraphPtr inPortableForms(const GraphPtr& program) {
-    PassLog log;
-    const GraphPtr guarded = Rewriter::apply(rewriteRepeatedly(program, log, restate), log, guardKernel);
-    return splitToSlices().run(guarded, log);
+    PassContext context;
+    const GraphPtr restated = Rewriter::applyRepeatedly(program, context.log, restate);
+    return splitToSlices().run(Rewriter::apply(restated, context.log, guardKernel), context);
 }
 
 } // namespace dg::passes

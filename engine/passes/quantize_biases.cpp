@@ -1,6 +1,6 @@
 #include "engine/kernels/quantize.h"
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 
 #include <cmath>
 

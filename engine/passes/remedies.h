@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 
 // Rewrites that keep the result, and let a target take more than it does under ExecuTorch. Each is off until chosen.
 namespace dg::passes {
@@ -11,18 +11,17 @@ Pass splitEarly(std::string name, std::string summary, std::vector<const OpDef*>
 struct PoolLimits {
     int64_t stride, kernel;
     /// Max pools that the target takes although they are past these limits.
-    std::function<bool(const Node&)> takenAnyway = nullptr;
+    bool (*takenAnyway)(const Node&) = nullptr;
+
+    bool operator==(const PoolLimits&) const = default;
 };
 Pass restateLargePools(const PoolLimits& limits);
 Pass restateCeilPools();
 Pass selectAsSlice();
 /// For a target that takes a larger stride only with no padding and no dilation.
 Pass restateLargeStrides(int64_t limit);
-Pass upsampleByCopies(std::function<bool(int64_t height, int64_t width)> takesFactors);
-
-/// The largest divisor of `value` that is at most `limit`.
-int64_t largestDivisor(int64_t value, int64_t limit);
-/// Keeps every `steps`-th row and column of an image, down to `shape`.
-Value subsampled(Builder& builder, Value image, const Ints& steps, const Shape& shape);
+/// Whether the target upsamples by these factors itself.
+using TakesFactors = bool (*)(int64_t height, int64_t width);
+Pass upsampleByCopies(TakesFactors takesFactors);
 
 } // namespace dg::passes

@@ -1,5 +1,6 @@
 #include "engine/ops/edge/edge.h"
 #include "engine/passes/remedies.h"
+#include "engine/passes/shared_rewrites.h"
 
 #include <algorithm>
 
@@ -27,7 +28,7 @@ void splitKernel(Rewriter& rw, const Node& pool, const Window& window, int64_t l
     rw.replace(pooled(rw, pool, partly, second, tiles ? second : window.stride));
 }
 
-void restate(Rewriter& rw, const Node& pool, const PoolLimits& limits) {
+void restate(const PoolLimits& limits, Rewriter& rw, const Node& pool) {
     if ((!pool.is(edge::kAvgPool) && !pool.is(edge::kMaxPool)) || pool.type().rank() != 4) return;
     const Window window = edge::poolWindow(pool.attrs);
     const bool wide = std::ranges::max(window.kernel) > limits.kernel;
@@ -48,11 +49,11 @@ void restate(Rewriter& rw, const Node& pool, const PoolLimits& limits) {
 } // namespace
 
 Pass restateLargePools(const PoolLimits& limits) {
-    const auto pattern = [=](Rewriter& rw, const Node& node) { restate(rw, node, limits); };
-    return {"large-pools",
-            "Restates a pool whose kernel is over the limit as two pools. One whose stride is over the limit gets a "
-            "smaller stride, and a slice drops the extra results.",
-            [=](const GraphPtr& graph, PassLog& log) { return rewriteRepeatedly(graph, log, pattern); }};
+    return repeatedPatternPass(
+        "large-pools",
+        "Restates a pool whose kernel is over the limit as two pools. One whose stride is over the limit gets a "
+        "smaller stride, and a slice drops the extra results.",
+        {restate, limits});
 }
 
 } // namespace dg::passes

@@ -1,12 +1,11 @@
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/remedies.h"
-
-#include <algorithm>
+#include "engine/passes/pass.h"
+#include "engine/passes/shared_rewrites.h"
 
 namespace dg::passes {
 namespace {
 
-void restate(Rewriter& rw, const Node& conv, int64_t limit) {
+void restate(const int64_t& limit, Rewriter& rw, const Node& conv) {
     if (!conv.is(edge::kConvolution) || conv.attrs.flag("transposed")) return;
     const kernels::Window window = edge::convolutionWindow(conv.attrs, rw.shape(conv.input(1)));
     const auto refused = [&](size_t axis) {
@@ -29,26 +28,11 @@ void restate(Rewriter& rw, const Node& conv, int64_t limit) {
 
 } // namespace
 
-int64_t largestDivisor(int64_t value, int64_t limit) {
-    int64_t divisor = std::min(value, limit);
-    while (value % divisor != 0) --divisor;
-    return divisor;
-}
-
-Value subsampled(Builder& builder, Value image, const Ints& steps, const Shape& shape) {
-    for (const int64_t axis : {2, 3})
-        if (builder.shape(image)[axis] != shape[axis])
-            image = builder.add(
-                edge::kSlice, {image},
-                {{"dim", axis}, {"end", (shape[axis] - 1) * steps[axis - 2] + 1}, {"step", steps[axis - 2]}});
-    return image;
-}
-
 Pass restateLargeStrides(int64_t limit) {
     return patternPass("large-strides",
                        "Pads in an op of its own before a convolution with a large stride, which the NPU then takes. "
                        "With a dilation, the stride shrinks, and a slice drops the extra results.",
-                       [=](Rewriter& rw, const Node& node) { restate(rw, node, limit); });
+                       {restate, limit});
 }
 
 } // namespace dg::passes

@@ -1,4 +1,4 @@
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
+#include "engine/passes/split_composites.h"
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/precision.h"
-#include "engine/passes/passes.h"
 
 #include <cmath>
 #include <numbers>
@@ -118,20 +118,20 @@ Values partsOf(Builder& b, const Node& node, bool keepFunctions) {
     return node.op->splits() ? node.op->decompose(b, node) : Values{};
 }
 
+void splitComposite(const SplitSettings& settings, Rewriter& rw, const Node& node) {
+    const std::string obstacle = settings.obstacle ? settings.obstacle(rw, node) : "";
+    if (!obstacle.empty()) return rw.decline("{}", obstacle);
+    if (const Values parts = partsOf(rw, node, settings.keepsFunctions); !parts.empty()) rw.replace(parts);
+}
+
 } // namespace
 
-Pass splitComposites(bool keepFunctions, std::function<std::string(const Builder&, const Node&)> obstacle) {
-    const auto pattern = [=](Rewriter& rw, const Node& node) {
-        if (const std::string why = obstacle(rw, node); !why.empty()) return rw.decline("{}", why);
-        if (const Values parts = partsOf(rw, node, keepFunctions); !parts.empty()) rw.replace(parts);
-    };
-    return required(
-        {"split-composites",
-         "Splits attention, softmax, layer norm, division and other composites into the simple ops that the target "
-         "has. This comes before calibration, so that each new tensor gets a measured range.",
-         [=](const GraphPtr& graph, PassLog& log) { return rewriteRepeatedly(graph, log, pattern); },
-         true,
-         {&kSoftmax, &kLayerNorm, &kDiv}});
+Pass splitComposites(SplitSettings settings) {
+    return required(repeatedPatternPass(
+        "split-composites",
+        "Splits attention, softmax, layer norm, division and other composites into the simple ops that the target "
+        "has. This comes before calibration, so that each new tensor gets a measured range.",
+        {splitComposite, settings}, {&kSoftmax, &kLayerNorm, &kDiv}));
 }
 
 } // namespace dg::passes

@@ -1,6 +1,6 @@
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 
 namespace dg::passes {
 namespace {

@@ -1,5 +1,5 @@
 #include "engine/ops/edge/edge.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
 
 namespace dg::passes {
 namespace {

@@ -6,7 +6,7 @@ namespace {
 
 constexpr int64_t kMostCopies = 32;
 
-void restate(Rewriter& rw, const Node& upsample, const std::function<bool(int64_t, int64_t)>& takesFactors) {
+void restate(const TakesFactors& takesFactors, Rewriter& rw, const Node& upsample) {
     if (!upsample.is(edge::kUpsampleNearest)) return;
     const Shape from = rw.shape(upsample.input(0)), to = upsample.type().shape;
     const int64_t down = to[2] / from[2], across = to[3] / from[3];
@@ -26,12 +26,12 @@ void restate(Rewriter& rw, const Node& upsample, const std::function<bool(int64_
 
 } // namespace
 
-Pass upsampleByCopies(std::function<bool(int64_t, int64_t)> takesFactors) {
+Pass upsampleByCopies(TakesFactors takesFactors) {
     return patternPass(
         "upsample-by-copies",
         "Restates nearest upsampling by a factor that the NPU lacks as two cats. One repeats each pixel, and the other "
         "each row.",
-        [takesFactors = std::move(takesFactors)](Rewriter& rw, const Node& node) { restate(rw, node, takesFactors); });
+        {restate, takesFactors});
 }
 
 } // namespace dg::passes

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/passes/pass.h"
+
+// The pass that splits composite ops into simple ones before calibration.
+namespace dg::passes {
+
+struct SplitSettings {
+    /// An elementwise function of one tensor stays whole, to become one table.
+    bool keepsFunctions = false;
+    /// An op for which this gives a reason stays whole too.
+    std::string (*obstacle)(const Builder&, const Node&) = nullptr;
+
+    bool operator==(const SplitSettings&) const = default;
+};
+
+Pass splitComposites(SplitSettings settings);
+
+} // namespace dg::passes
