@@ -26,7 +26,7 @@ target_link_libraries(delegraph_engine_headers INTERFACE fmt::fmt tl::expected T
 
 # Loops over tensors need the vectorizer. Accumulators wrap, as they do in hardware.
 file(GLOB_RECURSE loops CONFIGURE_DEPENDS kernels/*.cpp ops/*.cpp)
-foreach(source ir/tensor.cpp passes/fold_batch_norm.cpp quantize/histogram.cpp quantize/insert_qdq.cpp)
+foreach(source ir/tensor.cpp passes/fold_batch_norm.cpp quantize/histogram.cpp quantize/weights.cpp)
     list(APPEND loops ${CMAKE_CURRENT_SOURCE_DIR}/${source})
 endforeach()
 add_library(delegraph_loops OBJECT ${loops})

@@ -18,6 +18,8 @@ struct Observer {
     Kind kind = Kind::Histogram;
     double percentile = 99.99;
     Range typed = {};
+
+    bool operator==(const Observer&) const = default;
 };
 
 /// How one layer departs from the target's way to quantize.
@@ -31,6 +33,8 @@ struct Cure {
     std::optional<Observer> observer = std::nullopt;
     /// Of the recipe's entry that gave the observer.
     int position = 0;
+
+    bool operator==(const Cure&) const = default;
 };
 using Cures = std::map<NodeId, Cure>;
 

@@ -9,6 +9,8 @@ namespace dg {
 
 struct Range {
     float min = 0, max = 0;
+
+    bool operator==(const Range&) const = default;
 };
 
 /// The finite values that a tensor took, in equal bins between the smallest and the largest.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "engine/quantize/annotate.h"
+#include "engine/quantize/weights.h"
 
 namespace dg {
 
 /// Puts a Q after each annotated result and a DQ before each of its uses, and stores constants as codes.
-Graph insertQdq(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme);
+Graph insertQdq(const Graph& graph, const Annotations& annotations, const QuantizedWeights& weights);
 
 } // namespace dg

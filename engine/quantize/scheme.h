@@ -2,10 +2,9 @@
 
 #include "engine/ir/graph.h"
 #include "engine/quantize/histogram.h"
+#include "engine/support/bound_function.h"
 
 #include <optional>
-
-#include <map>
 
 namespace dg {
 
@@ -19,6 +18,8 @@ struct Encoding {
 
     /// Parameters that cover `range` and zero.
     Quant fit(Range range) const;
+
+    bool operator==(const Encoding&) const = default;
 };
 
 /// How an op's tensors get their scales.
@@ -63,11 +64,13 @@ struct QuantPattern {
 struct QuantScheme {
     Encoding activations, weights;
     /// One for each node.
-    std::function<std::vector<QuantPattern>(const Graph&)> patternsOf;
+    BoundFunction<std::vector<QuantPattern>(const Graph&)> patternsOf;
     /// Whether nothing is observed between a weighted op and this, its only user.
-    std::function<bool(const Node& weighted, const Node& activation)> fuses;
+    BoundFunction<bool(const Node& weighted, const Node& activation)> fuses;
     /// For the layers that a cure widens; absent if the target has no 16-bit codes.
     std::optional<Encoding> wideActivations = std::nullopt;
+
+    bool operator==(const QuantScheme&) const = default;
 };
 
 } // namespace dg
