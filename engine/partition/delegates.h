@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/ir/pass.h"
 #include "engine/partition/partitioner.h"
 
 // A partitioned program is a graph of CPU ops and delegate calls, each of which holds its partition as a body.

@@ -22,7 +22,8 @@ void applyRules(const OpView& op, const RuleBook& book, bool aboutPartition, Ref
     for (const Rules* rules : {&book.everyOp, &book.ops.at(op.node.op)}) {
         for (const Rule& rule : *rules) {
             if ((rule.level == Level::Partition) != aboutPartition) continue;
-            if (Check finding = rule.check(op)) refusals.push_back({rule.id, rule.level, std::move(*finding)});
+            if (Check finding = rule.check(op))
+                refusals.push_back({rule.id, rule.level, std::move(*finding), rule.topic});
         }
     }
 }
@@ -153,8 +154,10 @@ void drop(Partitioning& result, const std::string& pin) {
         if (!anyMatches(pin, result.graph(), members)) continue;
         found = true;
         for (const NodeId id : members)
-            result.refusals[id].push_back(
-                {"dropped", Level::Override, {fmt::format("its partition is dropped by the override '{}'", pin)}});
+            result.refusals[id].push_back({"dropped",
+                                           Level::Override,
+                                           {fmt::format("its partition is dropped by the override '{}'", pin)},
+                                           Topic::DroppedPartition});
     }
     if (!found)
         result.warnings.push_back(

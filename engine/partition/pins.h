@@ -13,6 +13,8 @@ struct Pins {
     std::vector<std::string> forced;
     /// Ops whose whole partition goes back to the CPU.
     std::vector<std::string> dropped;
+
+    bool operator==(const Pins&) const = default;
 };
 
 /// A pin is a node's name, the name of an imported node that it came from, `module:PATH` or `op:NAME`.

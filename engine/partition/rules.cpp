@@ -140,7 +140,10 @@ Refusal notImplemented(const OpView& op) {
 
 Refusal boundaryRefusal(const OpView& op) {
     if (op.cluster())
-        return {"requantize", Level::Expressible, {"it only changes a scale, which this target does on the CPU"}};
+        return {"requantize",
+                Level::Expressible,
+                {"it only changes a scale, which this target does on the CPU"},
+                Topic::Scales};
     return {"boundary",
             Level::Expressible,
             {"the NPU takes and returns integers, so converting to or from float is the CPU's job"}};

@@ -19,6 +19,9 @@ enum class Level {
 /// "override", "ir", "hardware", "partition"
 std::string toString(Level level);
 
+/// What a rule is about, where that tells how to find the cause of a refusal.
+enum class Topic { Other, BeingFloat, Scales, DroppedPartition };
+
 struct Finding {
     /// A clause with the numbers, such as "stride height is 4, allowed 1..3".
     std::string message;
@@ -31,6 +34,7 @@ struct Refusal {
     std::string rule;
     Level level = Level::Expressible;
     Finding finding;
+    Topic topic = Topic::Other;
 };
 using Refusals = std::vector<Refusal>;
 
@@ -41,6 +45,7 @@ struct Rule {
     std::string id;
     Level level = Level::Expressible;
     std::function<Check(const OpView&)> check;
+    Topic topic = Topic::Other;
 };
 using Rules = std::vector<Rule>;
 

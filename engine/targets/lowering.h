@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/ir/rewriter.h"
 #include "engine/partition/rules.h"
+#include "engine/passes/pass.h"
 
 // What turning edge ops into a target's ops has in common: walking clusters, layouts, and constants.
 namespace dg {
@@ -17,6 +17,8 @@ struct Dialect {
     /// Return their operand when they would change nothing.
     Value reshaped(Builder& builder, Value value, const Shape& shape) const;
     Value transposed(Builder& builder, Value value, const Ints& order) const;
+
+    bool operator==(const Dialect&) const = default;
 };
 
 class Lowering;

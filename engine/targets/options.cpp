@@ -21,24 +21,23 @@ std::string chosen(const OptionDef& option, const std::string& given) {
 
 } // namespace
 
-OptionDef OptionDef::flag(std::string key, std::string label, std::string help, bool on, Phase phase) {
-    return {std::move(key), std::move(label), std::move(help), {on ? "true" : "false", on ? "false" : "true"}, phase};
+OptionDef OptionDef::flag(std::string key, std::string label, std::string help, bool on) {
+    return {std::move(key), std::move(label), std::move(help), {on ? "true" : "false", on ? "false" : "true"}};
 }
 
-Options::Options(OptionDefs schema, const OptionValues& given) : m_schema(std::move(schema)) {
-    for (const OptionDef& option : m_schema)
+Options::Options(const OptionDefs& schema, const OptionValues& given) {
+    for (const OptionDef& option : schema)
         m_values[option.key] = given.contains(option.key) ? chosen(option, given.at(option.key)) : option.fallback();
     for (const auto& entry : given)
         if (!m_values.contains(entry.first))
             rejectUsage("this target has no option '{}'; it has {}", entry.first,
-                        m_schema.empty() ? "none"
-                                         : join(m_schema, ", ", [](const OptionDef& option) { return option.key; }));
+                        schema.empty() ? "none"
+                                       : join(schema, ", ", [](const OptionDef& option) { return option.key; }));
 }
 
-std::string Options::text(const std::string& key) const { return m_values.contains(key) ? m_values.at(key) : ""; }
-
-std::string Options::fingerprint(Phase phase) const {
-    return join(m_schema, "\n", [&](const OptionDef& option) { return option.phase == phase ? text(option.key) : ""; });
+std::string Options::text(const std::string& key) const {
+    ensure(m_values.contains(key), "a target reads only its own options");
+    return m_values.at(key);
 }
 
 OptionDefs quantizationOptions() {
@@ -46,11 +45,13 @@ OptionDefs quantizationOptions() {
              "Activation ranges",
              "How a range is chosen from the calibration data. histogram clips rare values when that lowers the error; "
              "minmax keeps them all; percentile clips the outer 0.01% at each end.",
-             {"histogram", "minmax", "percentile"},
-             Phase::Quantize},
+             {"histogram", "minmax", "percentile"}},
             OptionDef::flag("integer_io", "Integer inputs and outputs",
-                            "The program takes and returns codes, so its first Q and last DQ go.", false,
-                            Phase::Program)};
+                            "The program takes and returns codes, so its first Q and last DQ go.", false)};
+}
+
+QuantizationSettings QuantizationSettings::from(const Options& options) {
+    return {.observer = Observer::named(options.text("observer")).value(), .integerIo = options.flag("integer_io")};
 }
 
 } // namespace dg

@@ -68,6 +68,11 @@ void simplifyTranspose(Rewriter& rw, const Node& node, const Dialect& dialect) {
     }
 }
 
+void simplifyReshapeOrTranspose(const Dialect& dialect, Rewriter& rw, const Node& node) {
+    if (node.is(*dialect.reshape)) simplifyReshape(rw, node, dialect);
+    if (node.is(*dialect.transpose)) simplifyTranspose(rw, node, dialect);
+}
+
 } // namespace
 
 Pass simplifyMovement(const Dialect& dialect) {
@@ -75,10 +80,7 @@ Pass simplifyMovement(const Dialect& dialect) {
         "simplify-movement",
         "Merges transposes that follow each other, and reshapes likewise. A transpose that only moves axes of size 1 "
         "becomes a reshape, which costs nothing, and one of many axes is restated on fewer.",
-        [&dialect](Rewriter& rw, const Node& node) {
-            if (node.is(*dialect.reshape)) simplifyReshape(rw, node, dialect);
-            if (node.is(*dialect.transpose)) simplifyTranspose(rw, node, dialect);
-        });
+        {simplifyReshapeOrTranspose, dialect});
 }
 
 } // namespace dg

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/formats/pte/payloads.h"
 #include "engine/partition/rules.h"
-#include "engine/passes/passes.h"
+#include "engine/passes/pass.h"
+#include "engine/program/delegate.h"
 #include "engine/quantize/scheme.h"
 #include "engine/support/files.h"
 #include "engine/targets/options.h"
@@ -14,8 +14,10 @@ namespace dg {
 struct ArtifactFormat {
     /// "TFLite", "tflite"
     std::string name, extension;
-    std::function<Bytes(const Graph&)> write;
-    std::function<Graph(ByteView)> read;
+    Bytes (*write)(const Graph&) = nullptr;
+    Graph (*read)(ByteView) = nullptr;
+
+    bool operator==(const ArtifactFormat&) const = default;
 };
 
 /// How a partition goes into an ExecuTorch program.
@@ -48,8 +50,10 @@ struct Flow {
     Passes prepare;
     /// Absent when the model stays in float.
     std::optional<QuantScheme> quantization;
+    QuantizationSettings quantizationSettings = {};
     Passes edge;
-    RuleBook rules;
+    /// Makes the rules, so that their settings can be in a step's key.
+    BoundFunction<RuleBook()> ruleBook;
     /// Run on each partition.
     Passes lower;
     /// Run on the program, once its partitions are lowered.
@@ -65,6 +69,8 @@ struct Flow {
     std::vector<Remedy> remedies = {};
     ExecuTorchScript script = {};
     Delegation delegation = {};
+
+    bool hasNpu() const { return artifact.write != nullptr; }
 };
 
 struct Target {

@@ -2,6 +2,8 @@
 
 #include "engine/formats/tosa/tosa.h"
 #include "engine/ops/edge/edge.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/split_composites.h"
 #include "engine/support/error.h"
 
 #include <algorithm>
@@ -18,22 +20,17 @@ OptionDefs optionsFor(const Spec& spec, const char* activations) {
     if (!spec.integers) return {};
     OptionDefs options{
         OptionDef::flag("quantize", "Quantize",
-                        "Turn the float model into an integer one. Without this, float ops need the FP profile.", true,
-                        Phase::Prepare),
+                        "Turn the float model into an integer one. Without this, float ops need the FP profile.", true),
         {"activations", "Activations", "int16 (16x8) is more accurate, and takes twice the memory and more time.",
-         withFirst({"int8", "int16"}, activations), Phase::Quantize},
+         withFirst({"int8", "int16"}, activations)},
         {"weights",
          "Weight scales",
          "One scale for each output channel, or one for the whole tensor.",
-         {"per-channel", "per-tensor"},
-         Phase::Quantize}};
-    // With both profiles, integer_io also decides whether the outer Q and DQ are delegated.
-    for (const OptionDef& common : quantizationOptions())
-        options.emplace_back(common).phase = std::min(common.phase, Phase::Partition);
+         {"per-channel", "per-tensor"}}};
+    std::ranges::copy(quantizationOptions(), std::back_inserter(options));
     options.push_back(OptionDef::flag(
         "int_to_float_casts", "Delegate integer-to-float casts",
-        "As ExecuTorch 1.5 does: the result gets scale 1, so values beyond the codes' range are clipped.", false,
-        Phase::Quantize));
+        "As ExecuTorch 1.5 does: the result gets scale 1, so values beyond the codes' range are clipped.", false));
     return options;
 }
 
@@ -42,42 +39,73 @@ Pass lowerToTosa() {
         {"lower-to-tosa",
          "Turns each op into TOSA operators. TOSA tensors carry no scales, so each change of scale becomes "
          "a RESCALE, sums and products are done in int32, and functions become a TABLE. Images become channels-last.",
-         [](const GraphPtr& partition, PassLog& log) {
-             ++log.rewrites;
+         [](const GraphPtr& partition, PassContext& context) {
+             ++context.log.rewrites;
              return share(Lowering::lower(partition, supportTable(), kTosa));
          }});
 }
 
-Flow flowFor(const Spec& spec, const Options& options) {
+std::string volumeObstacleOnU55(const Builder& builder, const Node& node) {
+    const Check limit = node.is(edge::kConvolution3d) ? u55Volume(node.attrs, builder.shape(node.input(1))) : Check();
+    return limit ? limit->message : "";
+}
+
+Passes preparation(const Settings& settings) {
     using namespace passes;
-    const bool quantizes = options.flag("quantize");
-    if (quantizes && options.text("activations") == "int16" && !spec.int16)
+    // An integer function is one table, however many ops its formula has.
+    const SplitSettings splitting{.keepsFunctions = settings.quantizes || !settings.spec.floats,
+                                  .obstacle = settings.spec.u55 ? volumeObstacleOnU55 : nullptr};
+    // Splitting leaves constant expressions, such as the reciprocal of a divisor.
+    Pass foldNewConstants = foldConstants();
+    foldNewConstants.name = "fold-new-constants";
+
+    Passes prepare{
+        normalizeOps(),  foldConstants(), splitComposites(splitting), foldNewConstants, splitToSlices(), dropNoOps(),
+        foldViewPairs(), foldBatchNorm(), batchNormAsConvolution(),   addPoolBatches(), splitMeans()};
+    if (settings.quantizes) prepare.insert(prepare.end(), {limitInfinities(), narrowIndices()});
+    return prepare;
+}
+
+Flow flowFor(const Settings& settings) {
+    using namespace passes;
+    const Spec& spec = settings.spec;
+    if (settings.quantizes && settings.wideActivations && !spec.int16)
         rejectUsage("activations=int16 needs the int16 extension: use the target {}+int16", spec.name());
 
-    const auto obstacle = [=](const Builder& b, const Node& node) {
-        const Check limit =
-            spec.u55 && node.is(edge::kConvolution3d) ? u55Volume(node.attrs, b.shape(node.input(1))) : Check();
-        return limit ? limit->message : "";
-    };
-    // An integer function is one table, however many ops its formula has.
-    Flow flow{.prepare = {normalizeOps(), foldConstants(), splitComposites(quantizes || !spec.floats, obstacle),
-                          splitToSlices(), dropNoOps(), foldViewPairs(), foldBatchNorm(), batchNormAsConvolution(),
-                          addPoolBatches(), splitMeans()},
+    const RuleSettings rules{.spec = spec,
+                             .quantizes = settings.quantizes,
+                             .castsIntToFloat = settings.castsIntToFloat,
+                             .integerIo = settings.quantization.integerIo};
+    Flow flow{.prepare = preparation(settings),
+              .quantizationSettings = settings.quantization,
               .edge = {quantizeBiases(), foldWeightMoves(), foldRequantize(), separateDequantizes()},
-              .rules = ruleBook(spec, options),
+              .ruleBook = {ruleBook, rules},
               .lower = {lowerToTosa(), foldConstantRescales(), simplifyMovement(kTosa), separateOutputs()},
               .artifact = {"TOSA", "tosa", writeTosa, readTosa}};
-    // Splitting leaves constant expressions, such as the reciprocal of a divisor.
-    flow.prepare.insert(flow.prepare.begin() + 3, foldConstants())->name = "fold-new-constants";
     if (spec.u55) flow.remedies = u55Remedies();
-    flow.script = script("TOSA", fmt::format(R"("{}")", upstreamName(spec)), options);
-    flow.delegation = tosaDelegation(spec, options);
-    if (quantizes) {
-        flow.prepare.insert(flow.prepare.end(), {limitInfinities(), narrowIndices()});
-        flow.quantization = quantScheme(spec, options);
-    } else if (!spec.floats) {
+    flow.script = script("TOSA", fmt::format(R"("{}")", upstreamName(spec)), settings);
+    flow.delegation = tosaDelegation(settings);
+    if (settings.quantizes) flow.quantization = quantScheme(settings);
+    else if (!spec.floats)
         flow.whyNothingFits = "This target computes only with integers, and quantization is off. Set quantize=true.";
-    }
+    return flow;
+}
+
+Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings) {
+    Flow flow = flowFor(settings);
+    flow.vendorTool = vela(velaSettings);
+    flow.delegation = ethosDelegation(settings, velaSettings);
+    const std::string specArguments = fmt::format(R"("{}", "{}", "{}")", velaSettings.accelerator,
+                                                  velaSettings.systemConfig, velaSettings.memoryMode);
+    flow.script = script("EthosU", specArguments, settings);
+    return flow;
+}
+
+Flow vgfFlow(const Settings& settings) {
+    Flow flow = flowFor(settings);
+    flow.vendorTool = modelConverter();
+    flow.delegation = vgfDelegation(settings);
+    flow.script = script("Vgf", "", settings);
     return flow;
 }
 
@@ -93,37 +121,34 @@ Target ethosTarget(const EthosFamily& family, int64_t size) {
     const std::string name = fmt::format("ethos-u{}-{}", family.name, size);
     OptionDefs options = optionsFor(spec, "int8");
     options.push_back({"system_config", "System",
-                       "The clock and the memories that Vela assumes, from its Arm/vela.ini.", family.systemConfigs,
-                       Phase::Export});
+                       "The clock and the memories that Vela assumes, from its Arm/vela.ini.", family.systemConfigs});
     options.push_back({"memory_mode", "Memory mode", "Where Vela keeps the weights and the activations.",
                        withFirst({"Sram_Only", "Shared_Sram", "Dedicated_Sram", "Dedicated_Sram_256KB",
                                   "Dedicated_Sram_384KB", "Dedicated_Sram_512KB"},
-                                 family.memoryMode),
-                       Phase::Export});
+                                 family.memoryMode)});
     return {name, fmt::format("Arm Ethos-U{}, {} MACs", family.name, size), options, [=](const Options& chosen) {
-                Flow flow = flowFor(spec, chosen);
-                flow.vendorTool = vela(name, chosen);
-                flow.delegation = ethosDelegation(spec, name, chosen);
-                flow.script = script(
-                    "EthosU",
-                    fmt::format(R"("{}", "{}", "{}")", name, chosen.text("system_config"), chosen.text("memory_mode")),
-                    chosen);
-                return flow;
+                return ethosFlow(Settings::from(spec, chosen),
+                                 {name, chosen.text("system_config"), chosen.text("memory_mode")});
             }};
 }
 
 Target vgfTarget() {
     const Spec spec{.integers = true, .floats = true, .int16 = true};
-    return {"vgf", "Arm VGF, for Vulkan ML", optionsFor(spec, "int8"), [=](const Options& chosen) {
-                Flow flow = flowFor(spec, chosen);
-                flow.vendorTool = modelConverter();
-                flow.delegation = vgfDelegation(chosen);
-                flow.script = script("Vgf", "", chosen);
-                return flow;
-            }};
+    return {"vgf", "Arm VGF, for Vulkan ML", optionsFor(spec, "int8"),
+            [=](const Options& chosen) { return vgfFlow(Settings::from(spec, chosen)); }};
 }
 
 } // namespace
+
+Settings Settings::from(const Spec& spec, const Options& options) {
+    if (!spec.integers) return {.spec = spec};
+    return {.spec = spec,
+            .quantizes = options.flag("quantize"),
+            .wideActivations = options.text("activations") == "int16",
+            .perChannelWeights = options.text("weights") == "per-channel",
+            .castsIntToFloat = options.flag("int_to_float_casts"),
+            .quantization = QuantizationSettings::from(options)};
+}
 
 Target tosaTarget(const Spec& spec) {
     const char* profiles = spec.integers && spec.floats ? "integer and float profiles"
@@ -132,7 +157,7 @@ Target tosaTarget(const Spec& spec) {
             fmt::format("TOSA 1.0, {}{}{}{}", profiles, spec.bf16 ? ", bf16" : "", spec.int16 ? ", 16x8" : "",
                         spec.u55 ? ", U55 subset" : ""),
             optionsFor(spec, spec.int16 && !spec.u55 ? "int16" : "int8"),
-            [=](const Options& chosen) { return flowFor(spec, chosen); }};
+            [=](const Options& chosen) { return flowFor(Settings::from(spec, chosen)); }};
 }
 
 std::vector<Target> targets() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/formats/pte/payloads.h"
 #include "engine/targets/arm/spec.h"
 #include "engine/targets/lowering.h"
 #include "engine/targets/target.h"
@@ -7,15 +8,37 @@
 // Arm's targets, which all go through TOSA 1.0. Patterns and limits are those of the Arm backend in ExecuTorch 1.5.
 namespace dg::arm {
 
+/// A target's options, parsed. A spec without integers has no options, and gets these values.
+struct Settings {
+    static Settings from(const Spec& spec, const Options& options);
+
+    Spec spec;
+    bool quantizes = false, wideActivations = false, perChannelWeights = true, castsIntToFloat = false;
+    QuantizationSettings quantization = {};
+};
+
+/// The part of the settings that the rules depend on.
+struct RuleSettings {
+    Spec spec;
+    bool quantizes = false, castsIntToFloat = false, integerIo = false;
+
+    bool operator==(const RuleSettings&) const = default;
+};
+
+struct VelaSettings {
+    /// "ethos-u55-128", and two sections of Vela's Arm/vela.ini.
+    std::string accelerator, systemConfig, memoryMode;
+};
+
 /// The usual specs, every Ethos-U size, and VGF.
 std::vector<Target> targets();
 /// The target for any spec string.
 Target tosaTarget(const Spec& spec);
 
-QuantScheme quantScheme(const Spec& spec, const Options& options);
+QuantScheme quantScheme(const Settings& settings);
 /// Each op's rules and emitter, for any spec.
 const SupportTable& supportTable();
-RuleBook ruleBook(const Spec& spec, const Options& options);
+RuleBook ruleBook(const RuleSettings& settings);
 /// The limits of the U55 and U65, by op.
 std::map<const OpDef*, Rules> u55Rules();
 /// Their limit on a 3-D convolution, which is checked before that is split.
@@ -24,19 +47,19 @@ Check u55Volume(const Attrs& attrs, const Shape& weight);
 std::vector<Remedy> u55Remedies();
 
 /// `backend` is "TOSA", "EthosU" or "Vgf", as in ExecuTorch's class names. `specArguments` is Python.
-ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Options& options);
+ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings);
 
 Pass splitMeans();
 Pass foldConstantRescales();
 Pass separateOutputs();
 
-VendorTool vela(const std::string& accelerator, const Options& options);
+VendorTool vela(const VelaSettings& velaSettings);
 VendorTool modelConverter();
 
 /// ExecuTorch's backends, with the compile specs that it would store.
-Delegation tosaDelegation(const Spec& spec, const Options& options);
-Delegation ethosDelegation(const Spec& spec, const std::string& accelerator, const Options& options);
-Delegation vgfDelegation(const Options& options);
+Delegation tosaDelegation(const Settings& settings);
+Delegation ethosDelegation(const Settings& settings, const VelaSettings& velaSettings);
+Delegation vgfDelegation(const Settings& settings);
 /// "TOSA-1.0+INT+int16"
 std::string upstreamName(const Spec& spec);
 

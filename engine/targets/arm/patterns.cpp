@@ -21,44 +21,59 @@ Role roleOf(const Node& node) {
     return computes && !node.is(kCast) && isFloat(node.type().dtype) ? Role::Observed : Role::Float;
 }
 
+struct PatternSettings {
+    bool perChannelWeights = false;
+    /// The codes that a cast from integers gives at scale 1; absent if it stays in float.
+    std::optional<DType> castCodes;
+
+    bool operator==(const PatternSettings&) const = default;
+};
+
+/// A table or a matrix product cannot change the width of its codes.
+bool keepsWidth(const Graph& graph, const Node& node) {
+    const bool multipliesActivations =
+        node.is(edge::kBmm) || (node.is(edge::kMm) && !graph.producer(node.input(1)).is(kConstant));
+    return multipliesActivations || (node.op->has(Elementwise) && node.inputs.size() == 1);
+}
+
+std::vector<QuantPattern> patternsOf(const PatternSettings& settings, const Graph& graph) {
+    const QuantPtr unitScale = settings.castCodes ? share(Quant::perTensor(1, 0, *settings.castCodes)) : nullptr;
+    std::vector<QuantPattern> patterns;
+    for (const Node& node : graph.nodes) {
+        QuantPattern pattern{.role = roleOf(node), .perChannel = settings.perChannelWeights};
+        if (node.is(edge::kCast)) {
+            const bool fromFloat = isFloat(graph.type(node.input(0)).dtype);
+            if (!fromFloat && node.type().dtype == DType::F32 && unitScale)
+                pattern = {.role = Role::Observed, .fixedResult = unitScale};
+            // The codes are the same whichever float they stand for.
+            if (fromFloat && isFloat(node.type().dtype)) pattern.role = Role::JoinsNeighbours;
+        }
+        pattern.rescalesIfNarrow = averages(node);
+        pattern.keepsWidth = keepsWidth(graph, node);
+        patterns.push_back(pattern);
+    }
+    return patterns;
+}
+
+/// Symmetric codes cannot saturate at zero, so nothing is gained by fusing.
+bool fuses(const Encoding& activations, const Node&, const Node& activation) {
+    const bool isRelu = activation.is(edge::kRelu) || activation.is(edge::kHardtanh);
+    return !activations.symmetric && isRelu && edge::clampBounds(activation).min == 0;
+}
+
 } // namespace
 
-QuantScheme quantScheme(const Spec& spec, const Options& options) {
-    constexpr Encoding kWide{DType::I16, -32767, 32767, true, 0x1p-12F};
-    const bool wide = options.text("activations") == "int16", perChannel = options.text("weights") == "per-channel";
-    const Encoding activations = wide ? kWide : Encoding{DType::I8, -128, 127, false, 0x1p-16F};
-    const QuantPtr unit =
-        options.flag("int_to_float_casts") ? share(Quant::perTensor(1, 0, activations.dtype)) : nullptr;
+QuantScheme quantScheme(const Settings& settings) {
+    constexpr Encoding kNarrow{.dtype = DType::I8, .min = -128, .max = 127, .fallbackScale = 0x1p-16F};
+    constexpr Encoding kWide{.dtype = DType::I16, .min = -32767, .max = 32767, .symmetric = true};
+    const Encoding activations = settings.wideActivations ? kWide : kNarrow;
+    PatternSettings patterns{.perChannelWeights = settings.perChannelWeights};
+    if (settings.castsIntToFloat) patterns.castCodes = activations.dtype;
     return {.activations = activations,
-            .weights = {DType::I8, -127, 127, true, 0x1p-16F},
-            .patternsOf =
-                [=](const Graph& graph) {
-                    std::vector<QuantPattern> patterns;
-                    for (const Node& node : graph.nodes) {
-                        const bool fromInteger = node.is(edge::kCast) && node.type().dtype == DType::F32 &&
-                                                 !isFloat(graph.type(node.input(0)).dtype);
-                        const bool betweenFloats = node.is(edge::kCast) && isFloat(node.type().dtype) &&
-                                                   isFloat(graph.type(node.input(0)).dtype);
-                        patterns.push_back(fromInteger && unit ? QuantPattern{Role::Observed, unit}
-                                                               : QuantPattern{roleOf(node), nullptr, perChannel});
-                        // The codes are the same whichever float they stand for.
-                        if (betweenFloats) patterns.back().role = Role::JoinsNeighbours;
-                        patterns.back().rescalesIfNarrow = averages(node);
-                        // A table or a matrix product cannot change the width of its codes.
-                        patterns.back().keepsWidth =
-                            node.is(edge::kBmm) ||
-                            (node.is(edge::kMm) && !graph.producer(node.input(1)).is(kConstant)) ||
-                            (node.op->has(Elementwise) && node.inputs.size() == 1);
-                    }
-                    return patterns;
-                },
-            // Symmetric codes cannot saturate at zero, so nothing is gained by fusing.
-            .fuses =
-                [=](const Node&, const Node& activation) {
-                    return !wide && (activation.is(edge::kRelu) || activation.is(edge::kHardtanh)) &&
-                           edge::clampBounds(activation).min == 0;
-                },
-            .wideActivations = spec.int16 ? std::optional(kWide) : std::nullopt};
+            .weights = {.dtype = DType::I8, .min = -127, .max = 127, .symmetric = true, .fallbackScale = 0x1p-16F},
+            .patternsOf = {patternsOf, patterns},
+            .fuses = {fuses, activations},
+            .wideActivations = settings.spec.int16 ? std::optional(kWide) : std::nullopt};
 }
 
 } // namespace dg::arm

@@ -2,10 +2,11 @@
 
 namespace dg::arm {
 
-ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Options& options) {
+ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings) {
     const bool isTosa = backend == "TOSA";
     const std::string module = isTosa ? "tosa" : (backend == "Vgf" ? "vgf" : "ethosu");
-    const std::string code = fmt::format(R"(def compile_spec():
+    const std::string code =
+        fmt::format(R"(def compile_spec():
     from executorch.backends.arm.{0}.compile_spec import {2}CompileSpec
 
     return {2}CompileSpec({3})
@@ -26,11 +27,10 @@ def backend(module):
     check = create_op_support(lambda _, node: not stays_on_cpu(node))
     return None, {1}Partitioner(compile_spec(), additional_checks=[check])
 )",
-                                         module, backend, isTosa ? "Tosa" : backend, specArguments,
-                                         options.text("activations") == "int16" ? "_a16w8" : "",
-                                         options.text("weights") == "per-tensor" ? "False" : "True");
+                    module, backend, isTosa ? "Tosa" : backend, specArguments, settings.wideActivations ? "_a16w8" : "",
+                    settings.perChannelWeights ? "True" : "False");
     ExecuTorchScript result{code};
-    if (options.text("int_to_float_casts") == "false")
+    if (settings.spec.integers && !settings.castsIntToFloat)
         result.differences.emplace_back("ExecuTorch also delegates casts from integers to f32, if the model has any");
     return result;
 }

@@ -13,6 +13,8 @@ struct Spec {
     /// From "tosa-1.0+int+int16", with the parts in any order. Rejects a part that is unknown or lacks its profile.
     static Spec parse(std::string_view text);
     std::string name() const;
+
+    bool operator==(const Spec&) const = default;
 };
 
 /// Why something is not allowed, as a rule's name and a clause.

@@ -1,5 +1,6 @@
 // Which ops TOSA can state. The hardware's limits are in u55.cpp.
 #include "engine/ops/registry.h"
+#include "engine/passes/shared_rewrites.h"
 #include "engine/support/text.h"
 #include "engine/targets/arm/arm.h"
 #include "engine/targets/arm/emitters.h"
@@ -29,12 +30,12 @@ bool castsToCodes(const OpView& op) {
            !isFloat(op.graph().type(op.node.input(0)).dtype);
 }
 
-std::optional<MissingFeature> missingAt(const Spec& spec, const Options& options, const OpView& op) {
+std::optional<MissingFeature> missingAt(const RuleSettings& settings, const OpView& op) {
+    const Spec& spec = settings.spec;
     const bool staysInCodes = op.quant(0) && op.resultQuant();
     if (op.node.is(edge::kCast) && !staysInCodes) {
         const DType from = op.graph().type(op.node.input(0)).dtype;
-        if (castsToCodes(op) && options.flag("int_to_float_casts"))
-            return missingForCast(spec, from, op.resultQuant()->dtype);
+        if (castsToCodes(op) && settings.castsIntToFloat) return missingForCast(spec, from, op.resultQuant()->dtype);
         if (auto missing = missingForCast(spec, from, op.node.type().dtype); missing || !op.cluster()) return missing;
     }
     for (const DType dtype : dtypesAt(op))
@@ -47,9 +48,10 @@ std::optional<MissingFeature> missingAt(const Spec& spec, const Options& options
     return std::nullopt;
 }
 
-std::string hintFor(const MissingFeature& missing, const Spec& spec, const Options& options, const OpView& op) {
+std::string hintFor(const MissingFeature& missing, const RuleSettings& settings, const OpView& op) {
+    const Spec& spec = settings.spec;
     if (missing.rule != "profile" || spec.floats) return {};
-    if (!options.flag("quantize")) return "Quantization is off. Set quantize=true.";
+    if (!settings.quantizes) return "Quantization is off. Set quantize=true.";
     if (op.node.is(edge::kCast))
         return op.node.type().dtype == DType::F32 && !isFloat(op.graph().type(op.node.input(0)).dtype)
                    ? "Set int_to_float_casts=true to delegate it as ExecuTorch 1.5 does."
@@ -59,13 +61,15 @@ std::string hintFor(const MissingFeature& missing, const Spec& spec, const Optio
 }
 
 /// One rule for each name that a `MissingFeature` can have.
-void addTypeRules(Rules& rules, const Spec& spec, const Options& options) {
+void addTypeRules(Rules& rules, const RuleSettings& settings) {
     for (const std::string id : {"dtype", "profile", "extension", "cast", "u55-dtype", "u55-cast"}) {
-        rules.push_back({id, id.starts_with("u55") ? Hardware : Expressible, [=](const OpView& op) -> Check {
-                             const auto missing = missingAt(spec, options, op);
-                             if (!missing || missing->rule != id) return {};
-                             return Finding{missing->message, hintFor(*missing, spec, options, op)};
-                         }});
+        const auto check = [=](const OpView& op) -> Check {
+            const auto missing = missingAt(settings, op);
+            if (!missing || missing->rule != id) return {};
+            return Finding{missing->message, hintFor(*missing, settings, op)};
+        };
+        rules.push_back({id, id.starts_with("u55") ? Hardware : Expressible, check,
+                         id == "profile" ? Topic::BeingFloat : Topic::Other});
     }
 }
 
@@ -172,10 +176,12 @@ Check leadingIndices(const OpView& op) {
 
 /// GATHER has no form for bools, and the FP profile has none for integers.
 Rule gatheredType(const Spec& spec) {
-    return {"profile", Expressible, [=](const OpView& op) -> Check {
+    return {"profile", Expressible,
+            [=](const OpView& op) -> Check {
                 if (spec.integers || isFloat(op.type(0).dtype)) return {};
                 return Finding{fmt::format("picking from {} needs the INT profile", toString(op.type(0).dtype))};
-            }};
+            },
+            Topic::BeingFloat};
 }
 
 Check withinLevel(const kernels::Window& window) {
@@ -246,9 +252,9 @@ bool isNoOp(const OpView& op) {
 }
 
 /// Where the target has floats, a Q or DQ outside any cluster is arithmetic like any other.
-Rule loneConversion(const Spec& spec, const Options& options) {
+Rule loneConversion(const RuleSettings& settings) {
     return {"boundary", Expressible,
-            [floats = spec.floats, integerIo = options.flag("integer_io")](const OpView& op) -> Check {
+            [floats = settings.spec.floats, integerIo = settings.integerIo](const OpView& op) -> Check {
                 if (op.cluster()) return {};
                 const Node& source = op.graph().producer(op.node.input(0));
                 const bool atEdge =
@@ -345,17 +351,17 @@ const SupportTable& supportTable() {
     return table;
 }
 
-RuleBook ruleBook(const Spec& spec, const Options& options) {
+RuleBook ruleBook(const RuleSettings& settings) {
+    const Spec& spec = settings.spec;
     RuleBook book{rulesOf(supportTable()), {}, [=](const OpView& op) { return unsupported(spec, op); }};
-    book.convertsForTheCpu = spec.floats && spec.integers && !options.flag("integer_io");
-    addTypeRules(book.everyOp, spec, options);
+    book.convertsForTheCpu = spec.floats && spec.integers && !settings.integerIo;
+    addTypeRules(book.everyOp, settings);
     book.everyOp.insert(book.everyOp.end(), {{"rank", Expressible, rankLimit},
                                              {"encoding", Expressible, usableCodes},
                                              {"mixed-types", Expressible, oneOperandType},
                                              {"empty-tensor", Expressible, notEmpty},
                                              noOpPartition(isNoOp)});
-    for (const OpDef* op : {&edge::kQuantize, &edge::kDequantize})
-        book.ops[op].push_back(loneConversion(spec, options));
+    for (const OpDef* op : {&edge::kQuantize, &edge::kDequantize}) book.ops[op].push_back(loneConversion(settings));
     for (const OpDef* op : {&edge::kEmbedding, &edge::kIndexSelect, &edge::kIndex})
         book.ops[op].push_back(gatheredType(spec));
     if (spec.u55)

@@ -43,25 +43,26 @@ std::vector<VendorFigure> velaFigures(const Path& folder) {
     return figures;
 }
 
-std::vector<std::string> velaFlags(const std::string& accelerator, const Options& options) {
-    return {"--accelerator-config=" + accelerator, "--config=Arm/vela.ini", "--output-format=raw",
-            "--system-config=" + options.text("system_config"), "--memory-mode=" + options.text("memory_mode")};
+std::vector<std::string> velaFlags(const VelaSettings& settings) {
+    return {"--accelerator-config=" + settings.accelerator, "--config=Arm/vela.ini", "--output-format=raw",
+            "--system-config=" + settings.systemConfig, "--memory-mode=" + settings.memoryMode};
 }
 
 /// Those that follow the output's format in each backend.
-void addCommonSpecs(KeyValues& specs, const Spec& spec, const Options& options) {
-    if (spec.u55 && options.flag("quantize"))
+void addCommonSpecs(KeyValues& specs, const Settings& settings) {
+    if (settings.spec.u55 && settings.quantizes)
         specs.emplace_back("transform_pipeline_config",
                            R"({"softmax": "STABLE", "leaky_relu": "DECOMPOSE", "quantize_inf": {"neg_inf": -256.0, )"
                            R"("pos_inf": 255.0}, "sdpa_safe_softmax_guard": "PRESERVE"})");
-    specs.emplace_back("preserve_io_quantization", spec.floats && options.flag("integer_io") ? "True" : "False");
+    specs.emplace_back("preserve_io_quantization",
+                       settings.spec.floats && settings.quantization.integerIo ? "True" : "False");
 }
 
 } // namespace
 
-VendorTool vela(const std::string& accelerator, const Options& options) {
+VendorTool vela(const VelaSettings& velaSettings) {
     const auto arguments = [=](const Path& input) {
-        std::vector<std::string> all = velaFlags(accelerator, options);
+        std::vector<std::string> all = velaFlags(velaSettings);
         all.insert(all.end(), {"--output-dir=" + input.parent_path().string(), input});
         return all;
     };
@@ -73,24 +74,24 @@ std::string upstreamName(const Spec& spec) {
                        spec.bf16 ? "+bf16" : "", spec.int16 ? "+int16" : "", spec.u55 ? "+u55" : "");
 }
 
-Delegation tosaDelegation(const Spec& spec, const Options& options) {
-    KeyValues specs{{"tosa_spec", upstreamName(spec)}, {"output_format", "tosa"}};
-    addCommonSpecs(specs, spec, options);
+Delegation tosaDelegation(const Settings& settings) {
+    KeyValues specs{{"tosa_spec", upstreamName(settings.spec)}, {"output_format", "tosa"}};
+    addCommonSpecs(specs, settings);
     return {{std::string(kTosaBackend), specs}};
 }
 
-Delegation ethosDelegation(const Spec& spec, const std::string& accelerator, const Options& options) {
-    KeyValues specs{{"tosa_spec", spec.u55 ? "TOSA-1.0+INT+int16+int4+u55" : "TOSA-1.0+INT+int16+int4+cf"},
-                    {"compile_flags", join(velaFlags(accelerator, options), " ")},
+Delegation ethosDelegation(const Settings& settings, const VelaSettings& velaSettings) {
+    KeyValues specs{{"tosa_spec", settings.spec.u55 ? "TOSA-1.0+INT+int16+int4+u55" : "TOSA-1.0+INT+int16+int4+cf"},
+                    {"compile_flags", join(velaFlags(velaSettings), " ")},
                     {"output_format", "vela"}};
-    addCommonSpecs(specs, spec, options);
-    specs.emplace_back("target", accelerator);
+    addCommonSpecs(specs, settings);
+    specs.emplace_back("target", velaSettings.accelerator);
     return {{std::string(kEthosBackend), specs}, ethosPayload};
 }
 
-Delegation vgfDelegation(const Options& options) {
+Delegation vgfDelegation(const Settings& settings) {
     KeyValues specs{{"tosa_spec", "TOSA-1.0+FP+INT+int4+int16"}, {"output_format", "vgf"}};
-    addCommonSpecs(specs, {.floats = true}, options);
+    addCommonSpecs(specs, settings);
     specs.emplace_back("tosa_sw_dev_mode", "True");
     return {{std::string(kVgfBackend), specs}};
 }

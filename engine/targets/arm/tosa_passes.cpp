@@ -24,7 +24,7 @@ void foldRescale(Rewriter& rw, const Node& node) {
     rw.replace(rw.constant(evaluate(node, {*rw.constantOf(node.input(0))}).front()));
 }
 
-GraphPtr withOwnOutputs(const GraphPtr& graph, PassLog& log) {
+GraphPtr withOwnOutputs(const GraphPtr& graph, PassContext& context) {
     Builder builder(graph->origins);
     for (const Node& node : graph->nodes) builder.append(node);
     Values outputs = graph->outputs;
@@ -33,7 +33,7 @@ GraphPtr withOwnOutputs(const GraphPtr& graph, PassLog& log) {
         if (isCompute(graph->producer(output)) && returned.insert(output).second) continue;
         builder.setOrigins(graph->producer(output).origins);
         output = builder.add(tosa::kIdentity, {output});
-        ++log.rewrites;
+        ++context.log.rewrites;
     }
     return outputs == graph->outputs ? graph : share(builder.finish(outputs));
 }

@@ -1,20 +1,26 @@
 #include "engine/targets/cpu/cpu.h"
+#include "engine/passes/passes.h"
 #include "engine/targets/arm/arm.h"
 
 namespace dg::cpu {
 namespace {
 
+RuleBook refuseEveryOp() {
+    return {.unsupported = [](const OpView&) {
+        return Refusal{"cpu-target", Level::Expressible, {"this target has no NPU"}};
+    }};
+}
+
 Flow flowFor(const Options& options) {
     using namespace passes;
-    const auto unsupported = [](const OpView&) {
-        return Refusal{"cpu-target", Level::Expressible, {"this target has no NPU"}};
-    };
     Flow flow{.prepare = {normalizeOps(), dropNoOps(), foldConstants(), foldBatchNorm()},
+              .quantizationSettings = QuantizationSettings::from(options),
               .edge = {quantizeBiases(), decompose(), foldWeightMoves(), foldRequantize()},
-              .rules = {.unsupported = unsupported}};
+              .ruleBook = refuseEveryOp};
     if (options.flag("quantize")) {
         flow.prepare.push_back(limitInfinities());
-        flow.quantization = arm::quantScheme({.integers = true}, options);
+        flow.quantization = arm::quantScheme(
+            {.spec = {.integers = true}, .perChannelWeights = options.text("weights") == "per-channel"});
     }
     return flow;
 }
@@ -25,13 +31,11 @@ Target target() {
     OptionDefs options{
         OptionDef::flag(
             "quantize", "Quantize",
-            "Store weights and activations as int8, as Arm's targets do. The kernels still compute in float.", false,
-            Phase::Prepare),
+            "Store weights and activations as int8, as Arm's targets do. The kernels still compute in float.", false),
         {"weights",
          "Weight scales",
          "One scale for each output channel, or one for the whole tensor.",
-         {"per-channel", "per-tensor"},
-         Phase::Quantize}};
+         {"per-channel", "per-tensor"}}};
     std::ranges::copy(quantizationOptions(), std::back_inserter(options));
     return {"cpu", "CPU only", options, flowFor};
 }

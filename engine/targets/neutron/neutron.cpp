@@ -2,6 +2,7 @@
 
 #include "engine/formats/tflite/tflite.h"
 #include "engine/ops/edge/edge.h"
+#include "engine/passes/passes.h"
 
 #include <algorithm>
 
@@ -12,21 +13,20 @@ Pass lowerToTflite() {
     return required({"lower-to-tflite",
                      "Turns each QDQ cluster into int8 TFLite operators, whose tensors carry the scales. Images become "
                      "channels-last, with a transpose where such a region ends.",
-                     [](const GraphPtr& partition, PassLog& log) {
-                         ++log.rewrites;
+                     [](const GraphPtr& partition, PassContext& context) {
+                         ++context.log.rewrites;
                          return share(Lowering::lower(partition, supportTable(), kTflite));
                      }});
 }
 
 /// These change nothing before NXP's converter.
 OptionDefs converterOptions() {
-    return {OptionDef::flag("fetch_constants_to_sram", "Fetch constants to SRAM",
-                            "For NXP's converter: copy weights to SRAM before use.", false, Phase::Export),
-            OptionDef::flag("dump_kernel_selection_code", "Select kernels",
-                            "For NXP's converter: write code that links only the kernels in use.", false,
-                            Phase::Export),
-            OptionDef::flag("use_profiling", "Profiling", "For NXP's converter: add counters to the microcode.", false,
-                            Phase::Export)};
+    return {
+        OptionDef::flag("fetch_constants_to_sram", "Fetch constants to SRAM",
+                        "For NXP's converter: copy weights to SRAM before use.", false),
+        OptionDef::flag("dump_kernel_selection_code", "Select kernels",
+                        "For NXP's converter: write code that links only the kernels in use.", false),
+        OptionDef::flag("use_profiling", "Profiling", "For NXP's converter: add counters to the microcode.", false)};
 }
 
 /// NXP's partitioner finds a spec by its position, so all are there, in its order.
@@ -45,21 +45,23 @@ Backend backendFor(const Options& options) {
 
 Flow flowFor(const Options& options) {
     using namespace passes;
-    const bool preserves = options.flag("preserve_ops");
+    const PatternSettings patterns{.preservesOps = options.flag("preserve_ops")};
+    const RuleSettings rules{.allowsNoOpPartitions = options.flag("allow_no_op_partitions")};
     Flow flow{
         .prepare = {normalizeOps(), dropNoOps(), foldConstants(), foldViewPairs(), foldBatchNorm(), addPoolBatches(),
                     splitGroupedConvolutions(), splitToSlices(), splitGruLayers(), fuseLinearAndAdd(),
                     moveActivationsBeforeCat(isFusable), divisionAsProduct(), limitInfinities()},
-        .quantization = quantScheme(options),
-        .edge = {quantizeBiases(), preserves ? decompose({&edge::kHardswish, &edge::kPrelu}) : decompose(),
+        .quantization = quantScheme(patterns),
+        .quantizationSettings = QuantizationSettings::from(options),
+        .edge = {quantizeBiases(), patterns.preservesOps ? decompose({&edge::kHardswish, &edge::kPrelu}) : decompose(),
                  foldWeightMoves(), isolateLeadingViews(), isolateTrailingOps(), foldRequantize(),
                  separateDequantizes()},
-        .rules = ruleBook(options),
+        .ruleBook = {ruleBook, rules},
         .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights(), stampPartition()},
         .artifact = {"TFLite", "tflite", writeTflite, readTflite},
         .program = {dropCpuQdq()},
         .nextStep = "To get Neutron microcode, give each .tflite file to the converter in NXP's eIQ Neutron SDK."};
-    flow.remedies = remedies(options);
+    flow.remedies = remedies(patterns);
     flow.script = script(options);
     flow.delegation = {backendFor(options), neutronPayload, "_converted.tflite"};
     if (!options.flag("use_neutron_for_format_conversion")) flow.borders = {hoistLayoutChanges()};
@@ -73,13 +75,11 @@ Flow flowFor(const Options& options) {
 Target imxrt700() {
     OptionDefs options = quantizationOptions();
     options.push_back(OptionDef::flag("allow_no_op_partitions", "Allow no-op partitions",
-                                      "Delegate a partition even if it only reshapes or copies its data.", false,
-                                      Phase::Partition));
+                                      "Delegate a partition even if it only reshapes or copies its data.", false));
     options.push_back(OptionDef::flag("preserve_ops", "Keep hardswish, prelu and pads whole",
-                                      "Neutron has operators for these. Once decomposed, they stay on the CPU.", true,
-                                      Phase::Quantize));
+                                      "Neutron has operators for these. Once decomposed, they stay on the CPU.", true));
     options.push_back(OptionDef::flag("use_neutron_for_format_conversion", "Transpose on the NPU",
-                                      "Otherwise the CPU turns images to channels-last and back.", true, Phase::Lower));
+                                      "Otherwise the CPU turns images to channels-last and back.", true));
     std::ranges::copy(converterOptions(), std::back_inserter(options));
     return {"imxrt700", "NXP i.MX RT700 (Neutron)", options, flowFor};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/formats/pte/payloads.h"
 #include "engine/targets/lowering.h"
 #include "engine/targets/target.h"
 
@@ -10,11 +11,25 @@ Target imxrt700();
 
 constexpr int64_t kLargestWindow = 4096;
 
-std::vector<Remedy> remedies(const Options& options);
+struct PatternSettings {
+    /// Hardswish, prelu and pads stay whole.
+    bool preservesOps = true;
+    /// What NXP's quantizer overlooks is overlooked here too.
+    bool keepsGaps = true;
+
+    bool operator==(const PatternSettings&) const = default;
+};
+
+struct RuleSettings {
+    bool allowsNoOpPartitions = false;
+
+    bool operator==(const RuleSettings&) const = default;
+};
+
+std::vector<Remedy> remedies(const PatternSettings& patterns);
 ExecuTorchScript script(const Options& options);
 
-/// With `keepsGaps`, what NXP's quantizer overlooks is overlooked here too.
-QuantScheme quantScheme(const Options& options, bool keepsGaps = true);
+QuantScheme quantScheme(const PatternSettings& settings);
 QuantPattern patternOf(const Node& node);
 /// Whether NXP's converter can merge it into the layer before it.
 bool isFusable(const Node& activation);
@@ -22,7 +37,7 @@ bool isFusable(const Node& activation);
 const Origin* aliasWithoutPattern(const Graph& graph, const Node& node);
 /// Each op's rules and emitter.
 const SupportTable& supportTable();
-RuleBook ruleBook(const Options& options);
+RuleBook ruleBook(const RuleSettings& settings);
 
 Pass isolateLeadingViews();
 Pass isolateTrailingOps();

@@ -109,6 +109,20 @@ bool fuses(const Node& weighted, const Node& activation) {
            !(weighted.is(edge::kLinear) && weighted.type().rank() > 2);
 }
 
+std::vector<QuantPattern> patternsOf(const PatternSettings& settings, const Graph& graph) {
+    std::vector<QuantPattern> patterns;
+    for (const Node& node : graph.nodes) {
+        const bool isSplitLater = !settings.preservesOps && node.is(edge::kBorderPad);
+        const bool isOverlooked = settings.keepsGaps && aliasWithoutPattern(graph, node);
+        patterns.push_back(isSplitLater || isOverlooked ? QuantPattern{} : patternOf(node));
+    }
+    if (!settings.keepsGaps) return patterns;
+    leaveLateCatsUnshared(graph, patterns);
+    shareAcrossUnknownViews(graph, patterns);
+    missInPlaceOpsBehindCats(graph, patterns);
+    return patterns;
+}
+
 } // namespace
 
 bool isFusable(const Node& activation) {
@@ -127,23 +141,10 @@ const Origin* aliasWithoutPattern(const Graph& graph, const Node& node) {
     return nullptr;
 }
 
-QuantScheme quantScheme(const Options& options, bool keepsGaps) {
-    return {.activations = {DType::I8, -128, 127, false, 0x1p-12F},
-            .weights = {DType::I8, -127, 127, true, 0x1p-23F},
-            .patternsOf =
-                [keepsGaps, preserves = options.flag("preserve_ops")](const Graph& graph) {
-                    std::vector<QuantPattern> patterns;
-                    for (const Node& node : graph.nodes) {
-                        const bool lacksOne = (!preserves && node.is(edge::kBorderPad)) ||
-                                              (keepsGaps && aliasWithoutPattern(graph, node));
-                        patterns.push_back(lacksOne ? QuantPattern{} : patternOf(node));
-                    }
-                    if (!keepsGaps) return patterns;
-                    leaveLateCatsUnshared(graph, patterns);
-                    shareAcrossUnknownViews(graph, patterns);
-                    missInPlaceOpsBehindCats(graph, patterns);
-                    return patterns;
-                },
+QuantScheme quantScheme(const PatternSettings& settings) {
+    return {.activations = {.dtype = DType::I8, .min = -128, .max = 127, .fallbackScale = 0x1p-12F},
+            .weights = {.dtype = DType::I8, .min = -127, .max = 127, .symmetric = true, .fallbackScale = 0x1p-23F},
+            .patternsOf = {patternsOf, settings},
             .fuses = fuses};
 }
 

@@ -24,11 +24,11 @@ size_t digestOf(const Graph& partition) {
     return digest;
 }
 
-GraphPtr stamp(const GraphPtr& partition, PassLog& log) {
+GraphPtr stamp(const GraphPtr& partition, PassContext& context) {
     if (partition->inputs.empty()) return partition;
     Graph stamped = *partition;
     stamped.nodes[stamped.inputs.front()].name += fmt::format("@{:08x}", static_cast<uint32_t>(digestOf(*partition)));
-    ++log.rewrites;
+    ++context.log.rewrites;
     return share(std::move(stamped));
 }
 

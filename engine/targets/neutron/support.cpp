@@ -1,5 +1,6 @@
 #include "engine/kernels/quantize.h"
 #include "engine/passes/passes.h"
+#include "engine/passes/shared_rewrites.h"
 #include "engine/support/rounding.h"
 #include "engine/targets/neutron/emitters.h"
 #include "engine/targets/neutron/neutron.h"
@@ -270,14 +271,15 @@ Refusal unsupported(const OpView& op) {
 const SupportTable& supportTable() {
     using namespace edge;
     static const SupportTable table = [] {
-        const Rule shared{"same-parameters", Expressible, sameParameters},
+        const Rule shared{"same-parameters", Expressible, sameParameters, Topic::Scales},
             fixed{"fixed-result", Expressible, fixedResult};
         const Rule weights{"constant-weights", Expressible, constantWeights},
             encoding{"weight-encoding", Expressible, weightEncoding};
         const Rule unscaled{"unit-scaling", Expressible, unitScaling},
             fullSize{"broadcast", Hardware, oneOperandIsFullSize};
         const Rule poolForm{"pool-form", Expressible, plainPool}, poolSize{"pool-window", Hardware, poolWindow};
-        const Rules clamp{{"clamp-bounds", Expressible, clampBoundsFit}, {"lone-clamp", Partition, loneClamp}};
+        const Rules clamp{{"clamp-bounds", Expressible, clampBoundsFit},
+                          {"lone-clamp", Partition, loneClamp, Topic::Scales}};
         const Rules resize{shared,
                            {"resize-ratio", Expressible, wholeResize},
                            {"resize-factor", Hardware, resizeFactor},
@@ -335,7 +337,7 @@ const SupportTable& supportTable() {
             {kView, emitView, {shared, rankLimit(7)}},
             {kClone, emitView, {shared, rankLimit(7)}},
             {kPermute, emitPermute, {shared, rankLimit(6), {"lone-permute", Partition, lonePermute}}},
-            {kCat, emitCat, {{"same-parameters", Expressible, sharedAcrossCat}}},
+            {kCat, emitCat, {{"same-parameters", Expressible, sharedAcrossCat, Topic::Scales}}},
             {kSlice, emitSlice, {shared, rankLimit(5), {"slice-step", Expressible, unitStep}}},
             {kPad, emitPad, {shared, rankLimit(5), {"negative-padding", Expressible, onlyGrows}}},
         };
@@ -343,14 +345,14 @@ const SupportTable& supportTable() {
     return table;
 }
 
-RuleBook ruleBook(const Options& options) {
+RuleBook ruleBook(const RuleSettings& settings) {
     RuleBook book{rulesOf(supportTable()),
-                  {{"quantized", Expressible, quantized},
+                  {{"quantized", Expressible, quantized, Topic::BeingFloat},
                    {"int8", Expressible, int8Activations},
                    {"one-op-per-cluster", Expressible, oneOpPerCluster},
                    {"empty-tensor", Expressible, notEmpty}},
                   unsupported};
-    if (!options.flag("allow_no_op_partitions")) book.everyOp.push_back(noOpPartition(isNoOp));
+    if (!settings.allowsNoOpPartitions) book.everyOp.push_back(noOpPartition(isNoOp));
     return book;
 }
 
