@@ -1,35 +1,29 @@
 #include "engine/pipeline/compilation.h"
 
-#include "engine/pipeline/cures.h"
 #include "engine/pipeline/stages.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 
 namespace dg {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double secondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
-
 std::vector<std::string> optionalNames(const std::vector<Stage>& stages) {
     std::vector<std::string> names;
     for (const Stage& stage : stages)
-        if (stage.step.optional && std::ranges::count(names, stage.step.name) == 0) names.push_back(stage.step.name);
+        if (stage.info.optional && std::ranges::count(names, stage.info.name) == 0) names.push_back(stage.info.name);
     return names;
 }
 
-void checkRecipe(const Recipe& recipe, const std::vector<Stage>& stages) {
-    const Preprocessing checked(recipe.images);
-    for (const std::string& cure : recipe.cures) const CureEntry parsed(cure);
+void markSkipped(std::vector<Stage>& stages, const std::vector<std::string>& skippedPasses) {
     const auto optional = optionalNames(stages);
-    for (const std::string& name : recipe.skippedPasses)
+    for (const std::string& name : skippedPasses)
         if (std::ranges::count(optional, name) == 0)
             rejectUsage("'{}' is not a pass that can be skipped; those are {}", name, join(optional, ", "));
+    for (Stage& stage : stages)
+        stage.info.skipped = stage.info.optional && std::ranges::count(skippedPasses, stage.info.name) > 0;
 }
 
 bool offers(const Flow& flow, const std::string& name) {
@@ -38,12 +32,11 @@ bool offers(const Flow& flow, const std::string& name) {
 }
 
 void addRemedies(Flow& flow, const Recipe& recipe) {
+    const auto nameOf = [](const Remedy& remedy) { return remedy.pass.name; };
     for (const std::string& name : recipe.remedies)
         if (!offers(flow, name))
             rejectUsage("there is no remedy '{}' for this target; it has {}", name,
-                        flow.remedies.empty() ? "none" : join(flow.remedies, ", ", [](const Remedy& remedy) {
-                            return remedy.pass.name;
-                        }));
+                        flow.remedies.empty() ? "none" : join(flow.remedies, ", ", nameOf));
     for (const Remedy& remedy : flow.remedies) {
         if (!recipe.chooses(remedy.pass.name)) continue;
         flow.prepare.push_back(required(remedy.pass));
@@ -51,46 +44,28 @@ void addRemedies(Flow& flow, const Recipe& recipe) {
     }
 }
 
-void verifyChange(const Graph& graph, const Graph& before) {
-    verify(graph);
-    std::set<GraphPtr> verified;
-    for (const Node& node : before.nodes)
-        if (node.is(kDelegate)) verified.insert(node.attrs.graph("body"));
-    for (const Node& node : graph.nodes)
-        if (node.is(kDelegate) && !verified.contains(node.attrs.graph("body"))) verify(*node.attrs.graph("body"));
-}
-
-StepPtr runStage(const Stage& stage, const State& before, const Job& job) {
-    const auto start = Clock::now();
-    Step step = stage.step;
-    step.state = before;
-    if (!step.skipped) stage.run(step, job);
-    if (step.state.graph != before.graph) checkOwnWork([&] { verifyChange(*step.state.graph, *before.graph); });
-    step.seconds = secondsSince(start);
-    return std::make_shared<const Step>(std::move(step));
-}
-
-void runStages(Compilation& compilation, const Options& options, const Compilation* previous, const Job& job) {
-    std::vector<Stage> stages = stagesOf(compilation, options);
-    checkRecipe(compilation.recipe, stages);
-    bool reusing = previous && previous->model == compilation.model && previous->target.name == compilation.target.name;
-    auto& steps = compilation.steps;
-    steps.push_back(reusing ? previous->steps.front() : importStep(*compilation.model));
-
-    for (Stage& stage : stages) {
-        Step& step = stage.step;
-        step.skipped = step.optional && std::ranges::count(compilation.recipe.skippedPasses, step.name) > 0;
-        step.fingerprint += options.fingerprint(step.phase);
-        const Step* old =
-            reusing && steps.size() < previous->steps.size() ? previous->steps[steps.size()].get() : nullptr;
-        reusing = old && old->name == step.name && old->skipped == step.skipped && old->fingerprint == step.fingerprint;
-        job.report(phaseTitle(step.phase), static_cast<double>(steps.size()) / static_cast<double>(stages.size()));
-        steps.push_back(reusing ? previous->steps[steps.size()]
-                                : within(step.name, [&] { return runStage(stage, steps.back()->state, job); }));
-    }
+/// All but the steps.
+Compilation planFor(const ModelPtr& model, const Recipe& recipe, const Target& target) {
+    const Options options(target.options, recipe.options);
+    if (!model->obstacle.empty()) reject("cannot compile: {}", model->obstacle);
+    Compilation plan{.model = model,
+                     .recipe = recipe,
+                     .target = target,
+                     .flow = target.flow(options),
+                     .options = options.values(),
+                     .calibration = calibrationOf(recipe, model->path)};
+    addRemedies(plan.flow, recipe);
+    // Only to reject settings that cannot be used, even where no image is read.
+    const Preprocessing preprocessing(recipe.images);
+    return plan;
 }
 
 } // namespace
+
+const Step* Compilation::step(StepKind kind) const {
+    const auto found = std::ranges::find_if(steps, [&](const StepPtr& step) { return step->kind == kind; });
+    return found == steps.end() ? nullptr : found->get();
+}
 
 const Step* Compilation::step(std::string_view name) const {
     const auto found = std::ranges::find_if(steps, [&](const StepPtr& step) { return step->name == name; });
@@ -103,7 +78,7 @@ const Step& Compilation::upTo(Phase phase) const {
 
 Warnings Compilation::warnings() const {
     Warnings all = result().warnings;
-    if (!recipe.cures.empty() && !step("annotate"))
+    if (!recipe.cures.empty() && !step(StepKind::Annotate))
         all.push_back({Warning::Kind::Cure,
                        fmt::format("The cures do nothing: {}.",
                                    flow.quantization ? "the model brings its own scales" : "nothing is quantized")});
@@ -111,22 +86,11 @@ Warnings Compilation::warnings() const {
 }
 
 void Compilation::requireRealRanges() const {
-    if (result().statistics && result().statistics->samples == 0) requireRunnable(*step("calibrate")->state.graph);
+    if (result().statistics && result().statistics->samples == 0)
+        requireRunnable(*step(StepKind::Calibrate)->state.graph);
 }
 
-std::string phaseTitle(Phase phase) {
-    constexpr const char* kTitles[] = {"Import",    "Prepare", "Quantize", "Quantize", "Edge",
-                                       "Partition", "Lower",   "Program",  "Export"};
-    return kTitles[static_cast<size_t>(phase)];
-}
-
-StepPtr importStep(const Model& model) {
-    return std::make_shared<const Step>(
-        Step{.name = "import",
-             .summary = fmt::format("The graph as it is stored in the file ({}).", model.format),
-             .outcome = counted(std::ranges::count_if(model.graph->nodes, isCompute), "op"),
-             .state = {.graph = model.graph, .warnings = model.warnings}});
-}
+StepPtr importStep(const ModelPtr& model) { return runStage(importStage(model), nullptr, {}); }
 
 Recipe retargeted(Recipe recipe, const std::string& name) {
     Compilation plan{.target = findTarget(name)};
@@ -134,38 +98,32 @@ Recipe retargeted(Recipe recipe, const std::string& name) {
     std::erase_if(recipe.options, [&](const auto& option) {
         return !catchRejection([&] { return plan.target.flow(Options(plan.target.options, {option})); });
     });
-    const Options options(plan.target.options, recipe.options);
-    plan.flow = plan.target.flow(options);
+    plan.flow = plan.target.flow(Options(plan.target.options, recipe.options));
     std::erase_if(recipe.remedies, [&](const std::string& remedy) { return !offers(plan.flow, remedy); });
-    const auto optional = optionalNames(stagesOf(plan, options));
+    const auto optional = optionalNames(stagesOf(plan));
     std::erase_if(recipe.skippedPasses,
                   [&](const std::string& pass) { return std::ranges::count(optional, pass) == 0; });
     return recipe;
 }
 
-Result<CompilationPtr> compile(const ModelPtr& model, const Recipe& recipe, const CompilationPtr& previous,
-                               const Job& job) {
-    return attempt([&] { return valueOrThrow(compileFor(findTarget(recipe.target), model, recipe, previous, job)); });
-}
+CompilationPtr compile(const Module& module, const Recipe& recipe, StepCache& cache, const Job& job,
+                       const CompileSettings& settings) {
+    const auto start = std::chrono::steady_clock::now();
+    const Target target = settings.target ? *settings.target : findTarget(recipe.target);
+    Compilation compilation = planFor(module.model(recipe.method, recipe.shapes), recipe, target);
+    std::vector<Stage> stages = stagesOf(compilation);
+    markSkipped(stages, recipe.skippedPasses);
 
-Result<CompilationPtr> compileFor(const Target& target, const ModelPtr& model, const Recipe& recipe,
-                                  const CompilationPtr& previous, const Job& job) {
-    return attempt([&]() -> CompilationPtr {
-        const auto start = Clock::now();
-        const auto compilation = std::make_shared<Compilation>(Compilation{model, recipe, target});
-        const bool sameModel = previous && previous->opened == model && previous->recipe.shapes == recipe.shapes;
-        compilation->model = sameModel ? previous->model : resized(model, recipe.shapes);
-        compilation->opened = model;
-        compilation->calibration = calibrationOf(recipe, model->path);
-        const Options options(compilation->target.options, recipe.options);
-        if (!model->obstacle.empty()) reject("cannot compile: {}", model->obstacle);
-        compilation->options = options.values();
-        compilation->flow = compilation->target.flow(options);
-        addRemedies(compilation->flow, recipe);
-        runStages(*compilation, options, previous.get(), job);
-        compilation->seconds = secondsSince(start);
-        return compilation;
-    });
+    std::vector<StepPtr>& steps = compilation.steps;
+    steps.push_back(cache.stepAfter(nullptr, importStage(compilation.model), settings.purpose, job));
+    for (const Stage& stage : stages) {
+        if (stage.info.phase > settings.lastPhase) break;
+        job.report(phaseTitle(stage.info.phase),
+                   static_cast<double>(steps.size()) / static_cast<double>(stages.size()));
+        steps.push_back(cache.stepAfter(steps.back(), stage, settings.purpose, job));
+    }
+    compilation.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return std::make_shared<const Compilation>(std::move(compilation));
 }
 
 } // namespace dg

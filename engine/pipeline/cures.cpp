@@ -32,10 +32,9 @@ bool CureEntry::matches(const Graph& graph, const Node& node) const {
     return node.is(kInput) ? node.name == pin : isCompute(node) && pinMatches(pin, graph, node);
 }
 
-Cures curesFor(const Graph& graph, const std::vector<std::string>& entries) {
+Cures curesFor(const Graph& graph, const std::vector<CureEntry>& entries) {
     Cures cures;
-    for (int position = 0; const std::string& text : entries) {
-        CureEntry entry(text);
+    for (int position = 0; CureEntry entry : entries) {
         entry.cure.position = position++;
         for (const Node& node : graph.nodes)
             if (entry.matches(graph, node)) cures[node.id].add(entry.cure);
@@ -44,14 +43,15 @@ Cures curesFor(const Graph& graph, const std::vector<std::string>& entries) {
 }
 
 Warnings idleCures(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme,
-                   const std::vector<std::string>& entries) {
+                   const std::vector<CureEntry>& entries) {
     Warnings warnings;
-    for (const std::string& text : entries) {
-        const CureEntry entry(text);
+    for (const CureEntry& entry : entries) {
         const char* why = "it matches no node";
         for (const Node& node : graph.nodes)
             if (why && entry.matches(graph, node)) why = obstacleAt(node, entry.cure, annotations, scheme);
-        if (why) warnings.push_back({Warning::Kind::Cure, fmt::format("The cure {} does nothing: {}.", text, why)});
+        if (why)
+            warnings.push_back(
+                {Warning::Kind::Cure, fmt::format("The cure {}={} does nothing: {}.", entry.pin, entry.name, why)});
     }
     return warnings;
 }

@@ -15,12 +15,14 @@ struct CureEntry {
 
     std::string pin, name;
     Cure cure;
+
+    bool operator==(const CureEntry&) const = default;
 };
 
-Cures curesFor(const Graph& graph, const std::vector<std::string>& entries);
+Cures curesFor(const Graph& graph, const std::vector<CureEntry>& entries);
 
 /// A warning for each entry that does nothing, with the reason.
 Warnings idleCures(const Graph& graph, const Annotations& annotations, const QuantScheme& scheme,
-                   const std::vector<std::string>& entries);
+                   const std::vector<CureEntry>& entries);
 
 } // namespace dg

@@ -2,16 +2,11 @@
 
 #include "engine/pipeline/compilation.h"
 
+// The pipeline as a list: a target's flow and a recipe, resolved into stages with their parameters.
 namespace dg {
 
-/// A step that has not run yet.
-struct Stage {
-    Step step;
-    /// Updates the step's state, log and outcome.
-    std::function<void(Step&, const Job&)> run;
-};
-
-/// The whole pipeline after the import, in order. The stages refer to `compilation`.
-std::vector<Stage> stagesOf(const Compilation& compilation, const Options& options);
+Stage importStage(const ModelPtr& model);
+/// The stages after the import, in order. A plan without a model gives those of a float model.
+std::vector<Stage> stagesOf(const Compilation& plan);
 
 } // namespace dg
