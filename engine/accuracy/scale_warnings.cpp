@@ -58,7 +58,7 @@ void addSaturatedBiases(const AnalyzedGraph& analyzed, bool scalesAreOurs, Warni
 
 Warnings warningsAboutScales(const Compilation& compilation) {
     Warnings warnings;
-    const Step* annotated = compilation.step("annotate");
+    const Step* annotated = compilation.step(StepKind::Annotate);
     if (annotated) {
         const auto earlier = std::ssize(compilation.upTo(Phase::Prepare).state.warnings);
         warnings.assign(annotated->state.warnings.begin() + earlier, annotated->state.warnings.end());

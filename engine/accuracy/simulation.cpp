@@ -5,8 +5,8 @@
 
 namespace dg {
 
-Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors, const Job& job,
-                    std::optional<double> minSqnrDb) {
+Simulation simulate(const Compilation& compilation, const Tensors& inputs, const SimulationSettings& settings,
+                    const Job& job) {
     const Graph& model = *compilation.model->graph;
     job.report("Running the float model", 0);
     const Trace expected(compilation.steps.front()->state, inputs, Trace::Keeps::Layers, job);
@@ -14,7 +14,7 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool 
     job.report("Simulating", 0.5);
     Simulation simulation;
     const auto keep = [&](const Node& node, const Tensors& results, int partition) {
-        if (keepTensors && partition >= 0 && !node.is(kConstant))
+        if (settings.keepsTensors && partition >= 0 && !node.is(kConstant))
             simulation.tensors.push_back({fmt::format("partition_{}/{}", partition, node.name), results.front()});
     };
     const Trace found(compilation.result(), inputs, Trace::Keeps::Layers, job, keep);
@@ -26,7 +26,7 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool 
         simulation.outputs.push_back(found.outputs[i].stored);
         simulation.outputSqnrDb.push_back(ErrorSums::ofOutput(inFloat[i], inProgram[i]).sqnrDb());
     }
-    RightnessCheck check(compilation, minSqnrDb);
+    RightnessCheck check(compilation, settings.minSqnrDb);
     check.add(inputs, inFloat, inProgram);
     simulation.right = check.answer(job);
     for (const auto& [origin, held] : found.layers)

@@ -34,8 +34,14 @@ struct Simulation {
     double worstOutputDb() const { return outputSqnrDb.empty() ? kExactDb : std::ranges::min(outputSqnrDb); }
 };
 
+struct SimulationSettings {
+    bool keepsTensors = false;
+    /// The user's gate; see `RightnessCheck`.
+    std::optional<double> minSqnrDb = std::nullopt;
+};
+
 /// `inputs` are those of the float model, even when the program takes codes.
-Simulation simulate(const Compilation& compilation, const Tensors& inputs, bool keepTensors = false,
-                    const Job& job = {}, std::optional<double> minSqnrDb = std::nullopt);
+Simulation simulate(const Compilation& compilation, const Tensors& inputs, const SimulationSettings& settings = {},
+                    const Job& job = {});
 
 } // namespace dg

@@ -20,7 +20,7 @@ Tensor EncodedTensor::real() const {
 }
 
 Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram) {
-    const Step* calibrated = compilation.step("calibrate");
+    const Step* calibrated = compilation.step(StepKind::Calibrate);
     const auto isThisLayer = [&](Value value) {
         return calibrated->state.graph->producer(value).sourceTensor.origin == inFloat.sourceTensor.origin;
     };

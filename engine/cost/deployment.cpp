@@ -1,4 +1,5 @@
 #include "engine/cost/deployment.h"
+#include "engine/passes/portable_forms.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
@@ -12,59 +13,12 @@ pte::Plan deploymentOf(const Compilation& compilation) {
     return pte::planOf(*passes::inPortableForms(compilation.result().graph), compilation.model->signature);
 }
 
-std::string headlineOf(const MemoryUse& memory) {
-    return fmt::format("Arena {} · at most {} live · CPU constants {}{}", byteSize(memory.arenaBytes),
-                       byteSize(memory.peakLiveBytes()), byteSize(memory.constantBytes),
-                       memory.scratchBytes ? " · scratch " + byteSize(*memory.scratchBytes) : "");
-}
-
 std::optional<std::string> overBudget(const MemoryUse& memory, int64_t budget) {
     const int64_t needed = memory.arenaBytes + memory.scratchBytes.value_or(0);
     if (budget == 0 || needed <= budget) return std::nullopt;
     return fmt::format("{} {}, which is {} over the budget",
                        memory.scratchBytes ? "the arena and the scratch take" : "the arena takes", byteSize(needed),
                        byteSize(needed - budget));
-}
-
-std::string kernelListOf(const MemoryUse& memory) { return join(memory.kernels, ","); }
-
-Table boundaryTable(const State& program, const Signature& signature) {
-    const Graph& graph = *program.graph;
-    const Uses uses(graph);
-    Table table{{"Tensor", "Type", "Layout", "Scale", "Zero point", ""}};
-    const auto add = [&](const std::string& name, const Type& type, QuantPtr quant, const Node* conversion) {
-        const bool converts = !quant && conversion && isQdq(*conversion);
-        if (converts) quant = conversion->attrs.quant();
-        if (!quant) quant = type.quant;
-        table.rows.push_back({name, typeLabel(type), "row-major", quant ? fmt::format("{}", quant->scale()) : "",
-                              quant ? std::to_string(quant->zeroPoint()) : "",
-                              converts
-                                  ? fmt::format("the program converts it {} {}",
-                                                conversion->op->has(Quantizes) ? "to" : "from", toString(quant->dtype))
-                                  : ""});
-    };
-    const auto at = [](const std::vector<QuantPtr>& quants, size_t i) {
-        return i < quants.size() ? quants[i] : nullptr;
-    };
-    for (size_t i = 0; i < graph.inputs.size(); ++i) {
-        const Node& input = graph.node(graph.inputs[i]);
-        add(input.name, input.type(), at(program.boundary.inputs, i), uses.onlyUser(input.output()));
-        if (!dimOrderOf(signature, input.name).empty()) table.rows.back()[2] = "channels-last";
-    }
-    for (size_t i = 0; i < graph.outputs.size(); ++i)
-        add(fmt::format("output_{}", i), graph.type(graph.outputs[i]), at(program.boundary.outputs, i),
-            &graph.producer(graph.outputs[i]));
-    return table;
-}
-
-Table blockTable(const MemoryUse& memory, size_t most) {
-    std::vector<MemoryBlock> blocks = memory.blocks;
-    std::ranges::stable_sort(blocks, std::greater(), &MemoryBlock::size);
-    Table table{{"Tensor", "Size", "Offset", "Steps"}};
-    for (const MemoryBlock& block : std::span(blocks).first(std::min(most, blocks.size())))
-        table.rows.push_back({block.name, byteSize(block.size), std::to_string(block.offset),
-                              fmt::format("{} to {}", block.first, block.last)});
-    return table;
 }
 
 } // namespace dg

@@ -73,4 +73,9 @@ std::string asMarkup(std::string_view text) {
     return markup;
 }
 
+std::string capitalized(std::string text) {
+    if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+    return text;
+}
+
 } // namespace dg

@@ -26,6 +26,8 @@ template <class Range> std::string join(const Range& items, std::string_view sep
 /// The non-empty pieces between separators.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string lowercase(std::string_view text);
+/// With its first letter in upper case.
+std::string capitalized(std::string text);
 /// Nothing unless the whole text is a finite number.
 std::optional<double> parseNumber(std::string_view text);
 /// "1 partition", "2 partitions".

@@ -7,15 +7,16 @@ namespace {
 
 using enum Answer::Status;
 
-std::string capitalized(std::string text) {
-    text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-    return text;
+/// Ends the sentence "the NPU's scratch is not known".
+std::string whyScratchIsUnknown(const Flow& flow) {
+    if (flow.vendorTool && flow.vendorTool->figures) return fmt::format("until {} has run", flow.vendorTool->name);
+    return flow.delegation.convertedSuffix.empty() ? "for this target" : "without the converted files";
 }
 
-Answer checkFit(const Compilation& compilation, const Result<pte::Plan>& plan, std::optional<int64_t> scratchBytes) {
-    if (!plan) return {Unknown, capitalized(plan.error().what()) + "."};
-    MemoryUse memory = plan->memory;
-    memory.scratchBytes = scratchBytes;
+Answer checkFit(const Findings& findings, std::optional<int64_t> scratchBytes) {
+    if (!findings.deployment) return {Unknown, capitalized(findings.deployment.error().what()) + "."};
+    const Compilation& compilation = *findings.compilation;
+    const MemoryUse memory = *findings.memory(scratchBytes);
     const int64_t budget = compilation.recipe.memoryBudget;
     const std::string needed = byteSize(memory.arenaBytes + scratchBytes.value_or(0)),
                       what = scratchBytes ? "The arena and the scratch take" : "The arena takes";
@@ -24,40 +25,16 @@ Answer checkFit(const Compilation& compilation, const Result<pte::Plan>& plan, s
     if (scratchBytes || compilation.partitioning().partitions.empty())
         return {Yes, fmt::format("{} {} of the budget's {}.", what, needed, byteSize(budget))};
 
-    const Flow& flow = compilation.flow;
-    const std::string source = flow.vendorTool && flow.vendorTool->figures
-                                   ? fmt::format("until {} has run", flow.vendorTool->name)
-                               : flow.delegation.convertedSuffix.empty() ? "for this target"
-                                                                         : "without the converted files";
     return {Unknown, fmt::format("{} {} of the budget's {}, but the NPU's scratch is not known {}.", what, needed,
-                                 byteSize(budget), source)};
+                                 byteSize(budget), whyScratchIsUnknown(compilation.flow))};
 }
 
 } // namespace
 
-Assessment assess(const Compilation& compilation, const Result<pte::Plan>& plan, Answer right,
-                  std::optional<int64_t> scratchBytes) {
-    return {std::move(right),
-            {Unknown, "Delegraph does not estimate the time of an inference."},
-            checkFit(compilation, plan, scratchBytes)};
-}
-
-Assessment assess(const Compilation& compilation, Answer right, std::optional<int64_t> scratchBytes) {
-    return assess(compilation, catchRejection([&] { return deploymentOf(compilation); }), std::move(right),
-                  scratchBytes);
-}
-
-Table assessmentTable(const Assessment& assessment) {
-    Table table{{"Question", "Answer", "Why"}};
-    for (const auto& [key, answer] : assessment.answers())
-        table.rows.push_back({capitalized(key), answer.word(), answer.message});
-    return table;
-}
-
-std::string assessmentText(const Assessment& assessment) {
-    return join(assessmentTable(assessment).rows, "", [](const std::vector<std::string>& row) {
-        return printable(fmt::format("{}: {}. {}", row[0], row[1], row[2])) + "\n";
-    });
+Assessment assess(const Findings& findings, Answer right, std::optional<int64_t> scratchBytes) {
+    return {.right = std::move(right),
+            .fast = {Unknown, "Delegraph does not estimate the time of an inference."},
+            .fits = checkFit(findings, scratchBytes)};
 }
 
 } // namespace dg

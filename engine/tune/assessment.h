@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/accuracy/answer.h"
-#include "engine/cost/deployment.h"
+#include "engine/tune/findings.h"
 
 namespace dg {
 
@@ -16,13 +16,6 @@ struct Assessment {
 };
 
 /// `right` is from `checkRightness`, or from a simulation or an evaluation. `scratchBytes` is from the vendor's files.
-Assessment assess(const Compilation& compilation, Answer right, std::optional<int64_t> scratchBytes = std::nullopt);
-/// For a caller that has the compilation's plan already.
-Assessment assess(const Compilation& compilation, const Result<pte::Plan>& plan, Answer right,
-                  std::optional<int64_t> scratchBytes);
-
-Table assessmentTable(const Assessment& assessment);
-/// "Right: yes. On 32 samples, ...", a line for each.
-std::string assessmentText(const Assessment& assessment);
+Assessment assess(const Findings& findings, Answer right, std::optional<int64_t> scratchBytes = std::nullopt);
 
 } // namespace dg

@@ -25,7 +25,7 @@ std::optional<Cause> nearMissAt(const Compilation& compilation, const Node& op) 
 } // namespace
 
 Causes::Causes(const Compilation& compilation) : m_compilation(compilation) {
-    const Step* step = compilation.step("annotate");
+    const Step* step = compilation.step(StepKind::Annotate);
     if (!step) return;
     m_annotated = &step->state;
     const Graph& graph = *m_annotated->graph;
@@ -79,9 +79,7 @@ std::optional<Cause> Causes::of(const Node& node) const {
     if (std::ranges::count(refusals, Level::Override, &Refusal::level) == std::ssize(refusals)) return std::nullopt;
     if (auto miss = nearMissAt(m_compilation, node)) return miss;
     if (!op.cluster()) return leftInFloat(node);
-    const bool aboutScales = std::ranges::any_of(refusals, [](const Refusal& refusal) {
-        return refusal.rule == "same-parameters" || refusal.rule == "lone-clamp" || refusal.rule == "requantize";
-    });
+    const bool aboutScales = std::ranges::count(refusals, Topic::Scales, &Refusal::topic) > 0;
     const auto provenance =
         aboutScales && op.quant(0) ? scaleOf(op.graph(), op.graph().producer(op.source(0))) : std::nullopt;
     if (!provenance) return std::nullopt;

@@ -1,118 +1,103 @@
 #include "engine/tune/comparison.h"
 
-#include "engine/accuracy/simulation.h"
-#include "engine/data/samples.h"
 #include "engine/ir/text_form.h"
-#include "engine/support/text.h"
 
 #include <algorithm>
 
 namespace dg {
 namespace {
 
-const std::vector<std::string> kFigureNames{"Partitions", "CPU ops", "NPU MACs", "To copy", "Files", "SQNR"};
+/// The module, the kind of op, and how many of that kind came before it there.
+using PairingKey = std::tuple<std::string, std::string, int>;
+using KeyedOps = std::vector<std::pair<PairingKey, ImportedOp>>;
 
-std::vector<std::string> figureCells(const Compilation& compilation, const Job& job) {
-    const Figures figures = figuresOf(compilation.partitioning());
-    int64_t bytes = 0;
-    for (const PartitionSummary& partition : summarize(compilation).partitions)
-        bytes += std::ssize(partition.artifact->bytes);
-    const auto simulation = catchRejection(
-        [&] { return simulate(compilation, defaultInputs(*compilation.model), false, job.withoutProgress()); });
-    return {std::to_string(figures.partitions),
-            std::to_string(figures.cpuOps),
-            figures.macShare(),
-            byteSize(figures.boundaryBytes),
-            byteSize(bytes),
-            simulation ? decibels(simulation->worstOutputDb()) : "not simulated"};
-}
-
-struct ImportedOp {
-    OriginId origin;
-    std::string key, name, side, type;
-    std::vector<std::string> settings;
-};
-
-std::vector<ImportedOp> opsOf(const Compilation& compilation) {
-    const Partitioning& partitioning = compilation.partitioning();
-    std::map<OriginId, std::string> sides;
+/// An op is on the CPU if any part of it is.
+std::map<OriginId, ImportedOp::Place> placesOf(const Partitioning& partitioning) {
+    using enum ImportedOp::Place;
+    std::map<OriginId, ImportedOp::Place> places;
     for (const Node& node : partitioning.graph().nodes)
         for (const OriginId origin : node.origins)
-            if (isCompute(node) && sides[origin] != "CPU") sides[origin] = partitioning.accepted(node) ? "NPU" : "CPU";
+            if (isCompute(node) && places[origin] != Cpu) places[origin] = partitioning.accepted(node) ? Npu : Cpu;
+    return places;
+}
+
+std::vector<std::string> settingsOf(const Graph& graph, const Node& node) {
+    std::vector<std::string> settings;
+    for (const Value input : node.inputs)
+        if (input && graph.producer(input).is(kConstant))
+            settings.push_back("w " + shapeLabel(graph.type(input).shape));
+    for (const Attr& attr : node.attrs)
+        if (!std::holds_alternative<GraphPtr>(attr.value)) settings.push_back(attr.name + "=" + toText(attr.value));
+    return settings;
+}
+
+KeyedOps importedOpsOf(const Compilation& compilation) {
+    auto places = placesOf(compilation.partitioning());
     const Graph& graph = *compilation.model->graph;
-    std::vector<ImportedOp> ops;
-    std::map<std::string, int> seen;
+    KeyedOps ops;
+    std::map<std::pair<std::string, std::string>, int> seen;
     for (const Node& node : graph.nodes) {
         if (!isCompute(node) || !node.sourceTensor) continue;
-        const Origin& origin = graph.origin(node.sourceTensor.origin);
-        const std::string kind = origin.module + "\n" + origin.op;
-        ImportedOp op{node.sourceTensor.origin, fmt::format("{}\n{}", kind, seen[kind]++),
-                      origin.module.empty() ? origin.name : origin.name + " in " + origin.module,
-                      sides[node.sourceTensor.origin], typeLabel(node.type())};
-        for (const Value input : node.inputs)
-            if (input && graph.producer(input).is(kConstant))
-                op.settings.push_back("w " + shapeLabel(graph.type(input).shape));
-        for (const Attr& attr : node.attrs)
-            if (!std::holds_alternative<GraphPtr>(attr.value))
-                op.settings.push_back(attr.name + "=" + toText(attr.value));
-        ops.push_back(std::move(op));
+        const OriginId id = node.sourceTensor.origin;
+        const Origin& origin = graph.origin(id);
+        const std::string name = origin.module.empty() ? origin.name : origin.name + " in " + origin.module;
+        const int earlier = seen[{origin.module, origin.op}]++;
+        ops.emplace_back(PairingKey(origin.module, origin.op, earlier),
+                         ImportedOp{id, name, places[id], node.type(), settingsOf(graph, node)});
     }
     return ops;
 }
 
-/// Its placement and type, and the settings that `other` lacks.
-std::string describe(const ImportedOp* op, const ImportedOp* other) {
-    if (!op) return "absent";
-    std::vector<std::string> parts{op->side.empty() ? "folded away" : op->side, op->type};
-    for (const std::string& setting : op->settings)
-        if (other && std::ranges::count(other->settings, setting) == 0) parts.push_back(setting);
-    return join(parts, " · ");
+ImportedOp withoutSettingsOf(ImportedOp op, const ImportedOp& other) {
+    std::erase_if(op.settings,
+                  [&](const std::string& setting) { return std::ranges::count(other.settings, setting) > 0; });
+    return op;
+}
+
+bool isAlike(const ImportedOp& left, const ImportedOp& right) {
+    return left.place == right.place && left.type == right.type && left.settings == right.settings;
 }
 
 } // namespace
 
-Table targetTable(const ModelPtr& model, const Recipe& recipe, const Job& job) {
-    Table table{kFigureNames};
-    table.columns.insert(table.columns.begin(), "Target");
-    table.columns.emplace_back("First blocker");
-    const auto names = typicalTargets();
-    for (const std::string& name : names) {
-        job.report("Comparing targets", static_cast<double>(table.rows.size()) / static_cast<double>(names.size()));
-        const auto compilation = compile(model, retargeted(recipe, name), nullptr, job.withoutProgress());
-        job.checkCancelled();
-        auto& row = table.rows.emplace_back(compilation ? figureCells(**compilation, job)
-                                                        : std::vector<std::string>(kFigureNames.size()));
-        const auto blockers = compilation ? blockersOf(**compilation, Causes(**compilation)) : std::vector<Blocker>();
-        row.insert(row.begin(), name);
-        row.push_back(!compilation ? compilation.error().what()
-                                   : (blockers.empty() ? "" : blockers[0].op + ": " + blockers[0].message));
-    }
-    return table;
+Figures figuresToCompare(const Recipe& recipe, Evaluator& evaluator, const Job& job) {
+    const auto simulated =
+        catchRejection([&] { return evaluator.evaluate(recipe, {.fileBytes = true, .accuracyOn = Probe()}, job); });
+    return simulated ? *simulated : evaluator.evaluate(recipe, {.fileBytes = true}, job);
 }
 
-Comparison compare(const Compilation& left, const Compilation& right, const std::string& leftTitle,
-                   const std::string& rightTitle, const Job& job) {
-    Comparison result{{{"Figure", leftTitle, rightTitle}}, {{"Op", leftTitle, rightTitle}}};
-    const auto leftCells = figureCells(left, job), rightCells = figureCells(right, job);
-    result.figures.rows.push_back({"Target", left.target.name, right.target.name});
-    for (size_t i = 0; i < kFigureNames.size(); ++i)
-        result.figures.rows.push_back({kFigureNames[i], leftCells[i], rightCells[i]});
-
-    const auto note = [&](const ImportedOp* a, const ImportedOp* b) {
-        if (describe(a, b) == describe(b, a)) return;
-        result.differences.rows.push_back({(a ? a : b)->name, describe(a, b), describe(b, a)});
-        result.origins.emplace_back(a ? a->origin : -1, b ? b->origin : -1);
-    };
-    const auto leftOps = opsOf(left), rightOps = opsOf(right);
-    std::map<std::string_view, const ImportedOp*> unpaired;
-    for (const ImportedOp& op : rightOps) unpaired[op.key] = &op;
-    for (const ImportedOp& op : leftOps) {
-        const auto twin = unpaired.extract(op.key);
-        note(&op, twin ? twin.mapped() : nullptr);
+std::vector<TargetTrial> compareTargets(const Recipe& recipe, Evaluator& evaluator, const Job& job) {
+    const std::vector<std::string> targets = typicalTargets();
+    std::vector<TargetTrial> trials;
+    for (const std::string& target : targets) {
+        job.report("Comparing targets", static_cast<double>(trials.size()) / static_cast<double>(targets.size()));
+        const Recipe moved = retargeted(recipe, target);
+        const auto placed = catchRejection([&] { return evaluator.compileTrial(moved, Phase::Partition, job); });
+        trials.push_back({target, placed.and_then([&](const CompilationPtr&) {
+                              return catchRejection([&] { return figuresToCompare(moved, evaluator, job); });
+                          })});
+        if (!placed) continue;
+        std::vector<Blocker> blockers = blockersOf(**placed, Causes(**placed));
+        if (blockers.empty()) continue;
+        blockers.front().nodes.clear();
+        trials.back().firstBlocker = blockers.front();
     }
-    for (const ImportedOp& op : rightOps)
-        if (unpaired.contains(op.key)) note(nullptr, &op);
-    return result;
+    return trials;
+}
+
+std::vector<OpDifference> differencesBetween(const Compilation& left, const Compilation& right) {
+    const KeyedOps rightOps = importedOpsOf(right);
+    std::map<PairingKey, ImportedOp> unpaired(rightOps.begin(), rightOps.end());
+    std::vector<OpDifference> differences;
+    for (const auto& [key, op] : importedOpsOf(left)) {
+        const auto twin = unpaired.extract(key);
+        if (!twin) differences.push_back({withoutSettingsOf(op, op), std::nullopt});
+        else if (!isAlike(op, twin.mapped()))
+            differences.push_back({withoutSettingsOf(op, twin.mapped()), withoutSettingsOf(twin.mapped(), op)});
+    }
+    for (const auto& [key, op] : rightOps)
+        if (unpaired.contains(key)) differences.push_back({std::nullopt, withoutSettingsOf(op, op)});
+    return differences;
 }
 
 } // namespace dg

@@ -1,49 +1,51 @@
 #include "engine/tune/remedy_offers.h"
 
-#include "engine/accuracy/simulation.h"
-#include "engine/data/samples.h"
-#include "engine/simulate/interpreter.h"
-
 #include <algorithm>
 
 namespace dg {
 namespace {
 
-const GraphPtr& prepared(const Compilation& compilation) { return compilation.upTo(Phase::Prepare).state.graph; }
-
-std::set<OriginId> originsOnCpu(const Compilation& compilation) {
+std::set<OriginId> originsOnCpu(const Recipe& recipe, Evaluator& evaluator, const Job& job) {
+    const CompilationPtr trial = evaluator.compileTrial(recipe, Phase::Partition, job);
+    const Partitioning& partitioning = trial->partitioning();
     std::set<OriginId> origins;
-    for (const Node* op : summarize(compilation).cpuOps) origins.insert(op->origins.begin(), op->origins.end());
+    for (const Node& node : partitioning.graph().nodes)
+        if (isCompute(node) && !partitioning.accepted(node)) origins.insert(node.origins.begin(), node.origins.end());
     return origins;
 }
 
-/// Runs graphs on one input, and compares each with the float model.
-class Judge {
-public:
-    Judge(const Model& model, const Job& job)
-        : m_job(job), m_inputs(defaultInputs(model)), m_expected(run(*model.graph, m_inputs, {}, job)) {}
+/// Running one pass is far cheaper than compiling with it.
+bool rewritesAnything(const Compilation& compilation, const Pass& remedy, const Job& job) {
+    if (compilation.recipe.chooses(remedy.name)) return compilation.step(remedy.name)->log.rewrites > 0;
+    if (remedy.readsSamples) return true;
+    PassContext context(job, nullptr);
+    remedy.run(compilation.upTo(Phase::Prepare).state.graph, context);
+    return context.log.rewrites > 0;
+}
 
-    double inFloat(const Compilation& compilation) const {
-        const Tensors outputs = run(*prepared(compilation), m_inputs, {}, m_job);
-        double worst = kExactDb;
-        for (size_t i = 0; i < outputs.size(); ++i) worst = std::min(worst, sqnr(m_expected[i], outputs[i]));
-        return worst;
-    }
+/// Nothing for a remedy that is off, and would move no op.
+std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& remedy, Evaluator& evaluator,
+                                    const Job& job) {
+    const bool chosen = compilation.recipe.chooses(remedy.name);
+    const Recipe toggled = withRemedy(compilation, remedy.name, !chosen);
+    const Recipe& with = chosen ? compilation.recipe : toggled;
+    const Recipe& without = chosen ? toggled : compilation.recipe;
+    if (!chosen && evaluator.evaluate(with, {}, job).placement == placementOf(compilation.partitioning()))
+        return std::nullopt;
 
-    double finished(const Compilation& compilation) const {
-        return simulate(compilation, m_inputs, false, m_job).worstOutputDb();
-    }
-
-private:
-    const Job& m_job;
-    Tensors m_inputs, m_expected;
-};
+    RemedyOffer offer{.name = remedy.name, .summary = remedy.summary, .chosen = chosen};
+    std::ranges::set_difference(originsOnCpu(without, evaluator, job), originsOnCpu(with, evaluator, job),
+                                std::inserter(offer.freedOps, offer.freedOps.end()));
+    offer.with = evaluator.evaluate(with, {.accuracyOn = Probe(), .floatAccuracy = true}, job);
+    offer.without = evaluator.evaluate(without, {.accuracyOn = Probe()}, job);
+    return offer;
+}
 
 } // namespace
 
 bool RemedyOffer::helps(const std::vector<const Node*>& ops) const {
     return !chosen && std::ranges::any_of(ops, [&](const Node* op) {
-        return !op->origins.empty() && cures.contains(op->origins.front());
+        return !op->origins.empty() && freedOps.contains(op->origins.front());
     });
 }
 
@@ -56,34 +58,16 @@ Recipe withRemedy(const Compilation& compilation, const std::string& name, bool 
     return recipe;
 }
 
-std::vector<RemedyOffer> remedyOffers(const CompilationPtr& compilation, const Job& job) {
+std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator& evaluator, const Job& job) {
     std::vector<RemedyOffer> offers;
-    std::optional<Judge> judge;
-    double currentDb = 0;
-    const Job quiet{job.withoutProgress()};
-    for (const Remedy& remedy : compilation->flow.remedies) {
-        const bool chosen = compilation->recipe.chooses(remedy.pass.name);
-        PassLog log = chosen ? compilation->step(remedy.pass.name)->log : PassLog();
-        if (!chosen) remedy.pass.run(prepared(*compilation), log);
-        if (log.rewrites == 0) continue;
+    for (const Remedy& remedy : compilation.flow.remedies) {
+        if (!rewritesAnything(compilation, remedy.pass, job)) continue;
         job.report("Trying remedies", -1);
-        const CompilationPtr other = valueOrThrow(
-            compile(compilation->opened, withRemedy(*compilation, remedy.pass.name, !chosen), compilation, quiet));
-        const Compilation &without = chosen ? *other : *compilation, &with = chosen ? *compilation : *other;
-        RemedyOffer offer{remedy.pass.name, remedy.pass.summary, chosen, figuresOf(without.partitioning()),
-                          figuresOf(with.partitioning())};
-        if (!chosen && offer.with == offer.without) continue;
-        std::ranges::set_difference(originsOnCpu(without), originsOnCpu(with),
-                                    std::inserter(offer.cures, offer.cures.end()));
-        if (!firstOpaque(*compilation->model->graph)) {
-            if (!judge) currentDb = judge.emplace(*compilation->model, quiet).finished(*compilation);
-            const double otherDb = judge->finished(*other);
-            offer.check = {judge->inFloat(with), chosen ? otherDb : currentDb, chosen ? currentDb : otherDb};
-        }
-        offers.push_back(std::move(offer));
+        if (auto offer = offerFor(compilation, remedy.pass, evaluator, job)) offers.push_back(std::move(*offer));
     }
     std::ranges::stable_sort(offers, {}, [](const RemedyOffer& offer) {
-        return std::pair(offer.with.partitions - offer.without.partitions, offer.with.cpuOps - offer.without.cpuOps);
+        const PlacementFigures &with = offer.with.placement, &without = offer.without.placement;
+        return std::pair(with.partitions - without.partitions, with.cpuOps - without.cpuOps);
     });
     return offers;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/cost/summary.h"
+#include "engine/tune/evaluator.h"
 
 namespace dg {
 
@@ -24,8 +24,7 @@ struct SensitiveLayer {
 };
 
 struct Sensitivity {
-    size_t samples = 0;
-    double sqnrDb = 0;
+    /// Without any more cures. It has its accuracy.
     Figures figures;
     /// Those that could gain most come first.
     std::vector<SensitiveLayer> layers;
@@ -34,9 +33,9 @@ struct Sensitivity {
 constexpr size_t kSensitivitySamples = 8;
 
 /// Leaves each layer and its readers in float in turn, which bounds what any cure can gain there. It then tries the
-/// cheaper cures on the first few. Only the first `samples` of the set are used.
-Sensitivity findSensitiveLayers(const CompilationPtr& compilation, const DataSet& data,
-                                size_t samples = kSensitivitySamples, const Job& job = {});
+/// cheaper cures on the first few.
+Sensitivity findSensitiveLayers(const Compilation& compilation, Evaluator& evaluator, const Probe& probe,
+                                const Job& job = {});
 
 /// Without those that it has already.
 Recipe withCures(Recipe recipe, const std::vector<std::string>& entries);

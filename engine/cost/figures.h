@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/partition/partitioner.h"
+
+// What tuning tries to improve. Every offer, payoff and comparison speaks in these units.
+namespace dg {
+
+/// Where the ops run.
+struct PlacementFigures {
+    int64_t partitions = 0, cpuOps = 0, delegatedMacs = 0, totalMacs = 0;
+    /// Of the tensors that partitions take and give, in one run.
+    int64_t boundaryBytes = 0;
+
+    /// "99.1%", rounded down so that 100% means all.
+    std::string macShare() const;
+    bool operator==(const PlacementFigures&) const = default;
+};
+
+/// Against the float model, at the worst output.
+struct AccuracyFigures {
+    size_t samples = 0;
+    double sqnrDb = 0;
+    /// Of the prepared graph, still in float.
+    std::optional<double> floatSqnrDb = std::nullopt;
+};
+
+/// What was not asked for, or cannot be measured, is absent.
+struct Figures {
+    PlacementFigures placement;
+    /// Of the partitions' files.
+    std::optional<int64_t> fileBytes = std::nullopt;
+    std::optional<AccuracyFigures> accuracy = std::nullopt;
+};
+
+PlacementFigures placementOf(const Partitioning& partitioning);
+/// "4 partitions → 1 · +2.1M MACs · 12 kB less to copy"
+std::string payoffText(const PlacementFigures& before, const PlacementFigures& after);
+/// "3 partitions, was 1 · 2 CPU ops, was 0"; empty if neither changed.
+std::string changeText(const PlacementFigures& before, const PlacementFigures& after);
+
+} // namespace dg

@@ -1,0 +1,143 @@
+#include "engine/tune/evaluator.h"
+
+#include "engine/accuracy/error_sums.h"
+#include "engine/accuracy/trace.h"
+
+#include <algorithm>
+
+namespace dg {
+namespace {
+
+constexpr size_t kAnswersKept = 1024;
+
+void assumeAccepted(Partitioning& verdicts, const std::vector<const Node*>& ops) {
+    const AnalyzedGraph& analyzed = *verdicts.analyzed;
+    verdicts.assumed.resize(verdicts.refusals.size());
+    const auto assume = [&](NodeId id) {
+        verdicts.refusals[id].clear();
+        verdicts.assumed[id] = true;
+    };
+    for (const Node* op : ops) {
+        const Cluster* cluster = analyzed.clusters.of(op->id);
+        std::ranges::for_each(cluster ? cluster->members : std::vector{op->id}, assume);
+    }
+    // The Q and DQ around an op in float would join it.
+    const auto isAssumed = [&](NodeId id) { return id != Uses::kReturned && verdicts.assumed[id]; };
+    for (const Node& node : verdicts.graph().nodes) {
+        if (!isQdq(node) || analyzed.clusters.of(node.id)) continue;
+        const bool joins = node.op->has(Quantizes) ? isAssumed(node.input(0).node)
+                                                   : std::ranges::all_of(analyzed.uses.of(node.output()), isAssumed);
+        if (joins) assume(node.id);
+    }
+}
+
+int64_t fileBytesOf(const Compilation& compilation) {
+    int64_t bytes = 0;
+    if (const auto& artifacts = compilation.result().artifacts)
+        for (const Artifact& artifact : *artifacts) bytes += std::ssize(artifact.bytes);
+    return bytes;
+}
+
+} // namespace
+
+/// A probe's samples, with what the float model gives for each.
+struct Evaluator::Reference {
+    double worstOutputDb(const State& state, const Job& job) const {
+        std::vector<ErrorSums> sums(state.graph->outputs.size());
+        for (size_t sample = 0; sample < inputs.size(); ++sample) {
+            const Trace found(state, inputs[sample], Trace::Keeps::Outputs, job);
+            for (size_t i = 0; i < sums.size(); ++i)
+                sums[i].merge(ErrorSums::ofOutput(outputs[sample][i], found.outputs[i].real()));
+        }
+        double worst = kExactDb;
+        for (const ErrorSums& output : sums) worst = std::min(worst, output.sqnrDb());
+        return worst;
+    }
+
+    SampleSource source;
+    size_t wanted;
+    std::vector<Tensors> inputs = {}, outputs = {};
+};
+
+Figures Evaluator::evaluate(const Recipe& recipe, const Measures& measures, const Job& job) {
+    const Question question = questionFor(recipe, measures);
+    if (const auto known = recall(question)) return *known;
+    const Figures figures = measure(recipe, measures, job.withoutProgress());
+
+    const std::lock_guard lock(m_mutex);
+    m_answers.emplace_back(question, figures);
+    if (m_answers.size() > kAnswersKept) m_answers.pop_front();
+    return figures;
+}
+
+Figures Evaluator::evaluateAccepting(const Compilation& compilation, const std::vector<const Node*>& ops) {
+    Partitioning verdicts = *compilation.step(StepKind::CheckOps)->state.partitioning;
+    assumeAccepted(verdicts, ops);
+    // A dropped partition stays dropped, with all that joins it, unless that is what holds these ops back.
+    const auto isDropped = [&](const Node* op) {
+        return std::ranges::count(compilation.partitioning().refusals[op->id], Topic::DroppedPartition,
+                                  &Refusal::topic) > 0;
+    };
+    Pins pins;
+    if (std::ranges::none_of(ops, isDropped)) pins.dropped = compilation.recipe.dropped;
+    return {placementOf(partition(std::move(verdicts), compilation.flow.ruleBook(), pins))};
+}
+
+CompilationPtr Evaluator::compileTrial(const Recipe& recipe, Phase lastPhase, const Job& job) {
+    return compile(*m_module, recipe, *m_cache, job.withoutProgress(),
+                   {.purpose = StepCache::Purpose::Trial, .lastPhase = lastPhase});
+}
+
+Evaluator::Question Evaluator::questionFor(const Recipe& recipe, const Measures& measures) const {
+    // Samples that cannot be listed are rejected later, if they are needed.
+    const auto stampOf = [](const Path& samples) {
+        return catchRejection([&] { return SampleSource(nullptr, samples, {}).stamp; }).value_or(0);
+    };
+    return {.recipe = recipe,
+            .measures = measures,
+            .calibrationStamp = stampOf(calibrationOf(recipe, m_module->path())),
+            .probeStamp = measures.accuracyOn ? stampOf(measures.accuracyOn->samples) : 0};
+}
+
+std::optional<Figures> Evaluator::recall(const Question& question) {
+    const std::lock_guard lock(m_mutex);
+    for (const auto& [asked, figures] : m_answers)
+        if (asked == question) return figures;
+    return std::nullopt;
+}
+
+Figures Evaluator::measure(const Recipe& recipe, const Measures& measures, const Job& job) {
+    const bool needsProgram = measures.fileBytes || measures.accuracyOn;
+    const CompilationPtr compilation = compileTrial(recipe, needsProgram ? Phase::Program : Phase::Partition, job);
+    Figures figures{placementOf(compilation->partitioning())};
+    if (measures.fileBytes) figures.fileBytes = fileBytesOf(*compilation);
+    if (!measures.accuracyOn || firstOpaque(*compilation->model->graph)) return figures;
+
+    const auto reference = referenceFor(*compilation, *measures.accuracyOn, job);
+    figures.accuracy = {reference->inputs.size(), reference->worstOutputDb(compilation->result(), job)};
+    if (measures.floatAccuracy)
+        figures.accuracy->floatSqnrDb = reference->worstOutputDb(compilation->upTo(Phase::Prepare).state, job);
+    return figures;
+}
+
+std::shared_ptr<const Evaluator::Reference> Evaluator::referenceFor(const Compilation& compilation, const Probe& probe,
+                                                                    const Job& job) {
+    Reference reference{{compilation.model, probe.samples, compilation.recipe.images}, probe.count};
+    std::unique_lock lock(m_mutex);
+    if (m_reference && m_reference->source == reference.source && m_reference->wanted == probe.count)
+        return m_reference;
+    lock.unlock();
+
+    SampleStream stream = reference.source.open();
+    while (reference.inputs.size() < probe.count) {
+        const std::optional<Sample> sample = stream.next();
+        if (!sample) break;
+        reference.inputs.push_back(sample->inputs);
+        reference.outputs.push_back(run(*compilation.model->graph, sample->inputs, nullptr, job));
+    }
+    lock.lock();
+    m_reference = std::make_shared<const Reference>(std::move(reference));
+    return m_reference;
+}
+
+} // namespace dg

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "engine/cost/figures.h"
+#include "engine/pipeline/compilation.h"
+
+#include <deque>
+
+// Answers "what if?" in figures. Payoffs, blockers, remedy offers, cure offers and comparisons all ask here.
+namespace dg {
+
+/// The first few samples of a set, to measure accuracy on.
+struct Probe {
+    /// Empty for the model's example input.
+    Path samples;
+    size_t count = 1;
+
+    bool operator==(const Probe&) const = default;
+};
+
+/// What is wanted besides the placement. Each costs more.
+struct Measures {
+    bool fileBytes = false;
+    std::optional<Probe> accuracyOn = std::nullopt;
+    /// Also that of the prepared graph in float, on the same samples.
+    bool floatAccuracy = false;
+
+    bool operator==(const Measures&) const = default;
+};
+
+/// Any thread may use it.
+class Evaluator {
+public:
+    Evaluator(ModulePtr module, std::shared_ptr<StepCache> cache)
+        : m_module(std::move(module)), m_cache(std::move(cache)) {}
+
+    /// What the module would come to under this recipe. It runs only the steps that the measures need, and remembers
+    /// the answer. A model with an op that cannot be run gets no accuracy.
+    Figures evaluate(const Recipe& recipe, const Measures& measures = {}, const Job& job = {});
+    /// What a compilation would come to if these refused ops of its partitioned graph were accepted.
+    static Figures evaluateAccepting(const Compilation& compilation, const std::vector<const Node*>& ops);
+
+    /// For a caller that needs more than figures.
+    CompilationPtr compileTrial(const Recipe& recipe, Phase lastPhase, const Job& job);
+
+private:
+    struct Question {
+        Recipe recipe;
+        Measures measures;
+        /// Change when the sample files do.
+        size_t calibrationStamp, probeStamp;
+
+        bool operator==(const Question&) const = default;
+    };
+    struct Reference;
+
+    Question questionFor(const Recipe& recipe, const Measures& measures) const;
+    std::optional<Figures> recall(const Question& question);
+    Figures measure(const Recipe& recipe, const Measures& measures, const Job& job);
+    std::shared_ptr<const Reference> referenceFor(const Compilation& compilation, const Probe& probe, const Job& job);
+
+    ModulePtr m_module;
+    std::shared_ptr<StepCache> m_cache;
+    std::mutex m_mutex;
+    std::deque<std::pair<Question, Figures>> m_answers;
+    /// For the probe that was used last.
+    std::shared_ptr<const Reference> m_reference;
+};
+
+} // namespace dg
