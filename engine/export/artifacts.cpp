@@ -76,8 +76,8 @@ void addNotes(const Compilation& compilation, const ExportSettings& settings, co
     if (!program.missing.empty()) made.notes.push_back(program.missing);
 }
 
-void writeFiles(const Compilation& compilation, const Path& folder, const Program& program, Export& made,
-                const Job& job) {
+void writeFiles(const Findings& findings, const Path& folder, const Program& program, Export& made, const Job& job) {
+    const Compilation& compilation = *findings.compilation;
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     if (error) reject("cannot make the folder {}: {}", folder.string(), error.message());
@@ -93,8 +93,8 @@ void writeFiles(const Compilation& compilation, const Path& folder, const Progra
     for (const VendorRun::Partition& partition : made.vendor.partitions)
         write(partition.output.fileName, partition.output.bytes);
     if (program.missing.empty()) write(kProgramFile, program.bytes);
-    write(kReport, asBytes(reportJson(compilation, made.assessment, nullptr, made.vendor, nullptr,
-                                      program.missing.empty() ? kProgramFile : "")));
+    const ReportExtras extras{.vendor = made.vendor, .programFile = program.missing.empty() ? kProgramFile : ""};
+    write(kReport, asBytes(reportJson(findings, made.assessment, extras)));
     job.checkCancelled();
 
     const auto lock = uninterrupted();
@@ -112,8 +112,8 @@ bool lacksSamples(const Compilation& compilation) {
            !compilation.recipe.calibratesOnExample;
 }
 
-Export exportArtifacts(const Compilation& compilation, const Path& folder, const ExportSettings& settings,
-                       const Job& job) {
+Export exportArtifacts(const Findings& findings, const Path& folder, const ExportSettings& settings, const Job& job) {
+    const Compilation& compilation = *findings.compilation;
     compilation.requireRealRanges();
     if (lacksSamples(compilation))
         rejectUsage("a quantized export needs samples to choose its scales from. Give --calibration PATH, or "
@@ -122,16 +122,16 @@ Export exportArtifacts(const Compilation& compilation, const Path& folder, const
     requireNormalization(compilation);
     const Answer right = checkRightness(compilation, settings.minSqnrDb, job);
     const bool passes = settings.minSqnrDb ? right.isYes() : !right.isNo();
-    if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(compilation, right)};
+    if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(findings, right)};
 
     Export made{.vendor = runVendorTool(compilation, settings.tools, job)};
-    const Program program = assembleProgram(compilation, made.vendor, settings.converted);
+    const Program program = assembleProgram(findings, made.vendor, settings.converted);
     if (!program.missing.empty() && (settings.needsProgram || !settings.converted.empty()))
         throw Error(program.missing);
     made.vendor.convertedScratchBytes = program.scratchBytes;
-    made.assessment = assess(compilation, right, made.vendor.scratchBytes());
+    made.assessment = assess(findings, right, made.vendor.scratchBytes());
     addNotes(compilation, settings, program, made);
-    writeFiles(compilation, folder, program, made, job);
+    writeFiles(findings, folder, program, made, job);
     return made;
 }
 

@@ -34,7 +34,7 @@ bool lacksSamples(const Compilation& compilation);
 /// Checks that the program is right, and runs the vendor's tool. Then writes each partition's files, model.pte if it
 /// can be made, and report.json: all or none. Files of an earlier export that this one does not replace are removed, so
 /// that the folder never mixes two programs.
-Export exportArtifacts(const Compilation& compilation, const Path& folder, const ExportSettings& settings = {},
+Export exportArtifacts(const Findings& findings, const Path& folder, const ExportSettings& settings = {},
                        const Job& job = {});
 
 } // namespace dg

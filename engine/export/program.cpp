@@ -1,5 +1,5 @@
 #include "engine/export/program.h"
-#include "engine/cost/deployment.h"
+#include "engine/formats/pte/pte.h"
 #include "engine/support/text.h"
 
 namespace dg {
@@ -9,11 +9,12 @@ Program missing(const std::string& why) { return {{}, fmt::format("There is no {
 
 } // namespace
 
-Program assembleProgram(const Compilation& compilation, const VendorRun& vendor, const Path& converted) {
+Program assembleProgram(const Findings& findings, const VendorRun& vendor, const Path& converted) {
+    const Compilation& compilation = *findings.compilation;
     const Delegation& delegation = compilation.flow.delegation;
     if (!converted.empty() && delegation.convertedSuffix.empty())
         rejectUsage("the target {} takes no converted files", compilation.target.name);
-    auto plan = catchRejection([&] { return deploymentOf(compilation); });
+    Result<pte::Plan> plan = findings.deployment;
     if (!plan) return missing(fmt::format("{}.", plan.error().what()));
     if (!plan->obstacles.empty())
         return missing(fmt::format("{}. Replace such ops in the model.", join(plan->obstacles, "; ")));
@@ -35,11 +36,10 @@ Program assembleProgram(const Compilation& compilation, const VendorRun& vendor,
             file.fileName = converted / (Path(file.fileName).stem().string() + delegation.convertedSuffix);
             file.bytes = within(file.fileName, [&] { return readFile(file.fileName); });
         }
-        plan->method.delegates.at(index) = {delegation.backend, within(file.fileName, [&] {
-                                                return delegation.payload
-                                                           ? delegation.payload(*node.attrs.graph("body"), file.bytes)
-                                                           : file.bytes;
-                                            })};
+        Bytes payload = file.bytes;
+        if (delegation.payload)
+            payload = within(file.fileName, [&] { return delegation.payload(*node.attrs.graph("body"), file.bytes); });
+        plan->method.delegates.at(index) = {delegation.backend, std::move(payload)};
         if (!converted.empty()) scratchBytes = std::max(scratchBytes.value_or(0), neutronScratchBytes(file.bytes));
     }
     return {pte::write(plan->method), {}, scratchBytes};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/cost/vendor.h"
+#include "engine/tune/findings.h"
 
 namespace dg {
 
@@ -17,6 +18,6 @@ struct Program {
 
 /// `converted` is the folder that holds the user's converted files, for a target whose converter we cannot run. Rejects
 /// a vendor's file that does not fit its partition.
-Program assembleProgram(const Compilation& compilation, const VendorRun& vendor, const Path& converted);
+Program assembleProgram(const Findings& findings, const VendorRun& vendor, const Path& converted);
 
 } // namespace dg

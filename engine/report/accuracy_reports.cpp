@@ -54,7 +54,7 @@ Json sensitivityJson(const Sensitivity& sensitivity) {
         json.update(figuresJson(trial.figures));
         return json;
     };
-    Json json{{"samples", sensitivity.samples}, {"sqnr_db", sensitivity.sqnrDb}};
+    Json json{{"samples", sensitivity.figures.accuracy->samples}, {"sqnr_db", sensitivity.figures.accuracy->sqnrDb}};
     json.update(figuresJson(sensitivity.figures));
     json["layers"] = listOf(sensitivity.layers, [&](const SensitiveLayer& layer) {
         return Json{{"node", layer.node}, {"cures", listOf(layer.trials, trialJson)}};

@@ -29,7 +29,7 @@ std::vector<std::string> cellsOf(const std::string& name, const ThreeWayError& e
             module};
 }
 
-std::string costText(const Figures& before, const Figures& after) {
+std::string costText(const PlacementFigures& before, const PlacementFigures& after) {
     std::vector<std::string> parts;
     if (after.partitions != before.partitions)
         parts.push_back(fmt::format("{} → {}", counted(before.partitions, "partition"), after.partitions));
@@ -66,7 +66,8 @@ std::string headlineOf(const Accuracy& accuracy) {
 }
 
 std::string headlineOf(const Sensitivity& sensitivity) {
-    return fmt::format("Gains over {}, on {}", decibels(sensitivity.sqnrDb), counted(sensitivity.samples, "sample"));
+    return fmt::format("Gains over {}, on {}", decibels(sensitivity.figures.accuracy->sqnrDb),
+                       counted(sensitivity.figures.accuracy->samples, "sample"));
 }
 
 std::string headlineOf(const Bisection& bisection) {
@@ -122,7 +123,7 @@ Table sensitivityTable(const Sensitivity& sensitivity) {
     for (const SensitiveLayer& layer : sensitivity.layers) {
         const CureTrial& offer = layer.offered();
         table.rows.push_back({layer.node, cureText(offer), gain(offer.gainDb),
-                              costText(sensitivity.figures, offer.figures),
+                              costText(sensitivity.figures.placement, offer.figures.placement),
                               join(std::span(layer.trials).subspan(1), ", ",
                                    [](const CureTrial& trial) { return trial.name + " " + gain(trial.gainDb); })});
     }

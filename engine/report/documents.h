@@ -1,7 +1,8 @@
 #pragma once
 
-#include "engine/data/samples.h"
+#include "engine/accuracy/accuracy.h"
 #include "engine/diagram/diagram_layout.h"
+#include "engine/tune/assessment.h"
 #include "engine/tune/remedy_offers.h"
 
 // Files for people and for other tools. A model's names stay text in each.
@@ -10,11 +11,15 @@ namespace dg {
 std::string diagramDot(const Diagram& diagram);
 std::string diagramSvg(const Diagram& diagram, layout::RowSolver& solver, const Job& job = {});
 
+struct ReportPage {
+    Assessment assessment;
+    std::vector<RemedyOffer> offers;
+    /// Or why it was not simulated.
+    Result<Accuracy> accuracy;
+    std::string graphSvg;
+};
 /// One self-contained page with the graph, the verdicts and the figures.
-/// The last two are for its assessment.
-std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& solver, const Job& job = {},
-                       std::optional<int64_t> scratchBytes = std::nullopt,
-                       std::optional<double> minSqnrDb = std::nullopt);
+std::string htmlReport(const Findings& findings, const ReportPage& page);
 
 struct PythonScript {
     std::string text;

@@ -1,7 +1,6 @@
-#include "engine/accuracy/rightness.h"
-#include "engine/cost/deployment.h"
 #include "engine/report/accuracy_tables.h"
 #include "engine/report/documents.h"
+#include "engine/report/memory_tables.h"
 #include "engine/support/text.h"
 #include "engine/tune/assessment.h"
 
@@ -78,8 +77,9 @@ std::string arenaSvg(const MemoryUse& memory) {
         memory.steps, memory.arenaBytes, join(memory.blocks, "\n", rect));
 }
 
-std::string memorySections(const Compilation& compilation) {
-    const auto plan = catchRejection([&] { return deploymentOf(compilation); });
+std::string memorySections(const Findings& findings) {
+    const Compilation& compilation = *findings.compilation;
+    const Result<pte::Plan>& plan = findings.deployment;
     if (!plan) return "<h2>Memory</h2>\n" + warningOf(plan.error().what());
     std::string html =
         fmt::format("<h2>Memory</h2>\n<p>{}</p>\n{}\n", headlineOf(plan->memory), arenaSvg(plan->memory));
@@ -100,26 +100,22 @@ Table recipeTable(const Compilation& compilation) {
 
 } // namespace
 
-std::string htmlReport(const CompilationPtr& compilation, layout::RowSolver& solver, const Job& job,
-                       std::optional<int64_t> scratchBytes, std::optional<double> minSqnrDb) {
-    const Causes causes(*compilation);
-    const auto offers = remedyOffers(compilation, job);
-    const std::string name = asMarkup(compilation->model->path.filename().string());
-    std::string html =
-        kHead + fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<p class=\"lead\">{1} · {2}</p>\n", name,
-                            asMarkup(compilation->target.title), summarize(*compilation).headline());
-    const auto accuracy =
-        catchRejection([&] { return evaluate(*compilation, evaluationSetOf(*compilation), job, minSqnrDb); });
-    job.checkCancelled();
-    html += assessmentCards(
-        assess(*compilation, accuracy ? accuracy->right : checkRightness(*compilation, minSqnrDb, job), scratchBytes));
-    for (const Warning& warning : compilation->warnings()) html += warningOf(warning.message);
-    html += section("Blockers", blockerTable(*compilation, blockersOf(*compilation, causes), offers)) +
-            section("Remedies", remedyTable(offers)) + section("Partitions", partitionTable(*compilation)) +
-            accuracySections(*compilation, accuracy) + memorySections(*compilation) +
-            section("CPU ops", cpuOpTable(*compilation, causes)) + section("Recipe", recipeTable(*compilation));
-    return html + "<h2>Graph</h2>\n" + diagramSvg(diagramAt(*compilation, kPartitionStep), solver, job) +
-           "</body></html>\n";
+std::string htmlReport(const Findings& findings, const ReportPage& page) {
+    const Compilation& compilation = *findings.compilation;
+    std::string html = kHead;
+    html += fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<p class=\"lead\">{1} · {2}</p>\n",
+                        asMarkup(compilation.model->path.filename().string()), asMarkup(compilation.target.title),
+                        findings.summary.headline());
+    html += assessmentCards(page.assessment);
+    for (const Warning& warning : compilation.warnings()) html += warningOf(warning.message);
+    html += section("Blockers", blockerTable(findings, page.offers));
+    html += section("Remedies", remedyTable(page.offers));
+    html += section("Partitions", partitionTable(findings));
+    html += accuracySections(compilation, page.accuracy);
+    html += memorySections(findings);
+    html += section("CPU ops", cpuOpTable(findings));
+    html += section("Recipe", recipeTable(compilation));
+    return html + "<h2>Graph</h2>\n" + page.graphSvg + "</body></html>\n";
 }
 
 } // namespace dg

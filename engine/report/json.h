@@ -31,10 +31,10 @@ inline Json assessmentJson(const Assessment& assessment) {
 }
 
 inline Json figuresJson(const Figures& figures) {
-    return {{"partitions", figures.partitions},
-            {"cpu_ops", figures.cpuOps},
-            {"delegated_macs", figures.delegatedMacs},
-            {"boundary_bytes", figures.boundaryBytes}};
+    return {{"partitions", figures.placement.partitions},
+            {"cpu_ops", figures.placement.cpuOps},
+            {"delegated_macs", figures.placement.delegatedMacs},
+            {"boundary_bytes", figures.placement.boundaryBytes}};
 }
 
 } // namespace dg

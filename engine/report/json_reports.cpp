@@ -1,7 +1,7 @@
-#include "engine/cost/deployment.h"
 #include "engine/ir/text_form.h"
 #include "engine/kernels/movement.h"
 #include "engine/report/json.h"
+#include "engine/report/memory_tables.h"
 #include "engine/report/reports.h"
 
 namespace dg {
@@ -65,10 +65,10 @@ Json offerJson(const RemedyOffer& offer) {
               {"chosen", offer.chosen},
               {"without", figuresJson(offer.without)},
               {"with", figuresJson(offer.with)}};
-    if (!offer.check) return json;
-    json["without"]["sqnr_db"] = offer.check->withoutDb;
-    json["with"]["sqnr_db"] = offer.check->withDb;
-    json["float_sqnr_db"] = offer.check->floatDb;
+    if (!offer.with.accuracy) return json;
+    json["without"]["sqnr_db"] = offer.without.accuracy->sqnrDb;
+    json["with"]["sqnr_db"] = offer.with.accuracy->sqnrDb;
+    json["float_sqnr_db"] = *offer.with.accuracy->floatSqnrDb;
     return json;
 }
 
@@ -124,12 +124,57 @@ Json partitionJson(const Graph& graph, const PartitionSummary& partition, int id
             {"outputs", listOf(partition.outputs, typeJson)}};
 }
 
+void addPlacement(Json& json, const Findings& findings, const VendorRun& vendor) {
+    const Partitioning& partitioning = findings.compilation->partitioning();
+    int id = 0;
+    json["partitions"] = listOf(findings.summary.partitions, [&](const PartitionSummary& partition) {
+        return partitionJson(partitioning.graph(), partition, id++);
+    });
+    for (size_t i = 0; i < vendor.partitions.size(); ++i) {
+        Json& partition = json["partitions"][i];
+        partition["vendor_file"] = vendor.partitions[i].output.fileName;
+        partition["vendor"] = {{"tool", vendor.program}, {"version", vendor.version}};
+        for (const VendorFigure& figure : vendor.partitions[i].figures)
+            partition["vendor"][figure.key] = std::llround(figure.value);
+    }
+    json["cpu"] = listOf(findings.summary.cpuOps,
+                         [&](const Node* node) { return cpuJson(partitioning, findings.causes, *node); });
+    json["forced"] = listOf(partitioning.forced, [&](const auto& op) {
+        return Json{{"node", partitioning.graph().node(op.first).name}, {"reasons", listOf(op.second, refusalJson)}};
+    });
+    json["blockers"] = listOf(findings.blockers, blockerJson);
+}
+
+void addMemory(Json& json, const Findings& findings, const Answer& fits, const VendorRun& vendor) {
+    const std::optional<MemoryUse> memory = findings.memory(vendor.scratchBytes());
+    if (!memory) return;
+    json["without_kernel"] = findings.deployment->obstacles;
+    json["memory"] = memoryJson(*memory);
+    const int64_t budget = findings.compilation->recipe.memoryBudget;
+    if (budget == 0) return;
+    json["memory"]["budget_bytes"] = budget;
+    json["memory"]["fits"] = fits.status == Answer::Status::Unknown ? Json() : Json(fits.isYes());
+}
+
+void addSimulation(Json& json, const Simulation& simulation) {
+    for (const Warning& warning : simulation.warnings) json["warnings"].push_back(warning.message);
+    for (size_t i = 0; i < simulation.outputs.size(); ++i) json["outputs"][i]["sqnr_db"] = simulation.outputSqnrDb[i];
+    json["layers"] = listOf(simulation.layers, [](const LayerError& layer) {
+        return Json{{"node", layer.node}, {"sqnr_db", layer.sqnrDb}};
+    });
+}
+
 } // namespace
 
-std::string modelJson(const Model& model) {
+std::string modelJson(const Module& module, const Model& model) {
     const ModelFacts facts = factsOf(model);
     Json json{{"format", kReportFormat}, {"kind", model.format}};
     addInputsAndOutputs(json, *model.graph, {}, model.signature);
+    json["state"] = listOf(model.state, [](const StateBuffer& buffer) {
+        Json entry{{"name", buffer.name}};
+        entry.update(typeJson(buffer.type));
+        return entry;
+    });
     json["ops"] = facts.opCounts;
     json["opaque"] = listOf(facts.opaqueNodes, [](const Node* node) {
         return Json{{"node", node->name}, {"op", node->opName()}, {"message", node->attrs.text("why")}};
@@ -139,7 +184,7 @@ std::string modelJson(const Model& model) {
     json["dynamic_inputs"] = model.dynamicInputs;
     json["has_example_input"] = !model.exampleInputs.empty();
     json["warnings"] = messagesOf(model.warnings);
-    if (!model.methods.empty()) json.update({{"method", model.method}, {"methods", model.methods}});
+    if (!model.method.empty()) json.update({{"method", model.method}, {"methods", module.methods()}});
     if (model.memory)
         json.update({{"delegates", listOf(model.delegates, delegateJson)}, {"memory", memoryJson(*model.memory)}});
     return printed(json);
@@ -151,54 +196,21 @@ std::string tablesJson(const std::vector<std::pair<std::string, Table>>& tables)
     return printed(json);
 }
 
-std::string reportJson(const Compilation& compilation, const Assessment& assessment, const Simulation* simulation,
-                       const VendorRun& vendor, const std::vector<RemedyOffer>* offers, std::string_view programFile) {
-    const Causes causes(compilation);
-    const Summary summary = summarize(compilation);
-    const Partitioning& partitioning = compilation.partitioning();
+std::string reportJson(const Findings& findings, const Assessment& assessment, const ReportExtras& extras) {
+    const Compilation& compilation = *findings.compilation;
     const State& result = compilation.result();
     Json json{{"format", kReportFormat}, {"target", compilation.target.name}, {"options", compilation.options}};
     json["assessment"] = assessmentJson(assessment);
-    int id = 0;
-    json["partitions"] = listOf(summary.partitions, [&](const PartitionSummary& partition) {
-        return partitionJson(partitioning.graph(), partition, id++);
-    });
-    for (size_t i = 0; i < vendor.partitions.size(); ++i) {
-        Json& partition = json["partitions"][i];
-        partition["vendor_file"] = vendor.partitions[i].output.fileName;
-        partition["vendor"] = {{"tool", vendor.program}, {"version", vendor.version}};
-        for (const VendorFigure& figure : vendor.partitions[i].figures)
-            partition["vendor"][figure.key] = std::llround(figure.value);
-    }
-    json["cpu"] = listOf(summary.cpuOps, [&](const Node* node) { return cpuJson(partitioning, causes, *node); });
-    json["forced"] = listOf(partitioning.forced, [&](const auto& op) {
-        return Json{{"node", partitioning.graph().node(op.first).name}, {"reasons", listOf(op.second, refusalJson)}};
-    });
-    json["blockers"] = listOf(blockersOf(compilation, causes), blockerJson);
-    if (offers) json["remedies"] = listOf(*offers, offerJson);
-    json["boundary_bytes"] = figuresOf(partitioning).boundaryBytes;
-    json["macs"] = {{"delegated", summary.delegatedMacs}, {"total", summary.totalMacs}};
+    addPlacement(json, findings, extras.vendor);
+    if (extras.offers) json["remedies"] = listOf(*extras.offers, offerJson);
+    json["boundary_bytes"] = findings.placement.boundaryBytes;
+    json["macs"] = {{"delegated", findings.placement.delegatedMacs}, {"total", findings.placement.totalMacs}};
     if (result.statistics) json["calibration_samples"] = result.statistics->samples;
     json["warnings"] = messagesOf(compilation.warnings());
-    if (simulation) std::ranges::copy(messagesOf(simulation->warnings), std::back_inserter(json["warnings"]));
     addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
-    if (!programFile.empty()) json["program"] = programFile;
-    if (auto plan = catchRejection([&] { return deploymentOf(compilation); })) {
-        plan->memory.scratchBytes = vendor.scratchBytes();
-        json["without_kernel"] = plan->obstacles;
-        json["memory"] = memoryJson(plan->memory);
-        if (compilation.recipe.memoryBudget > 0)
-            json["memory"].update(
-                {{"budget_bytes", compilation.recipe.memoryBudget},
-                 {"fits", assessment.fits.status == Answer::Status::Unknown ? Json() : Json(assessment.fits.isYes())}});
-    }
-    if (simulation) {
-        for (size_t i = 0; i < simulation->outputs.size(); ++i)
-            json["outputs"][i]["sqnr_db"] = simulation->outputSqnrDb[i];
-        json["layers"] = listOf(simulation->layers, [](const LayerError& layer) {
-            return Json{{"node", layer.node}, {"sqnr_db", layer.sqnrDb}};
-        });
-    }
+    if (!extras.programFile.empty()) json["program"] = extras.programFile;
+    addMemory(json, findings, assessment.fits, extras.vendor);
+    if (extras.simulation) addSimulation(json, *extras.simulation);
     return printed(json);
 }
 

@@ -35,14 +35,20 @@ std::string paragraphOf(const Ops& ops) {
 }
 
 /// The rule that refuses an op which has no row.
-std::string refusalOf(const Flow& flow, const OpDef& op) {
+std::string refusalOf(const RuleBook& rules, const OpDef& op) {
     const AnalyzedGraph analyzed(share(Graph{.nodes = {{.id = 0, .op = &op, .outputs = {Type{}}}}}));
-    return flow.rules.unsupported({analyzed, analyzed.graph->node(0)}).rule;
+    return rules.unsupported({analyzed, analyzed.graph->node(0)}).rule;
 }
 
-std::string supportOf(const Flow& flow, const OpDef& op) {
+struct Column {
+    Flow flow;
+    RuleBook rules = flow.ruleBook();
+};
+
+std::string supportOf(const Column& column, const OpDef& op) {
+    const auto& [flow, rules] = column;
     std::vector<std::string> names;
-    if (const auto row = flow.rules.ops.find(&op); row != flow.rules.ops.end()) {
+    if (const auto row = rules.ops.find(&op); row != rules.ops.end()) {
         for (const Rule& rule : row->second)
             if (rule.level == Level::Hardware) names.push_back(rule.id);
         if (std::ranges::count(names, "u55-op") > 0) return "no";
@@ -53,21 +59,20 @@ std::string supportOf(const Flow& flow, const OpDef& op) {
             if (std::ranges::count(pass.restates, &op) > 0) names.push_back(pass.name);
     if (!names.empty()) return "through " + join(names, " or ");
     if (op.splits()) return "split";
-    return refusalOf(flow, op) == "not-implemented" ? "not yet" : "no";
+    return refusalOf(rules, op) == "not-implemented" ? "not yet" : "no";
 }
 
 } // namespace
 
 std::string operatorList() {
-    std::vector<Flow> flows;
+    std::vector<Column> columns;
     for (const char* name : {"imxrt700", "ethos-u85-128", "ethos-u55-128"}) {
         const Target target = findTarget(name);
-        flows.push_back(target.flow(Options(target.options, {})));
+        columns.push_back({target.flow(Options(target.options, {}))});
     }
     const auto hasRow = [&](const OpDef& op) {
-        return !op.has(Alias) && (!op.splits() || std::ranges::any_of(flows, [&](const Flow& flow) {
-            return flow.rules.ops.contains(&op);
-        }));
+        const auto isSupported = [&](const Column& column) { return column.rules.ops.contains(&op); };
+        return !op.has(Alias) && (!op.splits() || std::ranges::any_of(columns, isSupported));
     };
     std::string text = R"(# Operators
 
@@ -85,7 +90,7 @@ limits and other conditions.
 )";
     for (const OpDef* op : opsWhere("aten.", hasRow))
         text += fmt::format("| {} | {} |\n", nameOf(op),
-                            join(flows, " | ", [&](const Flow& flow) { return supportOf(flow, *op); }));
+                            join(columns, " | ", [&](const Column& column) { return supportOf(column, *op); }));
     const auto any = [](const OpDef&) { return true; };
     text += "\n## Other spellings\n\nThese become edge ops in the first pass.\n\n" +
             paragraphOf(opsWhere("aten.", [](const OpDef& op) { return op.has(Alias); }));

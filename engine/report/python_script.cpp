@@ -1,3 +1,4 @@
+#include "engine/data/samples.h"
 #include "engine/report/documents.h"
 #include "engine/support/text.h"
 
@@ -228,7 +229,7 @@ PythonScript pythonScript(const Compilation& compilation, const Path& folder) {
     const std::string settings =
         fmt::format("MODEL = {}\nMETHOD = {}\nQUANTIZE = {}\nCALIBRATION = {}\n{}ON_CPU = {}\nNOT_EXPRESSED = {}\n",
                     literal(relativeTo(folder, compilation.model->path)), literal(compilation.recipe.method),
-                    compilation.step("calibrate") ? "True" : "False", listOf(samples),
+                    compilation.step(StepKind::Calibrate) ? "True" : "False", listOf(samples),
                     imageSettings(compilation.recipe), listOf(pinned), listOf(notes));
     return {kHead + settings + kBody + compilation.flow.script.code + kTail, notes};
 }

@@ -1,28 +1,51 @@
 #include "engine/report/tables.h"
 
-#include "engine/accuracy/simulation.h"
+#include "engine/accuracy/error_sums.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
 
 namespace dg {
+namespace {
 
-Table cpuOpTable(const Compilation& compilation, const Causes& causes) {
-    const Partitioning& partitioning = compilation.partitioning();
+const std::vector<std::string> kFigureNames{"Partitions", "CPU ops", "NPU MACs", "To copy", "Files", "SQNR"};
+
+std::vector<std::string> figureCells(const Figures& figures) {
+    const PlacementFigures& placement = figures.placement;
+    return {std::to_string(placement.partitions),
+            std::to_string(placement.cpuOps),
+            placement.macShare(),
+            byteSize(placement.boundaryBytes),
+            byteSize(figures.fileBytes.value()),
+            figures.accuracy ? decibels(figures.accuracy->sqnrDb) : "not simulated"};
+}
+
+std::string sideOfDifference(const std::optional<ImportedOp>& op) {
+    if (!op) return "absent";
+    constexpr const char* kPlaces[] = {"folded away", "CPU", "NPU"};
+    std::vector<std::string> parts{kPlaces[static_cast<size_t>(op->place)], typeLabel(op->type)};
+    parts.insert(parts.end(), op->settings.begin(), op->settings.end());
+    return join(parts, " · ");
+}
+
+} // namespace
+
+Table cpuOpTable(const Findings& findings) {
+    const Partitioning& partitioning = findings.compilation->partitioning();
     Table table{{"Node", "Op", "Where", "Why"}};
-    for (const Node* node : summarize(compilation).cpuOps) {
+    for (const Node* node : findings.summary.cpuOps) {
         std::string why =
             join(partitioning.refusals[node->id], "; ", [](const Refusal& refusal) { return refusal.finding.message; });
-        if (const auto cause = causes.of(*node)) why += fmt::format(" ({})", cause->message);
+        if (const auto cause = findings.causes.of(*node)) why += fmt::format(" ({})", cause->message);
         table.rows.push_back(
             {node->name, std::string(node->shortOpName()), whereFrom(partitioning.graph(), *node), why});
     }
     return table;
 }
 
-Table partitionTable(const Compilation& compilation) {
+Table partitionTable(const Findings& findings) {
     Table table{{"File", "Size", "Ops", "MACs", "Tensors"}};
-    for (const PartitionSummary& partition : summarize(compilation).partitions)
+    for (const PartitionSummary& partition : findings.summary.partitions)
         table.rows.push_back(
             {partition.artifact->fileName, byteSize(std::ssize(partition.artifact->bytes)),
              std::to_string(partition.ops.size()), roughCount(partition.macs),
@@ -30,30 +53,74 @@ Table partitionTable(const Compilation& compilation) {
     return table;
 }
 
-Table blockerTable(const Compilation& compilation, const std::vector<Blocker>& blockers,
-                   const std::vector<RemedyOffer>& offers) {
-    const Figures now = figuresOf(compilation.partitioning());
-    Table table{{"Cause", "Ops", "Fixing it", "Remedy", "Why"}};
-    for (const Blocker& blocker : blockers) {
+Table blockerTable(const Findings& findings, const std::vector<RemedyOffer>& offers) {
+    Table table{{"Cause", "Ops", "Fixing it"}};
+    if (!offers.empty()) table.columns.emplace_back("Remedy");
+    table.columns.emplace_back("Why");
+    for (const Blocker& blocker : findings.blockers) {
+        std::vector<std::string> row{blocker.op, std::to_string(blocker.nodes.size()),
+                                     payoffText(findings.placement, blocker.without.placement)};
         const auto offer =
             std::ranges::find_if(offers, [&](const RemedyOffer& each) { return each.helps(blocker.nodes); });
-        table.rows.push_back({blocker.op, std::to_string(blocker.nodes.size()), payoffText(now, blocker.without),
-                              offer == offers.end() ? "" : offer->name, blocker.message});
-    }
-    if (offers.empty()) {
-        table.columns.erase(table.columns.begin() + 3);
-        for (auto& row : table.rows) row.erase(row.begin() + 3);
+        if (!offers.empty()) row.push_back(offer == offers.end() ? "" : offer->name);
+        row.push_back(blocker.message);
+        table.rows.push_back(std::move(row));
     }
     return table;
 }
 
 Table remedyTable(const std::vector<RemedyOffer>& offers) {
     Table table{{"Remedy", "Payoff", "SQNR", "In float", "What it does"}};
-    for (const RemedyOffer& offer : offers)
-        table.rows.push_back(
-            {offer.name + (offer.chosen ? " (on)" : ""), payoffText(offer.without, offer.with),
-             offer.check ? decibels(offer.check->withoutDb) + " → " + decibels(offer.check->withDb) : "not simulated",
-             offer.check ? decibels(offer.check->floatDb) : "", offer.summary});
+    for (const RemedyOffer& offer : offers) {
+        const auto &before = offer.without.accuracy, &after = offer.with.accuracy;
+        table.rows.push_back({offer.name + (offer.chosen ? " (on)" : ""),
+                              payoffText(offer.without.placement, offer.with.placement),
+                              after ? decibels(before->sqnrDb) + " → " + decibels(after->sqnrDb) : "not simulated",
+                              after ? decibels(*after->floatSqnrDb) : "", offer.summary});
+    }
+    return table;
+}
+
+Table assessmentTable(const Assessment& assessment) {
+    Table table{{"Question", "Answer", "Why"}};
+    for (const auto& [key, answer] : assessment.answers())
+        table.rows.push_back({capitalized(key), answer.word(), answer.message});
+    return table;
+}
+
+std::string assessmentText(const Assessment& assessment) {
+    return join(assessmentTable(assessment).rows, "", [](const std::vector<std::string>& row) {
+        return printable(fmt::format("{}: {}. {}", row[0], row[1], row[2])) + "\n";
+    });
+}
+
+Table targetTable(const std::vector<TargetTrial>& trials) {
+    Table table{kFigureNames};
+    table.columns.insert(table.columns.begin(), "Target");
+    table.columns.emplace_back("First blocker");
+    for (const TargetTrial& trial : trials) {
+        std::vector<std::string> row =
+            trial.figures ? figureCells(*trial.figures) : std::vector<std::string>(kFigureNames.size());
+        row.insert(row.begin(), trial.target);
+        if (!trial.figures) row.emplace_back(trial.figures.error().what());
+        else row.push_back(trial.firstBlocker ? trial.firstBlocker->op + ": " + trial.firstBlocker->message : "");
+        table.rows.push_back(std::move(row));
+    }
+    return table;
+}
+
+Table figureTable(const Comparison& comparison, const std::string& leftTitle, const std::string& rightTitle) {
+    Table table{{"Figure", leftTitle, rightTitle}};
+    table.rows.push_back({"Target", comparison.left.target, comparison.right.target});
+    const auto left = figureCells(comparison.left.figures), right = figureCells(comparison.right.figures);
+    for (size_t i = 0; i < kFigureNames.size(); ++i) table.rows.push_back({kFigureNames[i], left[i], right[i]});
+    return table;
+}
+
+Table differenceTable(const Comparison& comparison, const std::string& leftTitle, const std::string& rightTitle) {
+    Table table{{"Op", leftTitle, rightTitle}};
+    for (const auto& [left, right] : comparison.differences)
+        table.rows.push_back({left ? left->name : right->name, sideOfDifference(left), sideOfDifference(right)});
     return table;
 }
 
@@ -70,7 +137,8 @@ std::string tableText(const Table& table) {
     for (const auto& cells : lines) {
         for (size_t i = 0; i < cells.size(); ++i)
             text += printable(cells[i]) + std::string(widths[i] - widthOf(cells[i]) + 2, ' ');
-        text.erase(text.find_last_not_of(' ') + 1) += '\n';
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
     }
     return text;
 }

@@ -1,5 +1,5 @@
-#include "engine/cost/deployment.h"
 #include "engine/cost/summary.h"
+#include "engine/report/memory_tables.h"
 #include "engine/report/reports.h"
 #include "engine/support/text.h"
 
@@ -45,12 +45,12 @@ ModelFacts factsOf(const Model& model) {
     return facts;
 }
 
-std::string modelText(const Model& model) {
+std::string modelText(const Module& module, const Model& model) {
     const Graph& graph = *model.graph;
     const ModelFacts facts = factsOf(model);
     Lines out;
     out.add("{}: {}", model.path.filename().string(), model.format);
-    if (!model.methods.empty()) out.add("method {}, of {}", model.method, join(model.methods, ", "));
+    if (!model.method.empty()) out.add("method {}, of {}", model.method, join(module.methods(), ", "));
     out.add("{} weights in {}; {} example input", facts.weights, byteSize(facts.weightBytes),
             model.exampleInputs.empty() ? "no" : "an");
     out.blank();
@@ -58,6 +58,7 @@ std::string modelText(const Model& model) {
         out.add("input   {}  {}", graph.node(input).name, typeLabel(graph.node(input).type()));
     for (size_t i = 0; i < graph.outputs.size(); ++i)
         out.add("output  output_{}  {}", i, typeLabel(graph.type(graph.outputs[i])));
+    for (const StateBuffer& buffer : model.state) out.add("state   {}  {}", buffer.name, typeLabel(buffer.type));
     out.blank();
     for (const auto& [op, count] : facts.opCounts) out.add("{:6}  {}", count, op);
     if (!facts.opaqueNodes.empty()) out.blank();
@@ -79,11 +80,12 @@ std::string memoryText(const MemoryUse& memory, const State& program, const Sign
                        memory.kernels.empty() ? "none" : printable(kernelListOf(memory)));
 }
 
-std::string explanationText(const Compilation& compilation) {
-    const Summary summary = summarize(compilation);
+std::string explanationText(const Findings& findings) {
+    const Compilation& compilation = *findings.compilation;
+    const Summary& summary = findings.summary;
     const Partitioning& partitioning = compilation.partitioning();
     Lines out;
-    const Causes causes(compilation);
+    const Causes& causes = findings.causes;
     out.add("{}: {}", compilation.target.name, summary.headline());
     for (size_t id = 0; id < summary.partitions.size(); ++id) {
         const PartitionSummary& partition = summary.partitions[id];
@@ -100,14 +102,14 @@ std::string explanationText(const Compilation& compilation) {
         if (const std::string place = whereFrom(partitioning.graph(), *node); !place.empty()) out.add("  in {}", place);
         addReasons(out, partitioning, causes, *node);
     }
-    const auto blockers = blockersOf(compilation, causes);
-    return out.text() + (blockers.empty() ? "" : "\n" + tableText(blockerTable(compilation, blockers, {})));
+    return out.text() + (findings.blockers.empty() ? "" : "\n" + tableText(blockerTable(findings, {})));
 }
 
-std::string nodeText(const Compilation& compilation, const Diagram& diagram, const Node& node,
+std::string nodeText(const Findings& findings, const Diagram& diagram, const Node& node,
                      const std::optional<TensorValues>& values, const std::optional<WorkedElement>& worked) {
+    const Compilation& compilation = *findings.compilation;
     const Partitioning& partitioning = compilation.partitioning();
-    const Causes causes(compilation);
+    const Causes& causes = findings.causes;
     Lines out;
     out.add("{} ({})", node.name, node.opName());
     if (const Node* op = judgedOp(compilation, diagram, node)) {
