@@ -16,6 +16,24 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// An entry of the recipe is wrong.
+class UsageError : public Error {
+public:
+    using Error::Error;
+};
+
+/// A vendor's tool has failed.
+class VendorError : public Error {
+public:
+    using Error::Error;
+};
+
+/// The fault is Delegraph's, and not that of the model or the recipe.
+class InternalError : public Error {
+public:
+    using Error::Error;
+};
+
 /// "0.1.0"
 std::string version();
 /// The names that `delegraph-cli targets` lists.
@@ -53,6 +71,14 @@ struct Assessment {
     Answer right, fast, fits;
 };
 
+struct Warning {
+    /// Such as "calibration", "pin" or "clipped". The notes of an export have "export".
+    std::string kind;
+    std::string message;
+    /// May be empty.
+    std::string node;
+};
+
 /// A model, compiled with one recipe. It never changes, is cheap to copy, and may be used from several threads.
 class Compilation {
 public:
@@ -65,7 +91,9 @@ public:
     /// The names of each partition's ops, in running order. This and the next leave out Q and DQ.
     std::vector<std::vector<std::string>> partitions() const;
     std::vector<CpuOp> cpuOps() const;
+    /// What the command line prints after "warning:" for this model and recipe.
     std::vector<std::string> warnings() const;
+    std::vector<Warning> warningDetails() const;
     /// The first call runs the program on a few samples. The next two functions hold it too.
     Assessment assessment() const;
     /// What `delegraph-cli explain` prints, and what it prints with --json.
@@ -75,9 +103,15 @@ public:
     /// Runs the exported bytes on a file with one sample, and writes output_0, output_1, ... to a .npz file.
     /// Gives each output's signal-to-noise ratio against the float model, in dB.
     std::vector<double> simulate(const std::filesystem::path& input, const std::filesystem::path& output) const;
+    /// Also adds those about this input to `warnings`.
+    std::vector<double> simulate(const std::filesystem::path& input, const std::filesystem::path& output,
+                                 std::vector<Warning>& warnings) const;
     /// Writes what `delegraph-cli compile` does, all or none, and gives the files. It runs the target's vendor tool if
     /// that is on PATH. A quantized model needs the recipe's "calibration": samples, or the word "example".
     std::vector<std::filesystem::path> exportTo(const std::filesystem::path& folder) const;
+    /// Also adds to `warnings` what the user should know or do next, such as why there is no .pte.
+    std::vector<std::filesystem::path> exportTo(const std::filesystem::path& folder,
+                                                std::vector<Warning>& warnings) const;
 
 private:
     struct Parts;

@@ -1,0 +1,175 @@
+#include "engine/session/session.h"
+
+#include "engine/accuracy/rightness.h"
+#include "engine/formats/open_module.h"
+#include "engine/ir/text_form.h"
+#include "engine/simulate/interpreter.h"
+
+namespace dg {
+
+/// What all the sessions of one opened file have in common.
+struct Session::Shared {
+    Shared(const ModulePtr& opened, const SessionSettings& settings)
+        : module(opened), cache(std::make_shared<StepCache>(settings.cacheBytes)), evaluator(opened, cache),
+          rowSolver(settings.layoutWorker) {}
+
+    ModulePtr module;
+    std::shared_ptr<StepCache> cache;
+    Evaluator evaluator;
+    layout::RowSolver rowSolver;
+};
+
+Session::Session(std::shared_ptr<Shared> shared, Recipe recipe)
+    : m_shared(std::move(shared)), m_recipe(std::move(recipe)) {}
+
+SessionPtr Session::open(const Path& file, Recipe recipe, const SessionSettings& settings) {
+    SessionPtr session = start(openModule(file), std::move(recipe), settings);
+    session->storedModel();
+    return session;
+}
+
+SessionPtr Session::start(ModulePtr module, Recipe recipe, const SessionSettings& settings) {
+    return std::make_shared<const Session>(std::make_shared<Shared>(module, settings), std::move(recipe));
+}
+
+SessionPtr Session::withRecipe(Recipe recipe) const {
+    return std::make_shared<const Session>(m_shared, std::move(recipe));
+}
+
+const Module& Session::module() const { return *m_shared->module; }
+ModelPtr Session::storedModel() const { return module().model(m_recipe.method); }
+const StepCache& Session::cache() const { return *m_shared->cache; }
+
+ModelPtr Session::model() const {
+    return m_model.get([&] { return module().model(m_recipe.method, m_recipe.shapes); });
+}
+
+const CompilationPtr& Session::compilation(const Job& job) const {
+    return m_compilation.get([&] { return compile(module(), m_recipe, *m_shared->cache, job); });
+}
+
+const FindingsPtr& Session::findings(const Job& job) const {
+    return m_findings.get([&] { return std::make_shared<const Findings>(compilation(job)); });
+}
+
+const std::vector<RemedyOffer>& Session::remedyOffers(const Job& job) const {
+    return m_remedyOffers.get([&] { return dg::remedyOffers(*compilation(job), m_shared->evaluator, job); });
+}
+
+Answer Session::rightness(std::optional<double> minSqnrDb, const Job& job) const {
+    const auto check = [&] { return checkRightness(*compilation(job), minSqnrDb, job); };
+    return minSqnrDb ? check() : m_rightness.get(check);
+}
+
+// Running
+
+Tensors Session::inputsFrom(const Path& file) const {
+    return file.empty() ? defaultInputs(*model()) : readInputs(*model(), file, m_recipe.images);
+}
+
+Tensors Session::run(const Tensors& inputs, const Job& job) const {
+    const ModelPtr runnable = model();
+    if (!runnable->isArtifact && !runnable->obstacle.empty()) reject("cannot run: {}", runnable->obstacle);
+    return dg::run(*runnable->graph, inputs, nullptr, job);
+}
+
+Simulation Session::simulate(const Tensors& inputs, const SimulationSettings& settings, const Job& job) const {
+    return dg::simulate(*compilation(job), inputs, settings, job);
+}
+
+DataSet Session::evaluationSet(const Path& samples, const Job& job) const {
+    if (samples.empty()) return evaluationSetOf(*compilation(job));
+    return {.path = samples, .labels = Path(), .images = m_recipe.images};
+}
+
+Accuracy Session::evaluate(const Path& samples, std::optional<double> minSqnrDb, const Job& job) const {
+    return dg::evaluate(*compilation(job), evaluationSet(samples, job), job, minSqnrDb);
+}
+
+Bisection Session::bisect(const Path& samples, std::optional<double> toleranceDb, const Job& job) const {
+    return dg::bisect(*compilation(job), evaluationSet(samples, job), toleranceDb, job);
+}
+
+VendorRun Session::runVendorTool(const ToolSettings& settings, const Job& job) const {
+    return dg::runVendorTool(*compilation(job), settings, job);
+}
+
+// What if
+
+Figures Session::figuresUnder(const Recipe& other, const Job& job) const {
+    return m_shared->evaluator.evaluate(other, {}, job);
+}
+
+Sensitivity Session::findSensitiveLayers(const Path& samples, size_t count, const Job& job) const {
+    return dg::findSensitiveLayers(*compilation(job), m_shared->evaluator, {evaluationSet(samples, job).path, count},
+                                   job);
+}
+
+bool Session::differsOnlyInCures(const Session& other) const {
+    Recipe withOtherCures = m_recipe;
+    withOtherCures.cures = other.m_recipe.cures;
+    return m_shared == other.m_shared && withOtherCures == other.m_recipe;
+}
+
+std::vector<TargetTrial> Session::compareTargets(const Job& job) const {
+    return dg::compareTargets(m_recipe, m_shared->evaluator, job);
+}
+
+Comparison Session::compareWith(const Session& right, const Job& job) const {
+    const auto sideOf = [&](const Session& session) {
+        return Comparison::Side{session.compilation(job)->target.name,
+                                figuresToCompare(session.m_recipe, session.m_shared->evaluator, job)};
+    };
+    return {sideOf(*this), sideOf(right), differencesBetween(*compilation(job), *right.compilation(job))};
+}
+
+// Looking at a step
+
+Diagram Session::diagramOf(const StepPtr& step, const Folding& folding, const StepPtr& before) const {
+    return dg::diagramOf(step, folding, before);
+}
+
+Diagram Session::diagramAt(std::string_view step, const Folding& folding, const Job& job) const {
+    return dg::diagramAt(*compilation(job), step, folding);
+}
+
+layout::Placement Session::layOut(const layout::Problem& problem, const Job& job) const {
+    return layout::place(problem, m_shared->rowSolver, job);
+}
+
+std::string Session::textOf(const Graph& graph) const { return toText(graph, TextStyle::Brief); }
+
+TensorValues Session::valuesOf(const Diagram& diagram, const Node& node, const Job& job) const {
+    return dg::valuesOf(diagram, node, defaultInputs(*diagram.step->state.model), job);
+}
+
+std::optional<WorkedElement> Session::workElement(OriginId origin, std::optional<int64_t> element,
+                                                  const Job& job) const {
+    return dg::workElement(*compilation(job), origin, defaultInputs(*model()), element, job);
+}
+
+// Files
+
+Export Session::exportTo(const Path& folder, const ExportSettings& settings, const Job& job) const {
+    return exportArtifacts(*findings(job), folder, settings, job);
+}
+
+std::string Session::svgOf(const Diagram& diagram, const Job& job) const {
+    return diagramSvg(diagram, m_shared->rowSolver, job);
+}
+
+std::string Session::htmlReport(std::optional<int64_t> scratchBytes, std::optional<double> minSqnrDb,
+                                const Job& job) const {
+    const Findings& found = *findings(job);
+    ReportPage page{.offers = remedyOffers(job),
+                    .accuracy = catchRejection([&] { return evaluate({}, minSqnrDb, job); })};
+    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(minSqnrDb, job), scratchBytes);
+    page.graphSvg = svgOf(diagramAt(kPartitionStep, {}, job), job);
+    return dg::htmlReport(found, page);
+}
+
+PythonScript Session::pythonScript(const Path& folder, const Job& job) const {
+    return dg::pythonScript(*compilation(job), folder);
+}
+
+} // namespace dg

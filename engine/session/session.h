@@ -1,0 +1,118 @@
+#pragma once
+
+#include "engine/accuracy/accuracy.h"
+#include "engine/accuracy/bisection.h"
+#include "engine/accuracy/simulation.h"
+#include "engine/diagram/arithmetic.h"
+#include "engine/diagram/layout/layout.h"
+#include "engine/diagram/tensor_values.h"
+#include "engine/export/artifacts.h"
+#include "engine/report/documents.h"
+#include "engine/session/memo.h"
+#include "engine/tune/comparison.h"
+#include "engine/tune/sensitivity.h"
+
+// The engine's front door: a module, one recipe, and all that follows from the two. The window, the command line and
+// the library start every computation here.
+namespace dg {
+
+class Session;
+using SessionPtr = std::shared_ptr<const Session>;
+
+struct SessionSettings {
+    /// The delegraph-layout program. Without it, rows of boxes are simply centred.
+    Path layoutWorker = {};
+    int64_t cacheBytes = StepCache::kDefaultBudget;
+};
+
+/// It never changes, so nothing that it gives can be stale. An edit makes another session, which shares this one's
+/// caches. Any thread may call it; a function that takes a job may be slow, and compiles first if it must.
+class Session {
+    struct Shared;
+
+public:
+    /// Reads the recipe's method, but compiles nothing yet.
+    static SessionPtr open(const Path& file, Recipe recipe, const SessionSettings& settings = {});
+    static SessionPtr start(ModulePtr module, Recipe recipe, const SessionSettings& settings = {});
+    /// With an equal recipe, this is how to take in samples that have changed on disk.
+    SessionPtr withRecipe(Recipe recipe) const;
+
+    Session(std::shared_ptr<Shared> shared, Recipe recipe);
+
+    const Module& module() const;
+    const Recipe& recipe() const { return m_recipe; }
+    /// The recipe's method: as it is stored, and at the recipe's shapes.
+    ModelPtr storedModel() const;
+    ModelPtr model() const;
+    const StepCache& cache() const;
+
+    // Each of these is worked out once.
+
+    const CompilationPtr& compilation(const Job& job = {}) const;
+    const FindingsPtr& findings(const Job& job = {}) const;
+    Warnings warnings(const Job& job = {}) const { return compilation(job)->warnings(); }
+    const std::vector<RemedyOffer>& remedyOffers(const Job& job = {}) const;
+    /// With a gate, it is checked anew on all the samples.
+    Answer rightness(std::optional<double> minSqnrDb = std::nullopt, const Job& job = {}) const;
+
+    // Running. An empty path stands for the recipe's evaluation samples.
+
+    /// One sample from a file, or the model's example input if the path is empty.
+    Tensors inputsFrom(const Path& file) const;
+    /// The file as it is stored.
+    Tensors run(const Tensors& inputs, const Job& job = {}) const;
+    Simulation simulate(const Tensors& inputs, const SimulationSettings& settings = {}, const Job& job = {}) const;
+    Accuracy evaluate(const Path& samples = {}, std::optional<double> minSqnrDb = std::nullopt,
+                      const Job& job = {}) const;
+    Bisection bisect(const Path& samples = {}, std::optional<double> toleranceDb = std::nullopt,
+                     const Job& job = {}) const;
+    VendorRun runVendorTool(const ToolSettings& settings, const Job& job = {}) const;
+
+    // What if
+
+    Figures figuresUnder(const Recipe& other, const Job& job = {}) const;
+    Sensitivity findSensitiveLayers(const Path& samples = {}, size_t count = kSensitivitySamples,
+                                    const Job& job = {}) const;
+    /// Whether a ranking of this one's layers still serves the other, as it does while its cures are tried.
+    bool differsOnlyInCures(const Session& other) const;
+    std::vector<TargetTrial> compareTargets(const Job& job = {}) const;
+    /// This one is on the left.
+    Comparison compareWith(const Session& right, const Job& job = {}) const;
+
+    // Looking at a step
+
+    /// `before` is the step to show the changes from, or null.
+    Diagram diagramOf(const StepPtr& step, const Folding& folding = {}, const StepPtr& before = nullptr) const;
+    /// Rejects a name that no step has.
+    Diagram diagramAt(std::string_view step, const Folding& folding = {}, const Job& job = {}) const;
+    layout::Placement layOut(const layout::Problem& problem, const Job& job) const;
+    std::string textOf(const Graph& graph) const;
+    /// These two run on the model's example input.
+    TensorValues valuesOf(const Diagram& diagram, const Node& node, const Job& job = {}) const;
+    std::optional<WorkedElement> workElement(OriginId origin, std::optional<int64_t> element,
+                                             const Job& job = {}) const;
+
+    // Files
+
+    /// Checks the program anew, whatever `rightness` has said before.
+    Export exportTo(const Path& folder, const ExportSettings& settings = {}, const Job& job = {}) const;
+    std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
+    /// `scratchBytes` is from the vendor's tool.
+    std::string htmlReport(std::optional<int64_t> scratchBytes, std::optional<double> minSqnrDb,
+                           const Job& job = {}) const;
+    /// Its paths start at `folder`.
+    PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
+
+private:
+    DataSet evaluationSet(const Path& samples, const Job& job) const;
+
+    std::shared_ptr<Shared> m_shared;
+    Recipe m_recipe;
+    Memo<ModelPtr> m_model;
+    Memo<CompilationPtr> m_compilation;
+    Memo<FindingsPtr> m_findings;
+    Memo<std::vector<RemedyOffer>> m_remedyOffers;
+    Memo<Answer> m_rightness;
+};
+
+} // namespace dg
