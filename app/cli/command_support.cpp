@@ -1,0 +1,89 @@
+#include "app/cli/command_support.h"
+
+#include "app/exit_status.h"
+#include "engine/support/text.h"
+
+#include <cmath>
+
+namespace dg::cli {
+
+void print(const std::string& text) { fmt::print("{}", text); }
+
+void tell(const char* kind, const std::vector<std::string>& messages) {
+    for (const std::string& message : messages) fmt::print(stderr, "{}: {}\n", kind, printable(message));
+}
+
+void warn(const Warnings& warnings) { tell("warning", messagesOf(warnings)); }
+
+SessionPtr openSession(const Request& request) {
+    SessionPtr session = Session::open(request.file, request.recipe, {.layoutWorker = request.layoutWorker});
+    if (!request.recipe.shapes.empty() || request.input.empty()) return session;
+    Recipe sized = request.recipe;
+    sized.shapes = shapesIn(*session->storedModel(), request.input);
+    return session->withRecipe(sized);
+}
+
+void compileAndWarn(const Session& session, const Request& request) {
+    warn(session.warnings());
+    if (!request.saveRecipe.empty())
+        saveProject(request.saveRecipe, {session.module().path(), session.recipe()}, request.recipeFile);
+}
+
+SessionPtr compiledSession(const Request& request) {
+    SessionPtr session = openSession(request);
+    compileAndWarn(*session, request);
+    return session;
+}
+
+Tensors inputsFor(const Session& session, const Request& request) {
+    if (request.input.empty())
+        tell("warning", {session.model()->exampleInputs.empty() ? "No --input, so noise is used."
+                                                                : "No --input, so the model's example input is used."});
+    return session.inputsFrom(request.input);
+}
+
+ToolSettings toolSettings(const Session& session, const Request& request) {
+    ToolSettings settings{.deadline = std::chrono::milliseconds(std::llround(request.toolSeconds * 1000))};
+    if (request.vendor == "skip") settings.use = ToolSettings::Use::Skipped;
+    if (request.vendor == "require") settings.use = ToolSettings::Use::Required;
+    const auto& tool = session.compilation()->flow.vendorTool;
+    for (const std::string& setting : request.toolPaths) {
+        const size_t equals = setting.find('=');
+        if (equals == std::string::npos)
+            rejectUsage("--tool takes PROGRAM=PATH, such as {}=/opt/bin/{}", tool ? tool->program : "name", setting);
+        settings.paths[setting.substr(0, equals)] = setting.substr(equals + 1);
+    }
+    return settings;
+}
+
+VendorRun vendorRunIfNeeded(const Session& session, const Request& request) {
+    const auto& tool = session.compilation()->flow.vendorTool;
+    const bool budgetNeedsIt = session.recipe().memoryBudget > 0 && tool && tool->figures;
+    if (request.vendor.empty() && !budgetNeedsIt) return {};
+    VendorRun run = session.runVendorTool(toolSettings(session, request));
+    if (!run.missing.empty()) tell("note", {run.missing});
+    return run;
+}
+
+int checkGates(const Session& session, const Request& request, const std::optional<Assessment>& assessment) {
+    std::vector<std::string> failures;
+    const auto requireAtMost = [&](size_t count, const char* noun, const char* flag, std::optional<size_t> most) {
+        if (most && count > *most)
+            failures.push_back(fmt::format("{}, but {} is {}", counted(count, noun), flag, *most));
+    };
+    const auto requireYes = [&](const Answer& answer) {
+        if (!answer.isYes()) failures.push_back(answer.message);
+    };
+    const PlacementFigures placement = placementOf(session.compilation()->partitioning());
+    requireAtMost(placement.partitions, "partition", "--max-partitions", request.maxPartitions);
+    requireAtMost(placement.cpuOps, "CPU op", "--max-cpu-ops", request.maxCpuOps);
+    if (request.minSqnr) requireYes(assessment ? assessment->right : session.rightness(request.minSqnr));
+    if (session.recipe().memoryBudget > 0)
+        requireYes(assessment
+                       ? assessment->fits
+                       : assess(*session.findings(), {}, vendorRunIfNeeded(session, request).scratchBytes()).fits);
+    tell("check failed", failures);
+    return failures.empty() ? kDone : kCheckNotMet;
+}
+
+} // namespace dg::cli

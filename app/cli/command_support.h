@@ -1,0 +1,29 @@
+#pragma once
+
+#include "app/cli/commands.h"
+#include "engine/session/session.h"
+
+// What the commands share: opening the request's session, telling the user, the vendor's tool, and the gates.
+namespace dg::cli {
+
+void print(const std::string& text);
+/// A line for each on the standard error, as "KIND: message".
+void tell(const char* kind, const std::vector<std::string>& messages);
+void warn(const Warnings& warnings);
+
+/// Dynamic inputs take their shapes from the input file, unless the recipe gives some.
+SessionPtr openSession(const Request& request);
+/// Compiles, gives the warnings, and saves the recipe if that is asked for.
+void compileAndWarn(const Session& session, const Request& request);
+SessionPtr compiledSession(const Request& request);
+Tensors inputsFor(const Session& session, const Request& request);
+
+ToolSettings toolSettings(const Session& session, const Request& request);
+/// For a command that writes no vendor's file: only if it is asked for, or if a budget needs its scratch.
+VendorRun vendorRunIfNeeded(const Session& session, const Request& request);
+
+/// The exit status that the user's gates give. The command may have the assessment already.
+int checkGates(const Session& session, const Request& request,
+               const std::optional<Assessment>& assessment = std::nullopt);
+
+} // namespace dg::cli
