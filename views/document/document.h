@@ -1,54 +1,31 @@
 #pragma once
 
-#include "engine/accuracy/accuracy.h"
-#include "engine/accuracy/bisection.h"
-#include "engine/cost/deployment.h"
-#include "engine/cost/vendor.h"
-#include "engine/diagram/arithmetic.h"
-#include "engine/diagram/tensor_values.h"
-#include "engine/export/artifacts.h"
-#include "engine/tune/assessment.h"
-#include "engine/tune/remedy_offers.h"
-#include "engine/tune/sensitivity.h"
-#include "views/document/latest_job.h"
+#include "views/document/accuracy_runs.h"
+#include "views/document/file_writer.h"
+#include "views/document/message.h"
+#include "views/document/step_browser.h"
 
 #include <QUndoStack>
 
+// The engine's session, adapted to Qt: undo, background jobs and signals. Views observe this, and never each other.
 namespace dg {
 
-inline QString qt(std::string_view text) { return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size())); }
-
-struct Message {
-    enum class Kind { Note, Warning, Error };
-    Kind kind = Kind::Note;
-    QString text;
-};
-
-using NodeKeys = std::vector<NodeKey>;
-
-/// A compilation, and why it came out as it did.
-struct Findings {
-    explicit Findings(CompilationPtr compiled)
-        : compilation(std::move(compiled)), causes(*compilation), blockers(blockersOf(*compilation, causes)),
-          deployment(attempt([&] { return deploymentOf(*compilation); })) {}
-
-    CompilationPtr compilation;
-    Causes causes;
-    std::vector<Blocker> blockers;
-    Result<pte::Plan> deployment;
-};
-
-/// The open model, its recipe, and all that follows from them. Views observe this, and never each other.
 class Document : public QObject {
     Q_OBJECT
 public:
-    Document();
+    /// `layoutWorker` is the delegraph-layout program.
+    explicit Document(Path layoutWorker);
 
     /// On failure the open model stays.
     void open(const Path& path, const Recipe& recipe);
-    void adopt(ModelPtr model, const Recipe& recipe);
+    void adopt(const SessionPtr& session);
     /// Reads the file again, and keeps the recipe, its history and the view.
     void reload();
+    const Path& layoutWorker() const { return m_layoutWorker; }
+
+    /// That of the latest recipe. This and the next are null until a file is open.
+    const SessionPtr& session() const { return m_session; }
+    /// As it is stored.
     const ModelPtr& model() const { return m_model; }
 
     const Recipe& recipe() const { return m_recipe; }
@@ -62,80 +39,42 @@ public:
     void calibrateOnExample();
     QUndoStack& undoStack() { return m_undoStack; }
 
-    /// Null until the first compilation is done, and after one that failed.
-    const CompilationPtr& compilation() const { return m_compilation; }
+    /// The session on show, which lags behind while an edit is compiled. These three are null until the first
+    /// compilation is done, and after one that failed.
+    const SessionPtr& shownSession() const { return m_shown; }
     const Findings* findings() const { return m_findings.get(); }
+    const CompilationPtr& compilation() const { return m_compilation; }
+    bool isUpToDate() const { return m_shown && m_shown == m_session; }
     /// What the last edit did to the partitions, such as "3 partitions, was 1".
     const std::string& lastChange() const { return m_lastChange; }
     /// Whether the compilation before had the same model and target.
     bool keepsTarget() const { return m_keepsTarget; }
-    /// They follow each compilation, unless `advises` is off.
-    const std::vector<RemedyOffer>& offers() const { return m_offers; }
-    bool isAdvising() const { return m_advising.isRunning(); }
-    bool advises = true;
-    /// Just the import, while there is no compilation.
-    const std::vector<StepPtr>& steps() const { return m_steps; }
-    int stepIndex() const { return m_stepIndex; }
-    void showStep(int index);
-    void showStep(const std::string& name);
-    /// To the next step that is shown, or the one before.
-    void moveStep(int direction);
-    bool isShown(int step) const;
-    void setIdleStepsHidden(bool hidden);
 
-    const DiagramPtr& diagram() const { return m_diagram; }
-    const Folding& folding() const { return m_folding; }
-    void setFolding(Folding folding);
-    void toggleCluster(const Node& op);
-
-    /// The selection as nodes of the current diagram. The first is the one that is inspected.
-    const std::vector<const Node*>& selectedNodes() const { return m_selectedNodes; }
-    const Node* selectedNode() const { return m_selectedNodes.empty() ? nullptr : m_selectedNodes.front(); }
-    void select(const NodeKey& key) { selectAll({key}); }
-    void selectAll(const NodeKeys& keys);
-    void toggleSelected(const Node& node);
-    std::optional<ScaleProvenance> selectedScale() const;
-    /// The selected node's result on the example input, once that is computed.
-    const std::optional<TensorValues>& selectedValues() const { return m_values; }
-    /// Likewise one of its elements, if it is a quantized convolution or add.
-    const std::optional<WorkedElement>& workedElement() const { return m_worked; }
-    void workElement(std::optional<int64_t> element);
-
-    /// Null until it is asked for, or the recipe has evaluation samples. From then on it follows each compilation.
-    const std::shared_ptr<const Accuracy>& accuracy() const { return m_accuracy; }
-    bool isEvaluating() const { return m_simulating.isRunning(); }
-    /// On the recipe's samples if the path is empty.
-    void simulate(const Path& input);
-    const LayerAccuracy* selectedLayer() const;
-    const std::optional<Sensitivity>& sensitivity() const { return m_sensitivity; }
-    void findSensitiveLayers();
-    const std::optional<Bisection>& bisection() const { return m_bisection; }
-    void bisect();
-
-    /// Absent without a compilation. Whether it is right is checked behind each one, unless `advises` is off.
-    const std::optional<Assessment>& assessment() const { return m_assessment; }
-    bool isChecking() const { return m_checking.isRunning(); }
-
-    /// The tools are always `toolSettings`. It waits for the exports before it.
-    void exportTo(const Path& folder, ExportSettings settings = {});
-    /// Whether an export or another file is still being made.
-    bool isWriting() const { return m_writing.isRunning(); }
-    /// Runs the file as it is stored.
-    void runAndSave(const Path& input, const Path& output);
+    /// Whether offers, the check of the result and a selected node's values are worked out unasked.
+    bool worksAhead = true;
+    const std::vector<RemedyOffer>& offers() const;
+    bool isTryingRemedies() const { return m_offers.isRunning(); }
+    /// Absent without a compilation.
+    std::optional<Assessment> assessment() const;
+    bool isChecking() const { return m_rightness.isRunning(); }
     /// Of the compilation, or of an opened .pte. May be absent.
     const std::optional<MemoryUse>& memory() const { return m_memory; }
-    /// Announces the outcome.
-    bool save(const Path& path, ByteView bytes);
-    /// `make` runs off the UI thread, after the exports before it.
-    void saveWhenMade(const Path& path, const std::function<std::string(const Job&)>& make);
 
     /// Empty until the vendor's tool has run on this compilation, on request or for an export.
-    const VendorRun& vendorRun() const { return m_vendorRun; }
+    const VendorRun& vendorRun() const;
     void runVendorTool();
+    void setVendorRun(VendorRun run) { m_vendorRun.set(std::move(run)); }
     ToolSettings toolSettings;
+
+    StepBrowser& browser() { return m_browser; }
+    const StepBrowser& browser() const { return m_browser; }
+    AccuracyRuns& runs() { return m_runs; }
+    const AccuracyRuns& runs() const { return m_runs; }
+    FileWriter& writer() { return m_writer; }
 
     std::vector<Message> messages() const;
     void announce(Message::Kind kind, const QString& text);
+    void announce(const Error& error);
     /// The job to show progress for, or null when all is done.
     const LatestJob* runningJob() const;
     void cancel();
@@ -145,19 +84,7 @@ signals:
     void recipeChanged();
     void compilationChanged();
     void offersChanged();
-    void valuesChanged();
-    void shownStepsChanged();
-    void stepChanged();
-    void diagramChanged();
-    void selectionChanged();
-    void accuracyChanged();
-    void sensitivityChanged();
-    void bisectionChanged();
-    /// The user has asked for one of those three.
-    void accuracyWanted();
     void assessmentChanged();
-    /// Nothing was written, for the reason in `right`.
-    void exportRefused(const dg::Path& folder, const dg::ExportSettings& settings, const dg::Answer& right);
     void vendorRunChanged();
     void memoryChanged();
     void announced(const dg::Message& message);
@@ -166,62 +93,44 @@ signals:
 private:
     class RecipeEdit;
 
-    /// Progress is shown for the first that runs.
-    static auto jobsOf(auto& self) {
-        return std::array{&self.m_opening,   &self.m_compiling, &self.m_writing,    &self.m_estimating,
-                          &self.m_searching, &self.m_bisecting, &self.m_simulating, &self.m_checking,
-                          &self.m_drawing,   &self.m_advising,  &self.m_measuring,  &self.m_working};
-    }
+    /// What the last compilation that succeeded came to.
+    struct Baseline {
+        ModelPtr model;
+        std::string target;
+        PlacementFigures placement;
+    };
 
     void applyRecipe(const Recipe& recipe);
-    void setFindings(std::shared_ptr<const Findings> findings);
-    void advise();
-    void checkInBackground();
-    void setRightness(Answer right);
-    void refreshMemory();
-    void findSelection();
-    void redraw();
-    DataSet simulatedSet() const;
-    void evaluateAgain();
-    void followCompilationWithAccuracy();
-    bool failed(const auto& result) {
-        if (!result) announce(Message::Kind::Error, qt(result.error().what()));
-        return !result;
-    }
+    void compile();
+    void followMethod();
+    /// The one place where a compilation comes on show, and where all that followed from the one before is dropped.
+    void show(const SessionPtr& session, FindingsPtr findings);
+    void compareWithBaseline();
+    void workAhead();
+    void followVendorRun();
 
-    ModelPtr m_model;
-    /// What the recipe said when the model was read.
-    std::string m_openedMethod;
+    Path m_layoutWorker;
     Recipe m_recipe;
     QUndoStack m_undoStack;
-    CompilationPtr m_compilation, m_lastGood;
-    std::shared_ptr<const Findings> m_findings;
+    SessionPtr m_session, m_shown;
+    ModelPtr m_model;
+    FindingsPtr m_findings;
+    CompilationPtr m_compilation;
+    std::optional<Baseline> m_baseline;
     std::string m_lastChange;
-    bool m_keepsTarget = false, m_hidesIdleSteps = false;
-    std::vector<RemedyOffer> m_offers;
-    std::vector<StepPtr> m_steps;
-    int m_stepIndex = 0;
-    /// The step to show whenever a compilation has it.
-    std::string m_wantedStep;
-    DiagramPtr m_diagram;
-    Folding m_folding;
-    NodeKeys m_selection;
-    std::vector<const Node*> m_selectedNodes;
-    std::optional<TensorValues> m_values;
-    std::optional<WorkedElement> m_worked;
-    /// As given to `simulate`.
-    std::optional<Path> m_simulatedOn;
-    Path m_evaluationPath;
-    std::shared_ptr<const Accuracy> m_accuracy;
-    std::optional<Sensitivity> m_sensitivity;
-    CompilationPtr m_ranked;
-    std::optional<Bisection> m_bisection;
-    VendorRun m_vendorRun;
-    std::optional<Assessment> m_assessment;
+    bool m_keepsTarget = false;
     std::optional<MemoryUse> m_memory;
     std::vector<Message> m_announcements;
-    LatestJob m_opening, m_compiling, m_drawing, m_simulating, m_estimating, m_writing, m_checking, m_advising,
-        m_measuring, m_working, m_searching, m_bisecting;
+
+    LatestJob m_openJob, m_compileJob;
+    BackgroundResult<std::vector<RemedyOffer>> m_offers;
+    BackgroundResult<Answer> m_rightness;
+    BackgroundResult<VendorRun> m_vendorRun;
+    StepBrowser m_browser;
+    AccuracyRuns m_runs;
+    FileWriter m_writer;
+    /// Progress is shown for the first that runs.
+    std::vector<LatestJob*> m_jobs;
 };
 
 } // namespace dg

@@ -19,7 +19,7 @@ public:
     LatestJob();
     ~LatestJob() override;
 
-    /// `work(job)` must capture only values. `done` gets its `Result` on the UI thread.
+    /// `work(job)` must capture only values. `done` gets what it returned or threw, as a `Result`, on the UI thread.
     template <class Work, class Done> void restart(const QString& activity, Work work, Done done) {
         dropPending();
         enqueue(activity, work, done);
@@ -27,8 +27,10 @@ public:
 
     /// Runs after the requests before it, and cancels none: for work that writes files.
     template <class Work, class Done> void enqueue(const QString& activity, Work work, Done done) {
-        const auto result = std::make_shared<std::optional<decltype(work(Job()))>>();
-        start(activity, [=](const Job& job) { result->emplace(work(job)); }, [=] { done(std::move(**result)); });
+        const auto result = std::make_shared<std::optional<Result<decltype(work(Job()))>>>();
+        start(
+            activity, [=](const Job& job) { result->emplace(attempt([&] { return work(job); })); },
+            [=] { done(std::move(**result)); });
     }
 
     void cancel();

@@ -1,0 +1,142 @@
+#include "views/document/step_browser.h"
+
+#include "views/document/document.h"
+
+namespace dg {
+
+StepBrowser::StepBrowser(Document& document)
+    : m_document(document),
+      m_values([this] { emit valuesChanged(); }, [&document](const Error& error) { document.announce(error); }) {}
+
+void StepBrowser::forgetView() {
+    m_wantedStep = kPartitionStep;
+    m_diagram = nullptr;
+    m_folding = {};
+    m_selection.clear();
+    m_selectedNodes.clear();
+}
+
+void StepBrowser::followCompilation() {
+    const CompilationPtr& compilation = m_document.compilation();
+    m_steps = compilation ? compilation->steps : std::vector{importStep(m_document.model())};
+    m_stepIndex = indexOf(m_wantedStep);
+    if (m_stepIndex < 0) m_stepIndex = std::max(indexOf(kPartitionStep), 0);
+    redraw();
+}
+
+// Steps
+
+int StepBrowser::indexOf(std::string_view step) const {
+    const auto found = std::ranges::find(m_steps, step, &Step::name);
+    return found == m_steps.end() ? -1 : static_cast<int>(found - m_steps.begin());
+}
+
+void StepBrowser::showStep(int index) {
+    if (index == m_stepIndex || index < 0 || index >= std::ssize(m_steps)) return;
+    m_stepIndex = index;
+    m_wantedStep = m_steps[index]->name;
+    redraw();
+    emit stepChanged();
+}
+
+void StepBrowser::showStep(const std::string& name) { showStep(indexOf(name)); }
+
+bool StepBrowser::isShown(int step) const {
+    return !m_hidesIdleSteps || step == m_stepIndex || m_steps[step]->skipped || !m_steps[step]->outcome.empty();
+}
+
+void StepBrowser::moveStep(int direction) {
+    int index = m_stepIndex + direction;
+    while (index >= 0 && index < std::ssize(m_steps) && !isShown(index)) index += direction;
+    showStep(index);
+}
+
+void StepBrowser::setIdleStepsHidden(bool hidden) {
+    m_hidesIdleSteps = hidden;
+    emit shownStepsChanged();
+}
+
+// The diagram
+
+void StepBrowser::setFolding(Folding folding) {
+    m_folding = std::move(folding);
+    if (m_document.model()) redraw();
+}
+
+void StepBrowser::toggleCluster(const Node& op) {
+    Folding folding = m_folding;
+    if (folding.toggled.erase(op.name) == 0) folding.toggled.insert(op.name);
+    setFolding(std::move(folding));
+}
+
+void StepBrowser::redraw() {
+    const StepPtr step = m_steps[m_stepIndex], before = m_stepIndex > 0 ? m_steps[m_stepIndex - 1] : nullptr;
+    m_diagramJob.restart(
+        tr("Drawing"),
+        [session = m_document.session(), step, before, folding = m_folding](const Job&) {
+            return std::make_shared<const Diagram>(session->diagramOf(step, folding, before));
+        },
+        [this](const Result<DiagramPtr>& diagram) {
+            if (!diagram) return m_document.announce(diagram.error());
+            m_diagram = *diagram;
+            findSelection();
+            emit diagramChanged();
+        });
+}
+
+// The selection
+
+void StepBrowser::selectAll(const NodeKeys& keys) {
+    if (keys == m_selection || !m_diagram) return;
+    m_selection = keys;
+    findSelection();
+    emit selectionChanged();
+}
+
+void StepBrowser::toggleSelected(const Node& node) {
+    NodeKeys keys;
+    if (std::ranges::count(m_selectedNodes, &node) == 0) keys.push_back(NodeKey::of(node));
+    for (const Node* other : m_selectedNodes)
+        if (other != &node) keys.push_back(NodeKey::of(*other));
+    selectAll(keys);
+}
+
+void StepBrowser::findSelection() {
+    m_selectedNodes.clear();
+    for (const NodeKey& key : m_selection)
+        if (const Node* node = key.in(*m_diagram->graph)) m_selectedNodes.push_back(node);
+    // The caller signals.
+    const QSignalBlocker quiet(this);
+    m_values.clear();
+    m_workedElement.reset();
+    m_workedElementJob.cancel();
+    if (!selectedNode() || !m_document.worksAhead) return;
+    workElement(std::nullopt);
+    m_values.compute(tr("Computing values"),
+                     [session = m_document.session(), diagram = m_diagram, node = selectedNode()](const Job& job) {
+                         const auto values = catchRejection([&] { return session->valuesOf(*diagram, *node, job); });
+                         return values ? *values : TensorValues{{"Values", {{"none", values.error().what()}}}};
+                     });
+}
+
+void StepBrowser::workElement(std::optional<int64_t> element) {
+    if (!m_document.shownSession() || !selectedNode()) return;
+    m_workedElementJob.restart(
+        tr("Computing values"),
+        [session = m_document.shownSession(), origin = NodeKey::of(*selectedNode()).origin, element](const Job& job) {
+            return session->workElement(origin, element, job);
+        },
+        [this](const Result<std::optional<WorkedElement>>& worked) {
+            // The node's values already say why the model cannot be run.
+            if (!worked && !worked.error().isRejection()) m_document.announce(worked.error());
+            m_workedElement = worked.value_or(std::nullopt);
+            emit valuesChanged();
+        });
+}
+
+std::optional<ScaleProvenance> StepBrowser::selectedScale() const {
+    const Findings* findings = m_document.findings();
+    return findings && selectedNode() ? findings->causes.scaleOf(*m_diagram->graph, *selectedNode()) : std::nullopt;
+}
+
+} // namespace dg
