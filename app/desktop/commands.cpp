@@ -37,10 +37,8 @@ QAction* MainWindow::addCommand(QMenu* menu, const char* name, const QString& te
 
 void MainWindow::enableCommands() {
     // While a change is being compiled, the compilation on show is not the recipe's.
-    const CompilationPtr& compilation = m_document.compilation();
     Needs met = m_document.model() ? Needs::Model : Needs::Nothing;
-    if (compilation && compilation->recipe == m_document.recipe() && compilation->opened == m_document.model())
-        met = m_document.accuracy() ? Needs::Simulation : Needs::Compilation;
+    if (m_document.isUpToDate()) met = m_document.runs().accuracy() ? Needs::Simulation : Needs::Compilation;
     for (const auto& [action, needs] : m_commands) action->setEnabled(needs <= met);
 }
 
@@ -117,7 +115,7 @@ void MainWindow::addCalibrationChooser() {
     button->setPopupMode(QToolButton::InstantPopup);
     connect(&m_document, &Document::compilationChanged, button, [this, button] {
         const CompilationPtr& compilation = m_document.compilation();
-        const Step* step = compilation ? compilation->step("calibrate") : nullptr;
+        const Step* step = compilation ? compilation->step(StepKind::Calibrate) : nullptr;
         QString text = m_document.model()->exampleInputs.empty() ? tr("noise") : tr("example input");
         if (!calibrationOf(m_document.recipe(), m_document.model()->path).empty())
             text = step ? qt(step->outcome) : tr("samples");
@@ -133,8 +131,8 @@ void MainWindow::addColouringChooser() {
     connect(list, &QComboBox::currentIndexChanged, this, [this](int index) {
         const auto colouring = static_cast<Colouring>(index);
         m_canvas->setColouring(colouring);
-        if (colouring >= Colouring::Error && m_document.compilation() && !m_document.accuracy())
-            m_document.simulate({});
+        if (colouring >= Colouring::Error && m_document.compilation() && !m_document.runs().accuracy())
+            m_document.runs().simulate({});
     });
     addLabelled(*m_toolBar, tr("Colour &by"), list);
 }
@@ -201,18 +199,18 @@ void MainWindow::addVendorActions(QMenu* menu) {
 void MainWindow::addRunActions() {
     QMenu* menu = menuBar()->addMenu(tr("&Run"));
     QAction* simulate = addCommand(menu, "simulate", tr("&Simulate"), tr("Ctrl+Return"), Needs::Compilation,
-                                   [this] { m_document.simulate({}); });
+                                   [this] { m_document.runs().simulate({}); });
     simulate->setToolTip(
         tr("Run the exported program on the samples of the Data tab, and compare it with the float model"));
     addCommand(menu, "simulateOnFile", tr("Simulate on a &File…"), {}, Needs::Compilation, [this] {
         ask(tr("Input to simulate"), QFileDialog::ExistingFile, arrayFiles(),
-            [this](const Path& path) { m_document.simulate(path); });
+            [this](const Path& path) { m_document.runs().simulate(path); });
     });
     addCommand(menu, "saveOutputs", tr("Save Simulated &Outputs…"), {}, Needs::Simulation, [this] {
         ask(
             tr("Save the outputs"), QFileDialog::AnyFile, tr("NumPy archives (*.npz)"),
-            [this, outputs = m_document.accuracy()->firstOutputs](const Path& path) {
-                m_document.save(path, writeNpz(asOutputs(outputs)));
+            [this, outputs = m_document.runs().accuracy()->firstOutputs](const Path& path) {
+                m_document.writer().save(path, writeNpz(asOutputs(outputs)));
             },
             "npz");
     });
@@ -220,13 +218,13 @@ void MainWindow::addRunActions() {
         ask(tr("Input to run"), QFileDialog::ExistingFile, arrayFiles(), [this](const Path& input) {
             ask(
                 tr("Save the outputs"), QFileDialog::AnyFile, tr("NumPy archives (*.npz)"),
-                [=, this](const Path& output) { m_document.runAndSave(input, output); }, "npz");
+                [=, this](const Path& output) { m_document.writer().runAndSave(input, output); }, "npz");
         });
     });
     menu->addSeparator();
     addCommand(menu, "findSensitiveLayers", tr("Find Sensitive &Layers"), {}, Needs::Compilation,
-               [this] { m_document.findSensitiveLayers(); });
-    addCommand(menu, "bisect", tr("&Bisect the Steps"), {}, Needs::Compilation, [this] { m_document.bisect(); });
+               [this] { m_document.runs().findSensitiveLayers(); });
+    addCommand(menu, "bisect", tr("&Bisect the Steps"), {}, Needs::Compilation, [this] { m_document.runs().bisect(); });
     menu->addSeparator();
     addVendorActions(menu);
     m_toolBar->addActions({simulate, addExportActions(menu)});

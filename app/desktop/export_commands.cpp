@@ -36,21 +36,21 @@ QAction* MainWindow::addExportActions(QMenu* menu) {
     QAction* exportFiles = addCommand(menu, "export", tr("&Export…"), tr("Ctrl+E"), Needs::Compilation, [this] {
         afterOfferingSamples([this] {
             ask(tr("Export to a folder"), QFileDialog::Directory, {},
-                [this](const Path& folder) { m_document.exportTo(folder); });
+                [this](const Path& folder) { m_document.writer().exportTo(folder); });
         });
     });
     QAction* assemble =
         addCommand(menu, "assemble", tr("&Assemble the .pte from Converted Files…"), {}, Needs::Compilation, [this] {
             afterOfferingSamples([this] {
                 ask(tr("The folder of the export and its converted files"), QFileDialog::Directory, {},
-                    [this](const Path& folder) { m_document.exportTo(folder, {.converted = folder}); });
+                    [this](const Path& folder) { m_document.writer().exportTo(folder, {.converted = folder}); });
             });
         });
     connect(&m_document, &Document::compilationChanged, assemble, [this, assemble] {
         const CompilationPtr& compilation = m_document.compilation();
         assemble->setVisible(compilation && !compilation->flow.delegation.convertedSuffix.empty());
     });
-    connect(&m_document, &Document::exportRefused, this, &MainWindow::offerCures);
+    connect(&m_document.writer(), &FileWriter::exportRefused, this, &MainWindow::offerCures);
     return exportFiles;
 }
 
@@ -70,13 +70,14 @@ void MainWindow::afterOfferingSamples(const std::function<void()>& proceed) {
 void MainWindow::offerCures(const Path& folder, ExportSettings settings, const Answer& right) {
     settings.acceptsLoss = true;
     std::vector<Choice> choices;
-    if (m_document.compilation() && m_document.compilation()->step("annotate"))
-        choices.push_back({"findCures", tr("Find &Cures"), [this] { m_document.findSensitiveLayers(); }});
+    if (m_document.compilation() && m_document.compilation()->step(StepKind::Annotate))
+        choices.push_back({"findCures", tr("Find &Cures"), [this] { m_document.runs().findSensitiveLayers(); }});
     choices.push_back({"showLayers", tr("Show the &Layers"), [this, right] {
-                           if (!right.node.empty()) m_document.select({right.node, right.origin});
-                           m_document.simulate({});
+                           if (!right.node.empty()) m_document.browser().select({right.node, right.origin});
+                           m_document.runs().simulate({});
                        }});
-    choices.push_back({"acceptLoss", tr("Export &Anyway"), [=, this] { m_document.exportTo(folder, settings); }});
+    choices.push_back(
+        {"acceptLoss", tr("Export &Anyway"), [=, this] { m_document.writer().exportTo(folder, settings); }});
     offer(this, tr("The program is not right, so it was not exported."), qt(printable(right.message)), choices);
 }
 
@@ -87,7 +88,7 @@ void MainWindow::closeOnceWritten() {
         if (m_closing && message.kind == Message::Kind::Error) m_closing.release()->deleteLater();
     });
     connect(&m_document, &Document::progressed, m_closing.get(), [this] {
-        if (!m_closing || m_document.isWriting()) return;
+        if (!m_closing || m_document.writer().isWriting()) return;
         m_closing.release()->deleteLater();
         close();
     });

@@ -34,7 +34,7 @@ void MainWindow::openFile(const Path& path, bool savesBack) {
     const Recipe& current = m_document.recipe();
     const auto project =
         isProjectFile(path) ? readProject(path) : Project{path, {.target = current.target, .options = current.options}};
-    if (!project) return m_document.announce(Message::Kind::Error, qt(project.error().what()));
+    if (!project) return m_document.announce(project.error());
     if (!project->model.empty())
         return afterOfferingToSave(
             [=, this] { m_project.open(*project, isProjectFile(path) && savesBack ? path : Path()); });
@@ -44,7 +44,7 @@ void MainWindow::openFile(const Path& path, bool savesBack) {
 
 void MainWindow::openLesson(const Path& path) {
     if (const auto lesson = readLesson(path)) afterOfferingToSave([=, this] { m_lesson->start(*lesson); });
-    else m_document.announce(Message::Kind::Error, qt(lesson.error().what()));
+    else m_document.announce(lesson.error());
 }
 
 QList<QAction*> MainWindow::addLessonActions(const Path& folder) {
@@ -85,7 +85,7 @@ void MainWindow::afterOfferingToSave(const std::function<void()>& proceed) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    if (m_document.isWriting()) {
+    if (m_document.writer().isWriting()) {
         event->ignore();
         return closeOnceWritten();
     }
@@ -112,12 +112,12 @@ void MainWindow::exportPicture(const Path& path) {
     if (extension == ".png") {
         QBuffer png;
         m_canvas->picture().save(&png, "PNG");
-        m_document.save(path, asBytes({png.data().data(), static_cast<size_t>(png.size())}));
+        m_document.writer().save(path, asBytes({png.data().data(), static_cast<size_t>(png.size())}));
     } else if (extension == ".svg" || extension == ".dot") {
-        m_document.saveWhenMade(
-            path, [extension, diagram = m_document.diagram(), solver = m_canvas->solver()](const Job& job) {
-                return extension == ".svg" ? diagramSvg(*diagram, *solver, job) : diagramDot(*diagram);
-            });
+        m_document.writer().saveWhenMade(path, [extension, diagram = m_document.browser().diagram(),
+                                                session = m_document.session()](const Job& job) {
+            return extension == ".svg" ? session->svgOf(*diagram, job) : diagramDot(*diagram);
+        });
     } else {
         m_document.announce(Message::Kind::Error, tr("The name must end in .svg, .png or .dot."));
     }
@@ -138,9 +138,10 @@ void MainWindow::addFileActions() {
         &m_document, &Document::compilationChanged, methods,
         [this, methods] {
             const Model& model = *m_document.model();
+            const std::vector<std::string>& names = m_document.session()->module().methods();
             methods->clear();
-            methods->menuAction()->setVisible(model.methods.size() > 1);
-            for (const std::string& name : model.methods) {
+            methods->menuAction()->setVisible(names.size() > 1);
+            for (const std::string& name : names) {
                 QAction* action = methods->addAction(qt(printable(name)).replace('&', "&&"), this, [this, name] {
                     Recipe recipe = m_document.recipe();
                     recipe.method = name;
@@ -157,7 +158,7 @@ void MainWindow::addFileActions() {
     addCommand(menu, "loadRecipe", tr("&Load Recipe…"), {}, Needs::Model, [this] {
         ask(tr("Load a recipe"), QFileDialog::ExistingFile, projectFiles(), [this](const Path& path) {
             if (const auto recipe = readRecipe(path)) m_document.setRecipe(*recipe, tr("Load Recipe"));
-            else m_document.announce(Message::Kind::Error, qt(recipe.error().what()));
+            else m_document.announce(recipe.error());
         });
     });
     addCommand(menu, "saveProject", tr("&Save Project"), QKeySequence::Save, Needs::Model,
@@ -175,22 +176,20 @@ void MainWindow::addFileActions() {
               [this](const Path& path) { exportPicture(path); });
     addExport("exportReport", tr("Export R&eport"), Needs::Compilation, tr("Web pages (*.html)"), "html",
               [this](const Path& path) {
-                  m_document.saveWhenMade(path, [compilation = m_document.compilation(), solver = m_canvas->solver(),
-                                                 scratchBytes = m_document.vendorRun().scratchBytes()](const Job& job) {
-                      return htmlReport(compilation, *solver, job, scratchBytes);
-                  });
+                  m_document.writer().saveWhenMade(
+                      path, [session = m_document.session(), scratchBytes = m_document.vendorRun().scratchBytes()](
+                                const Job& job) { return session->htmlReport(scratchBytes, std::nullopt, job); });
               });
     addExport("exportAccuracy", tr("Export Acc&uracy"), Needs::Simulation, tr("Tables (*.csv)"), "csv",
               [this](const Path& path) {
-                  if (const auto& accuracy = m_document.accuracy())
-                      m_document.save(path, asBytes(accuracyCsv(*m_document.compilation(), *accuracy)));
+                  if (const auto& accuracy = m_document.runs().accuracy())
+                      m_document.writer().save(path, asBytes(accuracyCsv(*m_document.compilation(), *accuracy)));
               });
     addExport("exportScript", tr("Export &Python Script"), Needs::Compilation, tr("Python scripts (*.py)"), "py",
               [this](const Path& path) {
-                  const auto script =
-                      attempt([&] { return pythonScript(*m_document.compilation(), path.parent_path()); });
-                  if (!script) return m_document.announce(Message::Kind::Error, qt(script.error().what()));
-                  if (m_document.save(path, asBytes(script->text)) && !script->notExpressed.empty())
+                  const auto script = attempt([&] { return m_document.session()->pythonScript(path.parent_path()); });
+                  if (!script) return m_document.announce(script.error());
+                  if (m_document.writer().save(path, asBytes(script->text)) && !script->notExpressed.empty())
                       m_document.announce(Message::Kind::Warning,
                                           tr("Wrote %1. It cannot express: %2.")
                                               .arg(qt(path.string()), qt(join(script->notExpressed, "; "))));

@@ -54,9 +54,9 @@ QSplitter* splitter(Qt::Orientation orientation, const QList<QWidget*>& parts, c
 } // namespace
 
 MainWindow::MainWindow()
-    : m_project(m_document), m_pins(m_document), m_cures(new CureMenu(m_document, this)),
-      m_canvas(new Canvas(m_document, layoutWorker())), m_compare(new ComparePage(m_document, layoutWorker())),
-      m_lesson(new LessonPanel(m_document)), m_pages(new QStackedWidget), m_toolBar(addToolBar(tr("Tools"))) {
+    : m_document(layoutWorker()), m_project(m_document), m_pins(m_document), m_cures(new CureMenu(m_document, this)),
+      m_canvas(new Canvas(m_document)), m_compare(new ComparePage(m_document)), m_lesson(new LessonPanel(m_document)),
+      m_pages(new QStackedWidget), m_toolBar(addToolBar(tr("Tools"))) {
     setWindowTitle("Delegraph");
     setWindowIcon(QIcon(resource("icons/delegraph.png")));
     setAcceptDrops(true);
@@ -111,6 +111,8 @@ MainWindow::MainWindow()
 // The views refer to the document, so they must go before it does.
 MainWindow::~MainWindow() {
     m_document.disconnect();
+    m_document.browser().disconnect();
+    m_document.runs().disconnect();
     m_document.undoStack().disconnect();
     delete centralWidget();
     delete statusBar();

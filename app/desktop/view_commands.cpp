@@ -12,8 +12,8 @@ void MainWindow::addViewActions() {
                          const std::function<void()>& run) {
         return addCommand(menu, name, text, shortcut, Needs::Model, run);
     };
-    add("previousStep", tr("&Previous Step"), tr("Alt+Up"), [this] { m_document.moveStep(-1); });
-    add("nextStep", tr("&Next Step"), tr("Alt+Down"), [this] { m_document.moveStep(1); });
+    add("previousStep", tr("&Previous Step"), tr("Alt+Up"), [this] { m_document.browser().moveStep(-1); });
+    add("nextStep", tr("&Next Step"), tr("Alt+Down"), [this] { m_document.browser().moveStep(1); });
     add("previousChange", tr("Previous C&hange"), tr("Shift+F8"), [this] { m_canvas->showChange(-1); });
     add("nextChange", tr("Next Ch&ange"), tr("F8"), [this] { m_canvas->showChange(1); });
     menu->addSeparator();
@@ -33,14 +33,14 @@ void MainWindow::addViewActions() {
     const auto addToggle = [&](const char* name, const QString& text, const QKeySequence& shortcut,
                                bool Folding::* flag) {
         QAction* action = add(name, text, shortcut, [this, flag] {
-            Folding folding = m_document.folding();
+            Folding folding = m_document.browser().folding();
             folding.*flag = !(folding.*flag);
             if (flag == &Folding::expandAll) folding.toggled.clear();
-            m_document.setFolding(folding);
+            m_document.browser().setFolding(folding);
         });
         action->setCheckable(true);
-        connect(&m_document, &Document::diagramChanged, action,
-                [=, this] { action->setChecked(m_document.folding().*flag); });
+        connect(&m_document.browser(), &StepBrowser::diagramChanged, action,
+                [=, this] { action->setChecked(m_document.browser().folding().*flag); });
     };
     addToggle("expandClusters", tr("Open All QDQ &Clusters"), tr("Ctrl+L"), &Folding::expandAll);
     addToggle("groupByModule", tr("&Group by Module"), tr("Ctrl+G"), &Folding::byModule);

@@ -22,29 +22,27 @@ int boxFor(const Diagram& diagram, const NodeKey& key) {
 
 } // namespace
 
-Canvas::Canvas(Document& document, const Path& layoutWorker)
-    : m_document(document), m_solver(std::make_shared<layout::RowSolver>(layoutWorker)), m_style(font()),
-      m_minimap(new Minimap(this)) {
+Canvas::Canvas(Document& document) : m_document(document), m_style(font()), m_minimap(new Minimap(this)) {
     setMinimapShown(true);
     connect(m_minimap, &Minimap::centreChosen, this, [this](QPointF centre) {
         m_atStart = false;
         setCentre(centre);
     });
-    if (document.diagram()) layOut();
+    if (document.browser().diagram()) layOut();
     setFrameShape(QFrame::NoFrame);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     setAccessibleName(tr("Graph"));
     connect(&document, &Document::modelChanged, this, [this] {
-        m_layingOut.cancel();
+        m_layoutJob.cancel();
         m_scene = nullptr;
         m_minimap->present(nullptr, {});
         m_zoom = 1;
         m_atStart = true;
         viewport()->update();
     });
-    connect(&document, &Document::diagramChanged, this, &Canvas::layOut);
-    connect(&document, &Document::accuracyChanged, this, &Canvas::refreshHighlights);
-    connect(&document, &Document::selectionChanged, this, [this] {
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &Canvas::layOut);
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &Canvas::refreshHighlights);
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, [this] {
         m_tracing.reset();
         refreshHighlights();
         revealSelection();
@@ -55,10 +53,10 @@ Canvas::Canvas(Document& document, const Path& layoutWorker)
 // The scene
 
 void Canvas::layOut() {
-    m_layingOut.restart(
+    m_layoutJob.restart(
         tr("Drawing"),
-        [diagram = m_document.diagram(), style = m_style, solver = m_solver](const Job& job) {
-            return attempt([&] { return std::make_shared<const Scene>(diagram, style, *solver, job); });
+        [diagram = m_document.browser().diagram(), style = m_style, session = m_document.session()](const Job& job) {
+            return std::make_shared<const Scene>(diagram, style, *session, job);
         },
         [this](const Result<ScenePtr>& scene) {
             if (scene) setScene(*scene);
@@ -96,17 +94,17 @@ std::optional<QPointF> Canvas::shiftToKeepPlace(const Scene& next) const {
 void Canvas::refreshHighlights() {
     if (!m_scene) return;
     const Diagram& diagram = m_scene->diagram();
-    const Node* selected = m_document.selectedNode();
+    const Node* selected = m_document.browser().selectedNode();
     m_highlights.selectedBox = selected ? boxFor(diagram, NodeKey::of(*selected)) : -1;
     m_highlights.matches =
         m_marked.empty() ? diagram.search(m_search.trimmed().toStdString()) : diagram.boxesFrom(m_marked);
     m_highlights.selected.clear();
-    for (const Node* node : m_document.selectedNodes())
+    for (const Node* node : m_document.browser().selectedNodes())
         m_highlights.selected.push_back(boxFor(diagram, NodeKey::of(*node)));
     std::erase(m_highlights.selected, -1);
     std::ranges::sort(m_highlights.selected);
     std::set<OriginId> sharing;
-    const ScaleProvenance scale = m_document.selectedScale().value_or(ScaleProvenance());
+    const ScaleProvenance scale = m_document.browser().selectedScale().value_or(ScaleProvenance());
     for (const Node* member : scale.members) sharing.insert(NodeKey::of(*member).origin);
     m_highlights.sharing = sharing.size() > 1 ? diagram.boxesFrom(sharing) : std::vector<int>();
     m_highlights.related = selected ? diagram.boxesFrom({NodeKey::of(*selected).origin}) : std::vector<int>();
@@ -115,7 +113,7 @@ void Canvas::refreshHighlights() {
                               : std::vector<int>();
     m_minimap->present(m_scene, m_highlights);
     m_highlights.sqnrDb.clear();
-    if (const auto& accuracy = m_document.accuracy())
+    if (const auto& accuracy = m_document.runs().accuracy())
         for (const Node& node : diagram.graph->nodes)
             if (const LayerAccuracy* layer = accuracy->layer(node.sourceTensor.origin))
                 m_highlights.sqnrDb[diagram.boxOf[node.id]] =
@@ -256,7 +254,7 @@ void Canvas::revealSelection() {
 
 void Canvas::selectBox(int box) {
     const Diagram& diagram = m_scene->diagram();
-    m_document.select(box < 0 ? NodeKey() : NodeKey::of(diagram.graph->node(diagram.boxes[box].node)));
+    m_document.browser().select(box < 0 ? NodeKey() : NodeKey::of(diagram.graph->node(diagram.boxes[box].node)));
 }
 
 void Canvas::showMatch(int direction) { selectNextOf(m_highlights.matches, direction); }
@@ -300,7 +298,7 @@ void Canvas::toggleClusterAt(int box, int frame) {
     const Diagram& diagram = m_scene->diagram();
     NodeId op = frame >= 0 ? diagram.frames[frame].op : -1;
     if (box >= 0) op = diagram.clusterOpOf[diagram.boxes[box].node];
-    if (op >= 0) m_document.toggleCluster(diagram.graph->node(op));
+    if (op >= 0) m_document.browser().toggleCluster(diagram.graph->node(op));
 }
 
 // Input
@@ -334,8 +332,8 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
     if (!m_scene || m_dragging || event->button() != Qt::LeftButton) return;
     const int box = m_scene->boxAt(toScene(event->position()));
     if (!(event->modifiers() & (Qt::ControlModifier | Qt::ShiftModifier))) return selectBox(box);
-    if (const Diagram& diagram = m_scene->diagram(); box >= 0 && &diagram == m_document.diagram().get())
-        m_document.toggleSelected(diagram.graph->node(diagram.boxes[box].node));
+    if (const Diagram& diagram = m_scene->diagram(); box >= 0 && &diagram == m_document.browser().diagram().get())
+        m_document.browser().toggleSelected(diagram.graph->node(diagram.boxes[box].node));
 }
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {

@@ -11,11 +11,11 @@ namespace dg {
 class Canvas : public QAbstractScrollArea {
     Q_OBJECT
 public:
-    Canvas(Document& document, const Path& layoutWorker);
+    explicit Canvas(Document& document);
 
     /// Null until the first layout is done.
     const ScenePtr& scene() const { return m_scene; }
-    bool isLayingOut() const { return m_layingOut.isRunning(); }
+    bool isLayingOut() const { return m_layoutJob.isRunning(); }
     /// In the viewport's coordinates.
     QRectF boxOnScreen(int box) const { return transform().mapRect(m_scene->boxRect(box)); }
 
@@ -34,7 +34,6 @@ public:
     void setMinimapShown(bool shown);
     /// The whole graph, as large as an image allows.
     QImage picture() const;
-    const std::shared_ptr<layout::RowSolver>& solver() const { return m_solver; }
 
 signals:
     void drawn();
@@ -70,7 +69,7 @@ private:
     void setCentre(QPointF centre);
 
     Document& m_document;
-    std::shared_ptr<layout::RowSolver> m_solver;
+
     SceneStyle m_style;
     ScenePtr m_scene;
     Highlights m_highlights;
@@ -84,7 +83,7 @@ private:
     bool m_revealsWhenDrawn = false;
     /// Until the user moves, each new scene opens at its input.
     bool m_atStart = true, m_dragging = false, m_settingScrollBars = false;
-    LatestJob m_layingOut;
+    LatestJob m_layoutJob;
 };
 
 } // namespace dg

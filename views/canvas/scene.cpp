@@ -1,6 +1,7 @@
 #include "views/canvas/scene.h"
 
 #include "engine/diagram/diagram_layout.h"
+#include "engine/session/session.h"
 
 #include <QFontMetricsF>
 #include <cmath>
@@ -50,8 +51,8 @@ SceneStyle::SceneStyle(const QFont& base)
     : title(sized(base, 13, QFont::DemiBold)), small(sized(base, 11, QFont::Normal)),
       smallBold(sized(base, 11, QFont::DemiBold)) {}
 
-Scene::Scene(DiagramPtr diagram, const SceneStyle& style, layout::RowSolver& solver, const Job& job)
-    : m_diagram(std::move(diagram)), m_placement(layout::place(problemOf(*m_diagram, style), solver, job)),
+Scene::Scene(DiagramPtr diagram, const SceneStyle& style, const Session& session, const Job& job)
+    : m_diagram(std::move(diagram)), m_placement(session.layOut(problemOf(*m_diagram, style), job)),
       m_bands(static_cast<size_t>(m_placement.bounds.height / kBandHeight) + 2) {
     placeLabels();
     for (int i = 0; i < std::ssize(m_placement.boxes); ++i)

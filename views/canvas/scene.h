@@ -8,6 +8,8 @@
 
 namespace dg {
 
+class Session;
+
 /// Fonts and sizes that measuring and painting must agree on, in scene units.
 struct SceneStyle {
     explicit SceneStyle(const QFont& base);
@@ -22,7 +24,7 @@ inline QRectF toQt(const layout::Rect& rect) { return {rect.x, rect.y, rect.widt
 /// A diagram with its geometry, indexed by height so that only what is visible is touched.
 class Scene {
 public:
-    Scene(DiagramPtr diagram, const SceneStyle& style, layout::RowSolver& solver, const Job& job);
+    Scene(DiagramPtr diagram, const SceneStyle& style, const Session& session, const Job& job);
 
     struct Label {
         int arrow;

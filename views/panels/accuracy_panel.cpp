@@ -57,25 +57,19 @@ AccuracyPanel::AccuracyPanel(Document& document)
     // It asks for room when it is shown, and must not hold the other tabs open.
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 
-    connect(&document, &Document::accuracyChanged, this, &AccuracyPanel::listAccuracy);
-    connect(&document, &Document::sensitivityChanged, this, &AccuracyPanel::listSensitivity);
-    connect(&document, &Document::bisectionChanged, this, &AccuracyPanel::listBisection);
-    connect(&document, &Document::selectionChanged, this, &AccuracyPanel::followSelection);
-    connect(m_sensitive.button, &QPushButton::clicked, &document, &Document::findSensitiveLayers);
-    connect(m_steps.button, &QPushButton::clicked, &document, &Document::bisect);
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &AccuracyPanel::listAccuracy);
+    connect(&document.runs(), &AccuracyRuns::sensitivityChanged, this, &AccuracyPanel::listSensitivity);
+    connect(&document.runs(), &AccuracyRuns::bisectionChanged, this, &AccuracyPanel::listBisection);
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, &AccuracyPanel::followSelection);
+    connect(m_sensitive.button, &QPushButton::clicked, &document.runs(), &AccuracyRuns::findSensitiveLayers);
+    connect(m_steps.button, &QPushButton::clicked, &document.runs(), &AccuracyRuns::bisect);
     connect(m_steps.table, &ResultTable::rowPicked, this,
-            [this](int row) { m_document.showStep(m_document.bisection()->steps[row].step); });
-    connect(m_sensitive.table, &QTreeWidget::itemChanged, this, [this](QTreeWidgetItem* item) {
-        const SensitiveLayer& layer = m_document.sensitivity()->layers[m_sensitive.table->indexOfTopLevelItem(item)];
-        m_document.setCures(layer.offered().entries, item->checkState(0) == Qt::Checked);
+            [this](int row) { m_document.browser().showStep(m_document.runs().bisection()->steps[row].step); });
+    connect(&m_sensitive.table->rows(), &TableModel::ticked, this, [this](int row, bool on) {
+        const SensitiveLayer& layer = m_document.runs().sensitivity()->layers[row];
+        m_document.setCures(layer.offered().entries, on);
     });
-    connect(&document, &Document::recipeChanged, this, [this] {
-        const QSignalBlocker quiet(m_sensitive.table);
-        for (int row = 0; row < m_sensitive.table->topLevelItemCount(); ++row)
-            m_sensitive.table->topLevelItem(row)->setCheckState(
-                0, m_document.hasCures(m_document.sensitivity()->layers[row].offered().entries) ? Qt::Checked
-                                                                                                : Qt::Unchecked);
-    });
+    connect(&document, &Document::recipeChanged, this, &AccuracyPanel::tickAppliedCures);
     connect(&document, &Document::compilationChanged, this, [this] {
         for (QPushButton* button : {m_sensitive.button, m_steps.button})
             button->setEnabled(m_document.compilation() != nullptr);
@@ -95,17 +89,17 @@ AccuracyPanel::Page AccuracyPanel::addPage(const char* name, const QString& titl
 }
 
 void AccuracyPanel::listAccuracy() {
-    const auto& accuracy = m_document.accuracy();
+    const auto& accuracy = m_document.runs().accuracy();
     const size_t warnings = accuracy ? accuracy->warnings.size() : 0;
     m_pages->setTabText(m_pages->indexOf(m_warnings.widget),
                         warnings == 0 ? tr("Warnings") : tr("Warnings (%1)").arg(warnings));
     if (!accuracy) {
         const QString invitation =
-            m_document.isEvaluating()
+            m_document.runs().isEvaluating()
                 ? tr("Evaluating…")
                 : tr("Simulate to compare the exported program with the float model, layer by layer.");
         for (ResultTable* table : {m_layers, m_outputs.table, m_warnings.table}) table->present({}, invitation);
-        m_headline->setText(m_document.isEvaluating() ? invitation : tr("Not simulated"));
+        m_headline->setText(m_document.runs().isEvaluating() ? invitation : tr("Not simulated"));
         return m_outputs.caption->clear();
     }
     m_headline->setText(qt(printable(headlineOf(*accuracy))));
@@ -118,16 +112,16 @@ void AccuracyPanel::listAccuracy() {
     const Theme theme(palette());
     int row = 0;
     for (const ThreeWayError& output : accuracy->outputs)
-        m_layers->topLevelItem(row++)->setForeground(1, theme.error(output.total.sqnrDb()));
+        m_layers->rows().setColour(row++, 1, theme.error(output.total.sqnrDb()));
     for (const LayerAccuracy& layer : accuracy->layers) {
-        m_layers->topLevelItem(row)->setForeground(1, theme.error(layer.total.sqnrDb()));
-        m_layers->topLevelItem(row++)->setForeground(2, theme.error(layer.own.sqnrDb()));
+        m_layers->rows().setColour(row, 1, theme.error(layer.total.sqnrDb()));
+        m_layers->rows().setColour(row++, 2, theme.error(layer.own.sqnrDb()));
     }
     const char* help[] = {QT_TR_NOOP("The exported program against the float model: all the error up to here"),
                           QT_TR_NOOP("This layer alone, when it is given the float model's values"),
                           QT_TR_NOOP("The Q/DQ graph against the float model: the error of quantization"),
                           QT_TR_NOOP("The exported program against the Q/DQ graph: the error of integer arithmetic")};
-    for (int column = 1; const char* text : help) m_layers->headerItem()->setToolTip(column++, tr(text));
+    for (int column = 1; const char* text : help) m_layers->rows().setColumnHelp(column++, tr(text));
     followSelection();
 
     m_outputs.caption->setText(
@@ -141,22 +135,20 @@ void AccuracyPanel::listAccuracy() {
 }
 
 void AccuracyPanel::followSelection() {
-    const LayerAccuracy* layer = m_document.selectedLayer();
+    const LayerAccuracy* layer = m_document.runs().selectedLayer();
     if (!layer) return;
-    const Accuracy& accuracy = *m_document.accuracy();
+    const Accuracy& accuracy = *m_document.runs().accuracy();
     const Graph& model = *m_document.compilation()->model->graph;
     // An output's row selects the layer that gives it, and should stay the current one.
-    const int row = m_layers->indexOfTopLevelItem(m_layers->currentItem());
+    const int row = m_layers->currentIndex().row();
     if (row >= 0 && row < std::ssize(model.outputs) &&
         layerOf(accuracy, model, model.producer(model.outputs[row])) == layer)
         return;
-    const QSignalBlocker quiet(m_layers);
-    m_layers->setCurrentItem(
-        m_layers->topLevelItem(static_cast<int>(std::ssize(accuracy.outputs) + (layer - accuracy.layers.data()))));
+    m_layers->setCurrentRow(static_cast<int>(std::ssize(accuracy.outputs) + (layer - accuracy.layers.data())));
 }
 
 void AccuracyPanel::listSensitivity() {
-    const auto& sensitivity = m_document.sensitivity();
+    const auto& sensitivity = m_document.runs().sensitivity();
     m_sensitive.caption->setText(sensitivity ? tr("%1. Tick a row to apply its cure.").arg(qt(headlineOf(*sensitivity)))
                                              : QString());
     if (!sensitivity)
@@ -165,22 +157,25 @@ void AccuracyPanel::listSensitivity() {
     std::vector<NodeKeys> keys;
     for (const SensitiveLayer& layer : sensitivity->layers) keys.push_back({NodeKey{layer.node, layer.origin}});
     m_sensitive.table->present(sensitivityTable(*sensitivity), tr("No layer is quantized."), keys);
-    const QSignalBlocker quiet(m_sensitive.table);
-    for (int row = 0; row < std::ssize(keys); ++row)
-        m_sensitive.table->topLevelItem(row)->setCheckState(0, Qt::Unchecked);
+    tickAppliedCures();
     m_pages->setCurrentWidget(m_sensitive.widget);
 }
 
+void AccuracyPanel::tickAppliedCures() {
+    const auto& sensitivity = m_document.runs().sensitivity();
+    for (int row = 0; sensitivity && row < std::ssize(sensitivity->layers); ++row)
+        m_sensitive.table->rows().setTicked(row, m_document.hasCures(sensitivity->layers[row].offered().entries));
+}
+
 void AccuracyPanel::listBisection() {
-    const auto& bisection = m_document.bisection();
+    const auto& bisection = m_document.runs().bisection();
     m_steps.caption->setText(bisection ? qt(printable(headlineOf(*bisection))) : QString());
     if (!bisection)
         return m_steps.table->present({},
                                       tr("Runs the graph after each step, to find the first that changes the result."));
     m_steps.table->present(bisectionTable(*bisection), tr("No step changes the graph."));
     for (int row = 0; row < std::ssize(bisection->steps); ++row)
-        if (bisection->steps[row].isBeyondTolerance())
-            m_steps.table->topLevelItem(row)->setForeground(1, Theme(palette()).danger);
+        if (bisection->steps[row].isBeyondTolerance()) m_steps.table->rows().setColour(row, 1, Theme(palette()).danger);
     m_pages->setCurrentWidget(m_steps.widget);
 }
 

@@ -30,6 +30,7 @@ private:
     Page addPage(const char* name, const QString& title, const QString& button);
     void listAccuracy();
     void listSensitivity();
+    void tickAppliedCures();
     void listBisection();
     void followSelection();
 

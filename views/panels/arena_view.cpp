@@ -22,8 +22,9 @@ ArenaView::ArenaView(Document& document) : m_document(document) {
     setObjectName("arena");
     setAccessibleName(tr("The tensors of the arena over time"));
     setMouseTracking(true);
-    for (const auto changed : {&Document::memoryChanged, &Document::selectionChanged, &Document::recipeChanged})
-        connect(&document, changed, this, qOverload<>(&QWidget::update));
+    connect(&document, &Document::memoryChanged, this, qOverload<>(&QWidget::update));
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, qOverload<>(&QWidget::update));
+    connect(&document, &Document::recipeChanged, this, qOverload<>(&QWidget::update));
 }
 
 QRectF ArenaView::area() const {
@@ -51,7 +52,8 @@ const MemoryBlock* ArenaView::blockAt(QPointF point) const {
 }
 
 void ArenaView::mousePressEvent(QMouseEvent* event) {
-    if (const MemoryBlock* block = blockAt(event->position())) m_document.select({block->name, block->origin});
+    if (const MemoryBlock* block = blockAt(event->position()))
+        m_document.browser().select({block->name, block->origin});
 }
 
 void ArenaView::mouseMoveEvent(QMouseEvent* event) {
@@ -84,7 +86,7 @@ void ArenaView::paintEvent(QPaintEvent*) {
     painter.drawText(QRectF(plot.left(), plot.bottom() + 2, plot.width(), height() - plot.bottom()), Qt::AlignHCenter,
                      tr("%1, in running order").arg(qt(counted(memory->steps, "call"))));
 
-    const Node* selected = m_document.selectedNode();
+    const Node* selected = m_document.browser().selectedNode();
     for (const MemoryBlock& block : memory->blocks) {
         const bool marked = selected && (selected->name == block.name ||
                                          (block.origin >= 0 && NodeKey::of(*selected).origin == block.origin));

@@ -51,7 +51,7 @@ QToolButton* AssessmentView::addButton(const char* name) {
 }
 
 void AssessmentView::refresh() {
-    const std::optional<Assessment>& assessment = m_document.assessment();
+    const std::optional<Assessment> assessment = m_document.assessment();
     for (QToolButton* button : {m_right, m_fast, m_fits}) button->setVisible(assessment.has_value());
     if (!assessment) return;
     const auto present = [&](QToolButton* button, const QString& question, const Answer& answer) {
@@ -68,9 +68,9 @@ void AssessmentView::refresh() {
 void AssessmentView::showRightness() {
     const Answer right = m_document.assessment()->right;
     m_document.announce(Message::Kind::Note, qt(printable(right.message)));
-    if (!right.node.empty()) m_document.select({right.node, right.origin});
-    if (m_document.accuracy()) emit m_document.accuracyWanted();
-    else m_document.simulate({});
+    if (!right.node.empty()) m_document.browser().select({right.node, right.origin});
+    if (m_document.runs().accuracy()) emit m_document.runs().accuracyWanted();
+    else m_document.runs().simulate({});
 }
 
 } // namespace dg

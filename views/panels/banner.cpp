@@ -27,7 +27,7 @@ Banner::Banner(Document& document) : m_text(new QLabel) {
     connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
     connect(&document, &Document::recipeChanged, this, &QWidget::hide);
     connect(&document, &Document::assessmentChanged, this, [this, &document] {
-        const auto& assessment = document.assessment();
+        const auto assessment = document.assessment();
         // An announcement that is on show is newer than the compilation.
         if (assessment && assessment->right.isNo() && isHidden())
             present({Message::Kind::Error, tr("The program is not right. %1").arg(qt(assessment->right.message))});

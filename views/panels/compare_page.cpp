@@ -12,10 +12,10 @@
 
 namespace dg {
 
-ComparePage::ComparePage(Document& document, Path layoutWorker)
-    : m_document(document), m_layoutWorker(std::move(layoutWorker)), m_pages(new QStackedWidget),
+ComparePage::ComparePage(Document& document)
+    : m_document(document), m_other(document.layoutWorker()), m_pages(new QStackedWidget),
       m_targets(new ResultTable(document, "targets", tr("All targets"))), m_caption(new QLabel) {
-    m_other.advises = false;
+    m_other.worksAhead = false;
     auto* buttons = new QHBoxLayout;
     buttons->setContentsMargins(6, 4, 6, 4);
     buttons->setSpacing(8);
@@ -48,9 +48,9 @@ ComparePage::ComparePage(Document& document, Path layoutWorker)
         connect(side, &Document::compilationChanged, this, &ComparePage::refresh);
     connect(&m_other, &Document::announced, this,
             [this](const Message& message) { m_document.announce(message.kind, message.text); });
-    connect(m_targets, &QTreeWidget::itemActivated, this, [this](QTreeWidgetItem* item) {
-        m_document.setRecipe(retargeted(m_document.recipe(), item->text(0).toStdString()),
-                             tr("Choose %1").arg(item->text(0)));
+    connect(m_targets, &QTreeView::activated, this, [this](const QModelIndex& index) {
+        const QString target = m_targets->text(index.row(), 0);
+        m_document.setRecipe(retargeted(m_document.recipe(), target.toStdString()), tr("Choose %1").arg(target));
     });
 }
 
@@ -58,18 +58,20 @@ ComparePage::ComparePage(Document& document, Path layoutWorker)
 ComparePage::~ComparePage() { delete m_pages; }
 
 bool ComparePage::isSettled() const {
-    return !m_comparing.isRunning() && !m_other.runningJob() &&
+    return !m_targetsJob.isRunning() && !m_compareJob.isRunning() && !m_other.runningJob() &&
            (!m_left || (!m_left->isLayingOut() && !m_right->isLayingOut()));
 }
 
 void ComparePage::pinRecipe() {
     m_otherTitle = tr("Pinned");
-    m_other.adopt(m_document.model(), m_document.recipe());
+    m_otherFollowsRecipe = false;
+    m_other.adopt(m_document.session());
     showSideBySide();
 }
 
 void ComparePage::compareWith(const Path& model) {
     m_otherTitle = qt(model.filename().string());
+    m_otherFollowsRecipe = true;
     m_other.open(model, m_document.recipe());
     showSideBySide();
 }
@@ -77,8 +79,8 @@ void ComparePage::compareWith(const Path& model) {
 void ComparePage::showSideBySide() {
     if (!m_left) {
         auto *graphs = new QSplitter, *tables = new QSplitter, *page = new QSplitter(Qt::Vertical);
-        graphs->addWidget(m_left = new Canvas(m_other, m_layoutWorker));
-        graphs->addWidget(m_right = new Canvas(m_document, m_layoutWorker));
+        graphs->addWidget(m_left = new Canvas(m_other));
+        graphs->addWidget(m_right = new Canvas(m_document));
         tables->addWidget(m_figures = new ResultTable(m_document, "figures", tr("Figures")));
         tables->addWidget(m_differences = new ResultTable(m_document, "differences", tr("Differences")));
         for (Canvas* canvas : {m_left, m_right}) canvas->setMinimapShown(false);
@@ -88,8 +90,8 @@ void ComparePage::showSideBySide() {
         tables->setSizes({320, 420});
         m_pages->addWidget(page);
         connect(m_differences, &ResultTable::rowPicked, this, [this](int row) {
-            m_other.select({{}, m_origins[row].first});
-            m_document.select({{}, m_origins[row].second});
+            m_other.browser().select({{}, m_origins[row].first});
+            m_document.browser().select({{}, m_origins[row].second});
         });
     }
     m_pages->setCurrentIndex(1);
@@ -99,37 +101,53 @@ void ComparePage::showSideBySide() {
 void ComparePage::showEvent(QShowEvent*) { refresh(); }
 
 void ComparePage::refresh() {
-    if (!isVisible() || !m_document.model()) return;
-    if (m_pages->currentIndex() == 0) {
-        m_caption->setText(tr("Double-click a row to choose that target."));
-        const std::pair wanted(m_document.model(), m_document.recipe());
-        if (wanted == m_tabulated) return;
-        m_targets->present({}, tr("Compiling for each target…"));
-        return m_comparing.restart(
-            tr("Comparing"),
-            [wanted](const Job& job) { return attempt([&] { return targetTable(wanted.first, wanted.second, job); }); },
-            [this, wanted](const Result<Table>& table) {
-                m_tabulated = wanted;
-                m_targets->present(table.value_or(Table()), table ? QString() : qt(table.error().what()));
-            });
-    }
-    m_caption->setText(tr("Left: %1. Right: the present one.").arg(m_otherTitle));
-    if (!m_other.compilation() || !m_document.compilation()) return present({});
-    m_comparing.restart(
-        tr("Comparing"),
-        [left = m_other.compilation(), right = m_document.compilation(), title = m_otherTitle.toStdString()](
-            const Job& job) { return attempt([&] { return compare(*left, *right, title, "Present", job); }); },
-        [this](const Result<Comparison>& comparison) { present(comparison.value_or(Comparison())); });
+    if (!isVisible() || !m_document.session()) return;
+    if (m_pages->currentIndex() == 0) listTargets();
+    else compareSides();
 }
 
-void ComparePage::present(const Comparison& comparison) {
-    m_origins = comparison.origins;
-    m_figures->present(comparison.figures, tr("Not compiled."));
-    m_differences->present(comparison.differences, comparison.figures.rows.empty() ? QString() : tr("No op differs."));
+void ComparePage::listTargets() {
+    m_caption->setText(tr("Double-click a row to choose that target."));
+    if (m_tabulated == m_document.session()) return;
+    m_tabulated = m_document.session();
+    m_targets->present({}, tr("Compiling for each target…"));
+    m_targetsJob.restart(
+        tr("Comparing"), [session = m_tabulated](const Job& job) { return session->compareTargets(job); },
+        [this](const Result<std::vector<TargetTrial>>& trials) {
+            if (trials) m_targets->present(targetTable(*trials), {});
+            else m_targets->present({}, qt(trials.error().what()));
+        });
+}
+
+void ComparePage::compareSides() {
+    m_caption->setText(tr("Left: %1. Right: the present one.").arg(m_otherTitle));
+    if (m_otherFollowsRecipe && m_other.session()) m_other.setRecipe(m_document.recipe(), {});
+    m_compareJob.cancel();
+    if (!m_other.isUpToDate() || !m_document.isUpToDate()) return present(std::nullopt);
+    m_compareJob.restart(
+        tr("Comparing"),
+        [left = m_other.session(), right = m_document.session()](const Job& job) {
+            return left->compareWith(*right, job);
+        },
+        [this](const Result<Comparison>& comparison) {
+            if (!comparison) m_document.announce(comparison.error());
+            present(comparison ? std::optional(*comparison) : std::nullopt);
+        });
+}
+
+void ComparePage::present(const std::optional<Comparison>& comparison) {
+    const std::string leftTitle = m_otherTitle.toStdString(), rightTitle = "Present";
+    m_figures->present(comparison ? figureTable(*comparison, leftTitle, rightTitle) : Table(), tr("Not compiled."));
+    m_differences->present(comparison ? differenceTable(*comparison, leftTitle, rightTitle) : Table(),
+                           comparison ? tr("No op differs.") : QString());
+
+    m_origins.clear();
     std::set<OriginId> left, right;
-    for (const auto& [mine, theirs] : m_origins) {
-        left.insert(mine);
-        right.insert(theirs);
+    for (const OpDifference& difference : comparison ? comparison->differences : std::vector<OpDifference>()) {
+        m_origins.emplace_back(difference.left ? difference.left->origin : -1,
+                               difference.right ? difference.right->origin : -1);
+        left.insert(m_origins.back().first);
+        right.insert(m_origins.back().second);
     }
     m_left->setMarked(left);
     m_right->setMarked(right);

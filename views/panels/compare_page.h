@@ -5,7 +5,6 @@
 
 #include <QWidget>
 
-class QComboBox;
 class QLabel;
 class QStackedWidget;
 
@@ -19,7 +18,7 @@ class ComparePage : public QWidget {
     Q_OBJECT
 
 public:
-    ComparePage(Document& document, Path layoutWorker);
+    explicit ComparePage(Document& document);
     ~ComparePage() override;
 
     /// Shows the present recipe on the left from now on.
@@ -36,20 +35,23 @@ protected:
 private:
     void showSideBySide();
     void refresh();
-    void present(const Comparison& comparison);
+    void listTargets();
+    void compareSides();
+    void present(const std::optional<Comparison>& comparison);
 
     Document& m_document;
     Document m_other;
-    Path m_layoutWorker;
+    /// Whether the other side is another model, which follows the recipe, and not a pinned recipe.
+    bool m_otherFollowsRecipe = false;
     QString m_otherTitle;
     QStackedWidget* m_pages;
     ResultTable *m_targets, *m_figures = nullptr, *m_differences = nullptr;
     Canvas *m_left = nullptr, *m_right = nullptr;
     QLabel* m_caption;
     std::vector<std::pair<OriginId, OriginId>> m_origins;
-    /// What the table of targets was made from.
-    std::pair<ModelPtr, Recipe> m_tabulated;
-    LatestJob m_comparing;
+    /// The session that the table of targets shows, or is being made for.
+    SessionPtr m_tabulated;
+    LatestJob m_targetsJob, m_compareJob;
 };
 
 } // namespace dg

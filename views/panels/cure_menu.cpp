@@ -17,7 +17,7 @@ std::vector<std::string> entriesFor(std::vector<std::string> pins, const std::st
 
 /// The node of the annotated graph that a cure must name.
 const Node* layerFor(const Document& document, const Graph& annotated, const Node& node) {
-    const Node* op = judgedOp(*document.compilation(), *document.diagram(), node);
+    const Node* op = judgedOp(*document.compilation(), *document.browser().diagram(), node);
     const Node* layer = NodeKey::of(op ? *op : node).in(annotated);
     return layer && !layer->is(kConstant) ? layer : nullptr;
 }
@@ -27,18 +27,18 @@ const Node* layerFor(const Document& document, const Graph& annotated, const Nod
 CureMenu::CureMenu(Document& document, QWidget* parent) : QMenu(tr("&Cure"), parent), m_document(document) {
     setObjectName("cures");
     // Queued, because an action that changes the recipe would otherwise be deleted while it runs.
-    for (const auto changed : {&Document::selectionChanged, &Document::diagramChanged})
-        connect(&document, changed, this, &CureMenu::refresh, Qt::QueuedConnection);
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, &CureMenu::refresh, Qt::QueuedConnection);
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &CureMenu::refresh, Qt::QueuedConnection);
     refresh();
 }
 
 void CureMenu::refresh() {
     qDeleteAll(findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
     clear();
-    const Step* annotated = m_document.compilation() ? m_document.compilation()->step("annotate") : nullptr;
+    const Step* annotated = m_document.compilation() ? m_document.compilation()->step(StepKind::Annotate) : nullptr;
     Names pins;
     std::string module;
-    for (const Node* node : annotated ? m_document.selectedNodes() : std::vector<const Node*>()) {
+    for (const Node* node : annotated ? m_document.browser().selectedNodes() : std::vector<const Node*>()) {
         const Node* layer = layerFor(m_document, *annotated->state.graph, *node);
         if (layer) pins.push_back(layer->name);
         if (layer && pins.size() == 1 && !layer->origins.empty())
@@ -81,7 +81,7 @@ void CureMenu::addCures(QMenu& menu, const Names& pins, const QString& prefix) {
     add("percentile", tr("Range by &Percentile…"),
         [=, this] { askFor("percentile", pins, tr("Keep values up to this percentile, at each end:"), "99.9"); });
     add("range", tr("&Type a Range…"), [=, this] {
-        const LayerAccuracy* layer = m_document.selectedLayer();
+        const LayerAccuracy* layer = m_document.runs().selectedLayer();
         const Range now = layer && layer->quant ? rangeOf(*layer->quant) : Range{-1, 1};
         askFor("range", pins, tr("The lowest and the highest value:"),
                qt(fmt::format("{:.4g} to {:.4g}", now.min, now.max)));
@@ -97,7 +97,7 @@ void CureMenu::askFor(const std::string& kind, const Names& pins, const QString&
         const auto numbers = split(text.replace("to", " ").replace(", ", " ").replace(':', ' ').toStdString(), ' ');
         const std::string name = kind + ":" + join(numbers, ":");
         if (const auto cure = attempt([&] { return Cure::named(name); })) setObserver(pins, name);
-        else m_document.announce(Message::Kind::Error, qt(cure.error().what()));
+        else m_document.announce(cure.error());
     });
     connect(dialog, &QDialog::finished, this, &CureMenu::refresh, Qt::QueuedConnection);
     dialog->open();

@@ -79,7 +79,7 @@ void DataPanel::addImageSettings(QVBoxLayout& layout) {
             if (!line->text().trimmed().isEmpty()) recipe.images[setting.key] = line->text().trimmed().toStdString();
             if (const auto usable = attempt([&] { return Preprocessing(recipe.images); }))
                 m_document.setRecipe(recipe, tr("Set %1").arg(setting.key));
-            else m_document.announce(Message::Kind::Error, qt(usable.error().what()));
+            else m_document.announce(usable.error());
         });
         form->addRow(setting.label, line);
     }

@@ -32,13 +32,14 @@ DiffView::DiffView(Document& document) : m_document(document) {
     setFrameShape(QFrame::NoFrame);
     setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     new SignColours(*this);
-    connect(&document, &Document::diagramChanged, this, &DiffView::refresh);
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &DiffView::refresh);
 }
 
 void DiffView::showEvent(QShowEvent*) { refresh(); }
 
 void DiffView::refresh() {
-    if (isVisible() && m_document.diagram()) setPlainText(qt(diffText(m_document.diagram()->changes)));
+    if (isVisible() && m_document.browser().diagram())
+        setPlainText(qt(diffText(m_document.browser().diagram()->changes)));
 }
 
 } // namespace dg

@@ -30,8 +30,9 @@ ErrorPlot::ErrorPlot(Document& document) : m_document(document) {
     setAccessibleName(tr("Signal-to-noise ratio along the model"));
     setFixedHeight(5 * fontMetrics().height() + 8);
     setMouseTracking(true);
-    for (const auto changed : {&Document::accuracyChanged, &Document::selectionChanged, &Document::diagramChanged})
-        connect(&document, changed, this, qOverload<>(&QWidget::update));
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, qOverload<>(&QWidget::update));
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, qOverload<>(&QWidget::update));
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, qOverload<>(&QWidget::update));
 }
 
 QRectF ErrorPlot::area() const {
@@ -40,18 +41,19 @@ QRectF ErrorPlot::area() const {
 
 double ErrorPlot::xOf(size_t layer) const {
     return area().left() + area().width() * (static_cast<double>(layer) + 0.5) /
-                               static_cast<double>(m_document.accuracy()->layers.size());
+                               static_cast<double>(m_document.runs().accuracy()->layers.size());
 }
 
 const LayerAccuracy* ErrorPlot::layerAt(double x) const {
-    const auto& accuracy = m_document.accuracy();
+    const auto& accuracy = m_document.runs().accuracy();
     if (!accuracy || x < area().left() || x >= area().right() || accuracy->layers.empty()) return nullptr;
     return &accuracy->layers[static_cast<size_t>((x - area().left()) / area().width() *
                                                  static_cast<double>(accuracy->layers.size()))];
 }
 
 void ErrorPlot::mousePressEvent(QMouseEvent* event) {
-    if (const LayerAccuracy* layer = layerAt(event->position().x())) m_document.select({layer->node, layer->origin});
+    if (const LayerAccuracy* layer = layerAt(event->position().x()))
+        m_document.browser().select({layer->node, layer->origin});
 }
 
 void ErrorPlot::mouseMoveEvent(QMouseEvent* event) {
@@ -69,7 +71,7 @@ void ErrorPlot::paintEvent(QPaintEvent*) {
     const Theme theme(palette());
     QPainter painter(this);
     painter.fillRect(rect(), theme.background);
-    const auto& accuracy = m_document.accuracy();
+    const auto& accuracy = m_document.runs().accuracy();
     if (!accuracy || accuracy->layers.empty()) return;
     QFont small = font();
     small.setPointSizeF(small.pointSizeF() * 0.85);
@@ -87,7 +89,7 @@ void ErrorPlot::paintEvent(QPaintEvent*) {
                          tr("%1 dB").arg(db));
     }
     const double slot = plot.width() / static_cast<double>(accuracy->layers.size());
-    if (const LayerAccuracy* selected = m_document.selectedLayer()) {
+    if (const LayerAccuracy* selected = m_document.runs().selectedLayer()) {
         const double width = std::clamp(slot, 3.0, 16.0);
         painter.fillRect(QRectF(xOf(selected - accuracy->layers.data()) - width / 2, 2, width, height() - 4),
                          theme.wash(theme.selection, 0.3));

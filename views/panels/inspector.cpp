@@ -48,13 +48,14 @@ QString adviceHtml(const Document& document, const Node& op, const Theme& theme)
         if (std::ranges::count(blocker.nodes, &op) > 0)
             html += paragraph(blocker.nodes.size() > 1 ? Inspector::tr("Fixing all %1:").arg(blocker.nodes.size())
                                                        : Inspector::tr("Fixing it:"),
-                              escaped(payoffText(figuresOf(findings.compilation->partitioning()), blocker.without)));
+                              escaped(payoffText(findings.placement, blocker.without.placement)));
     for (const RemedyOffer& offer : document.offers())
         if (offer.helps({&op}))
-            html += paragraph(Inspector::tr("Remedy:"), QString("<a href='%1' style='color:%2'>%3</a><br>%4")
-                                                            .arg(qt(offer.name), theme.selection.name(),
-                                                                 Inspector::tr("apply %1").arg(qt(offer.name)),
-                                                                 escaped(payoffText(offer.without, offer.with))));
+            html += paragraph(Inspector::tr("Remedy:"),
+                              QString("<a href='%1' style='color:%2'>%3</a><br>%4")
+                                  .arg(qt(offer.name), theme.selection.name(),
+                                       Inspector::tr("apply %1").arg(qt(offer.name)),
+                                       escaped(payoffText(offer.without.placement, offer.with.placement))));
     return html;
 }
 
@@ -66,10 +67,11 @@ QImage histogramImage(const TensorValues& values, double pixelRatio, const Theme
     QPainter painter(&image);
     const double width = kWidth / static_cast<double>(values.histogram.size()),
                  most = static_cast<double>(std::ranges::max(values.histogram));
-    for (double left = 0; const int64_t count : values.histogram) {
+    double left = 0;
+    for (const int64_t count : values.histogram) {
         const double height = std::ceil(kHeight * static_cast<double>(count) / most);
-        painter.fillRect(QRectF(std::exchange(left, left + width), kHeight - height, width - 1, height),
-                         theme.wash(theme.selection, 0.75));
+        painter.fillRect(QRectF(left, kHeight - height, width - 1, height), theme.wash(theme.selection, 0.75));
+        left += width;
     }
     return image;
 }
@@ -117,7 +119,7 @@ QString workedHtml(const WorkedElement& worked, const Theme& theme) {
                .arg(link(-1, Inspector::tr("previous element")), link(1, Inspector::tr("next element")));
 }
 
-QString modelHtml(const Model& model, const Theme& theme) {
+QString modelHtml(const Module& module, const Model& model, const Theme& theme) {
     const Graph& graph = *model.graph;
     const ModelFacts facts = factsOf(model);
     DetailSection ends{"Inputs and outputs"}, ops{"Ops"};
@@ -125,6 +127,8 @@ QString modelHtml(const Model& model, const Theme& theme) {
         ends.rows.emplace_back(graph.node(input).name, typeLabel(graph.node(input).type()));
     for (size_t i = 0; i < graph.outputs.size(); ++i)
         ends.rows.emplace_back(fmt::format("output_{}", i), typeLabel(graph.type(graph.outputs[i])));
+    for (const StateBuffer& buffer : model.state)
+        ends.rows.emplace_back(buffer.name, typeLabel(buffer.type) + ", state");
     for (const auto& [op, count] : facts.opCounts) ops.rows.emplace_back(std::to_string(count), shortName(op));
     QString delegates;
     for (int index = 0; const DelegateFacts& delegate : model.delegates) {
@@ -133,9 +137,9 @@ QString modelHtml(const Model& model, const Theme& theme) {
         std::ranges::copy(delegate.specs, std::back_inserter(section.rows));
         delegates += sectionHtml(section, theme);
     }
-    if (model.methods.size() > 1)
+    if (module.methods().size() > 1)
         ends.rows.insert(ends.rows.begin(),
-                         {"method", fmt::format("{}, of {}", model.method, join(model.methods, ", "))});
+                         {"method", fmt::format("{}, of {}", model.method, join(module.methods(), ", "))});
     return heading(model.path.filename().string(),
                    fmt::format("{}\n{} weights in {}{}", model.format, roughCount(facts.weights),
                                byteSize(facts.weightBytes), model.delegates.empty() ? "" : " outside the delegates"),
@@ -185,26 +189,28 @@ Inspector::Inspector(Document& document, PinActions& pins, QMenu& cures)
 
     m_text->setOpenLinks(false);
     connect(m_text, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
-        if (link.scheme() == kElementScheme) m_document.workElement(link.path().toLongLong());
+        if (link.scheme() == kElementScheme) m_document.browser().workElement(link.path().toLongLong());
         else m_document.setRemedy(link.toString().toStdString(), true);
     });
-    connect(&document, &Document::selectionChanged, this, &Inspector::refresh);
-    for (const auto changed :
-         {&Document::diagramChanged, &Document::valuesChanged, &Document::offersChanged, &Document::accuracyChanged})
-        connect(&document, changed, this, [this] {
-            const int place = m_text->verticalScrollBar()->value();
-            refresh();
-            m_text->verticalScrollBar()->setValue(place);
-        });
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, &Inspector::refresh);
+    const auto refreshInPlace = [this] {
+        const int place = m_text->verticalScrollBar()->value();
+        refresh();
+        m_text->verticalScrollBar()->setValue(place);
+    };
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, refreshInPlace);
+    connect(&document.browser(), &StepBrowser::valuesChanged, this, refreshInPlace);
+    connect(&document, &Document::offersChanged, this, refreshInPlace);
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, refreshInPlace);
 }
 
 void Inspector::refresh() {
     const Theme theme(palette());
-    const Node* node = m_document.selectedNode();
+    const Node* node = m_document.browser().selectedNode();
     if (!m_document.model()) return;
-    if (!node) return m_text->setHtml(modelHtml(*m_document.model(), theme));
+    if (!node) return m_text->setHtml(modelHtml(m_document.session()->module(), *m_document.model(), theme));
 
-    const Diagram& diagram = *m_document.diagram();
+    const Diagram& diagram = *m_document.browser().diagram();
     QString html = heading(node->name, node->opName(), theme);
     if (const CompilationPtr& compilation = m_document.compilation())
         if (const Node* op = judgedOp(*compilation, diagram, *node)) html += verdictHtml(m_document, *op, theme);
@@ -212,13 +218,13 @@ void Inspector::refresh() {
         m_text->document()->addResource(QTextDocument::ImageResource, QUrl(name), image);
         html += QString("<div style='margin-top:6px'><img src='%1'></div>").arg(name);
     };
-    if (const LayerAccuracy* layer = m_document.selectedLayer()) {
+    if (const LayerAccuracy* layer = m_document.runs().selectedLayer()) {
         html += sectionHtml(detailsOf(*layer), theme);
         addImage("overlay", overlayImage(*layer, devicePixelRatio(), theme, font()));
         if (!layer->weights.empty()) addImage("weights", weightsImage(*layer, devicePixelRatio(), theme, font()));
     }
-    auto sections = detailsOf(diagram, *node, m_document.selectedScale());
-    const auto& values = m_document.selectedValues();
+    auto sections = detailsOf(diagram, *node, m_document.browser().selectedScale());
+    const auto& values = m_document.browser().selectedValues();
     const auto attributes = std::ranges::find(sections, "Attributes", &DetailSection::title);
     if (values) sections.insert(attributes, values->facts);
     for (const DetailSection& section : sections) {
@@ -226,7 +232,7 @@ void Inspector::refresh() {
         if (!values || section.title != values->facts.title || values->histogram.empty()) continue;
         addImage("histogram", histogramImage(*values, devicePixelRatio(), theme));
     }
-    if (const auto& worked = m_document.workedElement()) html += workedHtml(*worked, theme);
+    if (const auto& worked = m_document.browser().workedElement()) html += workedHtml(*worked, theme);
     m_text->setHtml(html);
 }
 

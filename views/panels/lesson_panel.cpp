@@ -70,7 +70,7 @@ LessonPanel::LessonPanel(Document& document)
         else end();
     });
     connect(&document, &Document::compilationChanged, this, &LessonPanel::showStepOfPage);
-    connect(&document, &Document::diagramChanged, this, &LessonPanel::selectNodesOfPage);
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &LessonPanel::selectNodesOfPage);
 }
 
 void LessonPanel::start(Lesson lesson) {
@@ -114,25 +114,25 @@ void LessonPanel::showStepOfPage() {
     const CompilationPtr& compilation = m_document.compilation();
     if (m_waits != Waits::Compilation || !compilation || compilation->recipe != page().project.recipe) return;
     m_waits = Waits::Diagram;
-    if (compilation->step(page().step)) m_document.showStep(page().step);
+    if (compilation->step(page().step)) m_document.browser().showStep(page().step);
     else
         m_document.announce(Message::Kind::Warning,
                             tr("The lesson names a step %1, which this target lacks.").arg(qt(page().step)));
-    m_document.setFolding({.expandAll = page().opensClusters});
-    if (page().simulates) m_document.simulate({});
+    m_document.browser().setFolding({.expandAll = page().opensClusters});
+    if (page().simulates) m_document.runs().simulate({});
 }
 
 void LessonPanel::selectNodesOfPage() {
     if (m_waits != Waits::Diagram) return;
     m_waits = Waits::Nothing;
-    const Graph& graph = *m_document.diagram()->graph;
+    const Graph& graph = *m_document.browser().diagram()->graph;
     NodeKeys keys;
     for (const std::string& name : page().selection)
         if (!keys.emplace_back(NodeKey::named(name, graph)).in(graph))
             m_document.announce(Message::Kind::Warning,
                                 tr("The lesson names a node %1, which this step lacks.").arg(qt(name)));
-    m_document.selectAll({});
-    m_document.selectAll(keys);
+    m_document.browser().selectAll({});
+    m_document.browser().selectAll(keys);
 }
 
 } // namespace dg

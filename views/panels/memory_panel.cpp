@@ -1,5 +1,5 @@
 #include "views/panels/memory_panel.h"
-#include "engine/cost/deployment.h"
+#include "engine/report/memory_tables.h"
 #include "engine/support/text.h"
 #include "views/canvas/theme.h"
 #include "views/panels/arena_view.h"
@@ -87,9 +87,9 @@ void MemoryPanel::refresh() {
                           ? tr(" · run %1 for its scratch").arg(qt(findings->compilation->flow.vendorTool->program))
                           : "")
                : tr("No memory plan"));
-    m_boundary->present(m_document.steps().empty()
+    m_boundary->present(m_document.browser().steps().empty()
                             ? Table()
-                            : boundaryTable(m_document.steps().back()->state, m_document.model()->signature),
+                            : boundaryTable(m_document.browser().steps().back()->state, m_document.model()->signature),
                         {});
     m_kernels->setPlainText(
         memory && !memory->kernels.empty()

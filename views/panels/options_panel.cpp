@@ -95,7 +95,7 @@ void OptionsPanel::addShape(const std::string& input, QVBoxLayout& layout) {
         recipe.shapes.erase(input);
         if (!line->text().isEmpty()) {
             const auto shape = attempt([&] { return parseShape(line->text().toStdString()); });
-            if (!shape) return m_document.announce(Message::Kind::Error, qt(shape.error().what()));
+            if (!shape) return m_document.announce(shape.error());
             recipe.shapes[input] = *shape;
         }
         m_document.setRecipe(recipe, tr("Change a shape"));

@@ -18,16 +18,18 @@ PinActions::PinActions(Document& document) : m_document(document) {
     }
     m_force.setText(tr("Force past the hardware's limit"));
     m_drop.setText(tr("Run its whole partition on CPU"));
-    for (const auto changed : {&Document::selectionChanged, &Document::diagramChanged, &Document::recipeChanged})
-        connect(&document, changed, this, &PinActions::refresh);
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, &PinActions::refresh);
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &PinActions::refresh);
+    connect(&document, &Document::recipeChanged, this, &PinActions::refresh);
     refresh();
 }
 
 std::vector<const Node*> PinActions::selectedOps() const {
     std::vector<const Node*> ops;
     if (!m_document.compilation()) return ops;
-    for (const Node* node : m_document.selectedNodes())
-        if (const Node* op = judgedOp(*m_document.compilation(), *m_document.diagram(), *node); op && isCompute(*op))
+    for (const Node* node : m_document.browser().selectedNodes())
+        if (const Node* op = judgedOp(*m_document.compilation(), *m_document.browser().diagram(), *node);
+            op && isCompute(*op))
             ops.push_back(op);
     return ops;
 }

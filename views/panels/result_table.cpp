@@ -1,22 +1,25 @@
 #include "views/panels/result_table.h"
 
-#include "engine/support/text.h"
 #include "views/canvas/theme.h"
 
 #include <QPainter>
+#include <QScopedValueRollback>
 #include <QStyledItemDelegate>
-#include <QTextDocument>
 
 namespace dg {
 
 namespace {
 
-/// Styles outline a check box in a darker window colour, which a dark palette hides.
-class VisibleCheckBoxes : public QStyledItemDelegate {
+class RowDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        return QStyledItemDelegate::sizeHint(option, index).expandedTo({0, option.fontMetrics.height() + 5});
+    }
+
 protected:
+    /// Styles outline a check box in a darker window colour, which a dark palette hides.
     void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
         QStyledItemDelegate::initStyleOption(option, index);
         if (const Theme theme(option->palette); theme.dark) option->palette.setColor(QPalette::Window, theme.text);
@@ -25,51 +28,47 @@ protected:
 
 } // namespace
 
-ResultTable::ResultTable(Document& document, const char* name, const QString& title) {
-    setItemDelegateForColumn(0, new VisibleCheckBoxes(this));
+ResultTable::ResultTable(Document& document, const char* name, const QString& title) : m_document(document) {
+    setModel(&m_rows);
+    setItemDelegate(new RowDelegate(this));
     setObjectName(name);
     setAccessibleName(title);
     setRootIsDecorated(false);
     setUniformRowHeights(true);
     setFrameShape(QFrame::NoFrame);
-    const auto pick = [this, &document](QTreeWidgetItem* item) {
-        const int row = indexOfTopLevelItem(item);
-        if (row < 0) return;
-        if (row < std::ssize(m_keys) && !m_keys[row].empty()) document.selectAll(m_keys[row]);
-        emit rowPicked(row);
-    };
-    connect(this, &QTreeWidget::itemClicked, this, pick);
-    connect(this, &QTreeWidget::itemSelectionChanged, this, [=, this] { pick(selectedItems().value(0)); });
+    connect(this, &QTreeView::clicked, this, &ResultTable::pick);
+    connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this] { pick(selectedIndexes().value(0)); });
 }
 
-void ResultTable::present(const Table& table, const QString& whenEmpty, std::vector<NodeKeys> keys) {
-    const QSignalBlocker quiet(this);
-    clear();
+void ResultTable::pick(const QModelIndex& index) {
+    if (!index.isValid() || m_isFollowing) return;
+    const int row = index.row();
+    if (row < std::ssize(m_keys) && !m_keys[row].empty()) m_document.browser().selectAll(m_keys[row]);
+    emit rowPicked(row);
+}
+
+void ResultTable::setCurrentRow(int row) {
+    const QScopedValueRollback following(m_isFollowing, true);
+    setCurrentIndex(m_rows.index(row, 0));
+}
+
+void ResultTable::present(Table table, const QString& whenEmpty, std::vector<NodeKeys> keys) {
     m_whenEmpty = whenEmpty;
     m_keys = std::move(keys);
-    setColumnCount(static_cast<int>(table.columns.size()));
     setHeaderHidden(table.rows.empty());
-    for (int column = 0; column < columnCount(); ++column)
-        headerItem()->setText(column, qt(printable(table.columns[column])));
-    for (const auto& cells : table.rows) {
-        auto* item = new QTreeWidgetItem(this);
-        item->setSizeHint(columnCount() - 1, {0, fontMetrics().height() + 5});
-        for (int column = 0; column < columnCount(); ++column) {
-            item->setText(column, qt(printable(cells[column])));
-            if (cells[column].size() > 30)
-                item->setToolTip(column, Qt::convertFromPlainText(qt(cells[column]), Qt::WhiteSpaceNormal));
-        }
-    }
-    for (int column = 0; column + 1 < columnCount(); ++column) {
+    m_rows.setTable(std::move(table));
+    const int last = m_rows.columnCount() - 1;
+    for (int column = 0; column < last; ++column) {
         resizeColumnToContents(column);
         setColumnWidth(column, std::min(columnWidth(column) + (column == 0 ? 24 : 8), 350));
     }
-    setColumnWidth(columnCount() - 1, 80);
+    setColumnWidth(last, 80);
 }
 
 void ResultTable::paintEvent(QPaintEvent* event) {
-    QTreeWidget::paintEvent(event);
-    if (topLevelItemCount() > 0) return;
+    QTreeView::paintEvent(event);
+    if (rowCount() > 0) return;
     QPainter painter(viewport());
     painter.setPen(Theme(palette()).faintText);
     painter.drawText(viewport()->rect(), Qt::AlignCenter, m_whenEmpty);

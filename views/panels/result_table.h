@@ -1,21 +1,27 @@
 #pragma once
 
-#include "engine/report/tables.h"
 #include "views/document/document.h"
+#include "views/panels/table_model.h"
 
-#include <QTreeWidget>
+#include <QTreeView>
 
+// The view of a table of results. A row that stands for nodes selects them.
 namespace dg {
 
-/// Rows of plain text. A row that stands for nodes selects them.
-class ResultTable : public QTreeWidget {
+class ResultTable : public QTreeView {
     Q_OBJECT
 
 public:
     ResultTable(Document& document, const char* name, const QString& title);
 
     /// `keys` has an entry for each row, or none.
-    void present(const Table& table, const QString& whenEmpty, std::vector<NodeKeys> keys = {});
+    void present(Table table, const QString& whenEmpty, std::vector<NodeKeys> keys = {});
+
+    TableModel& rows() { return m_rows; }
+    int rowCount() const { return m_rows.rowCount(); }
+    QString text(int row, int column) const { return m_rows.index(row, column).data().toString(); }
+    /// Without picking it.
+    void setCurrentRow(int row);
 
 signals:
     void rowPicked(int row);
@@ -24,8 +30,13 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
+    void pick(const QModelIndex& index);
+
+    Document& m_document;
+    TableModel m_rows;
     QString m_whenEmpty;
     std::vector<NodeKeys> m_keys;
+    bool m_isFollowing = false;
 };
 
 } // namespace dg

@@ -31,14 +31,13 @@ ResultTabs::ResultTabs(Document& document)
     });
     connect(&document, &Document::assessmentChanged, this, &ResultTabs::listMessages);
     connect(&document, &Document::announced, this, &ResultTabs::listMessages);
-    connect(&document, &Document::accuracyWanted, this, [this] { setCurrentWidget(m_accuracy); });
+    connect(&document.runs(), &AccuracyRuns::accuracyWanted, this, [this] { setCurrentWidget(m_accuracy); });
     connect(this, &QTabWidget::currentChanged, this, [this] {
         if (currentWidget() == m_accuracy) emit roomWanted(21 * fontMetrics().height());
         if (currentWidget() == m_memory) emit roomWanted(15 * fontMetrics().height());
     });
-    connect(m_remedies, &QTreeWidget::itemChanged, this, [this](QTreeWidgetItem* item) {
-        m_document.setRemedy(item->text(0).toStdString(), item->checkState(0) == Qt::Checked);
-    });
+    connect(&m_remedies->rows(), &TableModel::ticked, this,
+            [this](int row, bool on) { m_document.setRemedy(m_remedies->text(row, 0).toStdString(), on); });
 }
 
 ResultTable* ResultTabs::addTable(const char* name, const QString& title) {
@@ -51,21 +50,20 @@ void ResultTabs::listBlockersAndRemedies() {
     const Findings* findings = m_document.findings();
     const auto& offers = m_document.offers();
     std::vector<NodeKeys> keys;
-    for (size_t i = 0; findings && i < findings->blockers.size(); ++i)
-        std::ranges::transform(findings->blockers[i].nodes, std::back_inserter(keys.emplace_back()),
-                               [](const Node* node) { return NodeKey::of(*node); });
-    m_blockers->present(findings ? blockerTable(*findings->compilation, findings->blockers, offers) : Table(),
+    for (size_t i = 0; findings && i < findings->blockers.size(); ++i) {
+        keys.emplace_back();
+        for (const Node* node : findings->blockers[i].nodes) keys.back().push_back(NodeKey::of(*node));
+    }
+    m_blockers->present(findings ? blockerTable(*findings, offers) : Table(),
                         findings ? tr("Nothing keeps an op off the NPU.") : tr("Not compiled."), keys);
     countInTitle(m_blockers);
     // The old rows stay while the next are tried, so that several can be ticked in a row.
-    if (findings && m_document.isAdvising() && m_remedies->topLevelItemCount() > 0 && m_document.keepsTarget()) return;
-    m_remedies->present(remedyTable(offers),
-                        m_document.isAdvising() ? tr("Trying each remedy…") : tr("No remedy applies."));
-    const QSignalBlocker quiet(m_remedies);
-    for (int row = 0; row < std::ssize(offers); ++row) {
-        m_remedies->topLevelItem(row)->setText(0, qt(offers[row].name));
-        m_remedies->topLevelItem(row)->setCheckState(0, offers[row].chosen ? Qt::Checked : Qt::Unchecked);
-    }
+    if (findings && m_document.isTryingRemedies() && m_remedies->rowCount() > 0 && m_document.keepsTarget()) return;
+    // A tick says that a remedy is on, so its name need not.
+    Table remedies = remedyTable(offers);
+    for (size_t row = 0; row < offers.size(); ++row) remedies.rows[row][0] = offers[row].name;
+    m_remedies->present(remedies, m_document.isTryingRemedies() ? tr("Trying each remedy…") : tr("No remedy applies."));
+    for (int row = 0; row < std::ssize(offers); ++row) m_remedies->rows().setTicked(row, offers[row].chosen);
     countInTitle(m_remedies);
 }
 
@@ -74,9 +72,9 @@ void ResultTabs::listPlacement() {
     Table cpuOps, partitions;
     std::vector<NodeKeys> cpuKeys, partitionKeys;
     if (findings) {
-        const Summary summary = summarize(*findings->compilation);
-        cpuOps = cpuOpTable(*findings->compilation, findings->causes);
-        partitions = partitionTable(*findings->compilation);
+        const Summary& summary = findings->summary;
+        cpuOps = cpuOpTable(*findings);
+        partitions = partitionTable(*findings);
         for (const Node* node : summary.cpuOps) cpuKeys.push_back({NodeKey::of(*node)});
         for (const PartitionSummary& partition : summary.partitions)
             partitionKeys.push_back(partition.ops.empty() ? NodeKeys() : NodeKeys{NodeKey::of(*partition.ops.front())});
@@ -103,12 +101,12 @@ void ResultTabs::listMessages() {
         table.rows.push_back({kinds[static_cast<size_t>(message.kind)].first, message.text.toStdString()});
     m_messages->present(table, tr("No messages."));
     for (int row = 0; row < std::ssize(messages); ++row)
-        m_messages->topLevelItem(row)->setForeground(0, kinds[static_cast<size_t>(messages[row].kind)].second);
+        m_messages->rows().setColour(row, 0, kinds[static_cast<size_t>(messages[row].kind)].second);
     countInTitle(m_messages);
 }
 
 void ResultTabs::countInTitle(ResultTable* table) {
-    const int count = table->topLevelItemCount();
+    const int count = table->rowCount();
     setTabText(indexOf(table),
                count == 0 ? table->accessibleName() : QString("%1 (%2)").arg(table->accessibleName()).arg(count));
 }

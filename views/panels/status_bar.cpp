@@ -1,6 +1,5 @@
 #include "views/panels/status_bar.h"
 
-#include "engine/cost/summary.h"
 #include "views/panels/assessment_view.h"
 
 #include <QHBoxLayout>
@@ -35,7 +34,7 @@ StatusBar::StatusBar(Document& document)
     m_patience.setInterval(250);
     connect(&m_patience, &QTimer::timeout, m_progress, &QWidget::show);
     connect(cancel, &QToolButton::clicked, &document, &Document::cancel);
-    connect(&document, &Document::accuracyChanged, this, &StatusBar::showSummary);
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &StatusBar::showSummary);
     connect(&document, &Document::progressed, this, &StatusBar::showProgress);
 }
 
@@ -46,8 +45,8 @@ void StatusBar::showSummary() {
         return m_summary->setText(
             tr("A finished %1 file. To run it, choose Run ▸ Run as Stored").arg(qt(model->format)));
     if (!compilation) return m_summary->clear();
-    QStringList parts{qt(summarize(*compilation).headline())};
-    if (const auto& accuracy = m_document.accuracy()) parts << qt(decibels(accuracy->worstOutputDb()));
+    QStringList parts{qt(m_document.findings()->summary.headline())};
+    if (const auto& accuracy = m_document.runs().accuracy()) parts << qt(decibels(accuracy->worstOutputDb()));
     parts << tr("compiled in %1 ms").arg(std::max(qRound(compilation->seconds * 1000), 1));
     if (!m_document.lastChange().empty()) parts << "<b>" + qt(m_document.lastChange()) + "</b>";
     m_summary->setText(parts.join(" · "));

@@ -41,7 +41,7 @@ StepList::StepList(Document& document)
     auto* hide = new QCheckBox(tr("Hide idle"));
     hide->setObjectName("hideIdleSteps");
     hide->setToolTip(tr("Hide the steps that change nothing"));
-    connect(hide, &QCheckBox::toggled, &document, &Document::setIdleStepsHidden);
+    connect(hide, &QCheckBox::toggled, &document.browser(), &StepBrowser::setIdleStepsHidden);
     skipRow->addWidget(m_skip);
     skipRow->addWidget(hide, 0, Qt::AlignRight);
     auto* layout = new QVBoxLayout(this);
@@ -52,13 +52,15 @@ StepList::StepList(Document& document)
     layout->addLayout(skipRow);
 
     connect(&document, &Document::compilationChanged, this, &StepList::listSteps);
-    for (const auto changed : {&Document::stepChanged, &Document::shownStepsChanged, &Document::diagramChanged})
-        connect(&document, changed, this, &StepList::showCurrent);
+    connect(&document.browser(), &StepBrowser::stepChanged, this, &StepList::showCurrent);
+    connect(&document.browser(), &StepBrowser::shownStepsChanged, this, &StepList::showCurrent);
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &StepList::showCurrent);
     connect(m_tree, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
-        if (item && item->parent()) m_document.showStep(item->data(0, kIndexRole).toInt());
+        if (item && item->parent()) m_document.browser().showStep(item->data(0, kIndexRole).toInt());
     });
-    connect(m_skip, &QCheckBox::clicked, this,
-            [this](bool skip) { m_document.setSkipped(m_document.steps()[m_document.stepIndex()]->name, skip); });
+    connect(m_skip, &QCheckBox::clicked, this, [this](bool skip) {
+        m_document.setSkipped(m_document.browser().steps()[m_document.browser().stepIndex()]->name, skip);
+    });
 }
 
 void StepList::listSteps() {
@@ -66,7 +68,7 @@ void StepList::listSteps() {
     const Theme theme(palette());
     m_tree->clear();
     QTreeWidgetItem* heading = nullptr;
-    for (int index = 0; const StepPtr& step : m_document.steps()) {
+    for (int index = 0; const StepPtr& step : m_document.browser().steps()) {
         if (const QString title = qt(phaseTitle(step->phase)); !heading || heading->text(0) != title) {
             heading = new QTreeWidgetItem(m_tree, {title});
             QFont bold = font();
@@ -91,16 +93,16 @@ void StepList::showCurrent() {
     const QSignalBlocker quiet(m_tree);
     for (QTreeWidgetItemIterator item(m_tree); *item; ++item) {
         // A heading comes before its steps, and is shown with any of them.
-        const bool shown = (*item)->parent() && m_document.isShown((*item)->data(0, kIndexRole).toInt());
+        const bool shown = (*item)->parent() && m_document.browser().isShown((*item)->data(0, kIndexRole).toInt());
         (*item)->setHidden(!shown);
         if (shown) (*item)->parent()->setHidden(false);
     }
     for (QTreeWidgetItemIterator item(m_tree); *item; ++item)
-        if ((*item)->data(0, kIndexRole) == m_document.stepIndex()) m_tree->setCurrentItem(*item);
+        if ((*item)->data(0, kIndexRole) == m_document.browser().stepIndex()) m_tree->setCurrentItem(*item);
 
-    const Step& step = *m_document.steps()[m_document.stepIndex()];
+    const Step& step = *m_document.browser().steps()[m_document.browser().stepIndex()];
     QString text = qt(step.summary);
-    if (const DiagramPtr& diagram = m_document.diagram();
+    if (const DiagramPtr& diagram = m_document.browser().diagram();
         diagram && diagram->step.get() == &step && !diagram->changes.empty())
         text.prepend(tr("%1 (F8 for the next).\n").arg(qt(changeCounts(diagram->changes))));
     for (const NearMiss& miss :

@@ -1,6 +1,5 @@
 #include "views/panels/text_view.h"
 
-#include "engine/ir/text_form.h"
 #include "views/canvas/theme.h"
 
 #include <QFontDatabase>
@@ -14,18 +13,19 @@ TextView::TextView(Document& document) : m_document(document) {
     setLineWrapMode(NoWrap);
     setFrameShape(QFrame::NoFrame);
     setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
-    connect(&document, &Document::diagramChanged, this, &TextView::refresh);
-    connect(&document, &Document::selectionChanged, this, &TextView::markSelection);
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &TextView::refresh);
+    connect(&document.browser(), &StepBrowser::selectionChanged, this, &TextView::markSelection);
 }
 
 void TextView::showEvent(QShowEvent*) { refresh(); }
 
 void TextView::refresh() {
-    if (!isVisible() || !m_document.diagram() || m_shown == m_document.diagram()->step->state.graph) return;
-    m_shown = m_document.diagram()->step->state.graph;
-    m_printing.restart(
+    if (!isVisible() || !m_document.browser().diagram() || m_shown == m_document.browser().diagram()->step->state.graph)
+        return;
+    m_shown = m_document.browser().diagram()->step->state.graph;
+    m_textJob.restart(
         tr("Printing"),
-        [graph = m_shown](const Job&) { return attempt([&] { return qt(toText(*graph, TextStyle::Brief)); }); },
+        [session = m_document.session(), graph = m_shown](const Job&) { return qt(session->textOf(*graph)); },
         [this](const Result<QString>& text) {
             setPlainText(text ? *text : qt(text.error().what()));
             markSelection();
@@ -33,7 +33,7 @@ void TextView::refresh() {
 }
 
 void TextView::markSelection() {
-    const Node* node = m_document.selectedNode();
+    const Node* node = m_document.browser().selectedNode();
     QTextCursor line =
         node ? document()->find(QRegularExpression("^ *%" + QRegularExpression::escape(qt(node->name)) + " ="))
              : QTextCursor();

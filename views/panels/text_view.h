@@ -21,7 +21,7 @@ private:
 
     Document& m_document;
     GraphPtr m_shown;
-    LatestJob m_printing;
+    LatestJob m_textJob;
 };
 
 } // namespace dg
