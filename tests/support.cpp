@@ -39,13 +39,23 @@ void addRowsFor(const std::string& folder, const std::string& extension, const s
     for (const std::string& name : names) QTest::newRow(name.c_str()) << name;
 }
 
+ModelPtr openModel(const Path& path, const std::string& method) { return openModule(path)->model(method); }
+
+ModulePtr moduleOf(const ModelPtr& model) {
+    return std::make_shared<const Module>(model->path, Names(),
+                                          [model](const std::string&, const InputShapes&) { return *model; });
+}
+
 ModelPtr modelOf(std::string_view text) {
     const GraphPtr graph = share(parseGraph(text));
     return std::make_shared<const Model>(Model{.graph = graph, .exampleInputs = noiseFor(*graph)});
 }
 
-ModelPtr fixtureModel(const std::string& name) { return valueOrThrow(openModel(fixture("models/" + name + ".pt2"))); }
-CompilationPtr compiled(const ModelPtr& model, const Recipe& recipe) { return valueOrThrow(compile(model, recipe)); }
+ModelPtr fixtureModel(const std::string& name) { return openModel(fixture("models/" + name + ".pt2")); }
+CompilationPtr compiled(const ModelPtr& model, const Recipe& recipe, const CompileSettings& settings) {
+    StepCache cache;
+    return compile(*moduleOf(model), recipe, cache, {}, settings);
+}
 Simulation simulated(const Compilation& compilation) {
     return simulate(compilation, defaultInputs(*compilation.model));
 }
@@ -99,8 +109,8 @@ std::string brokenRules(const Compilation& compilation, const std::string& name)
 
 void expectRewrite(const Pass& pass, std::string_view before, std::string_view after) {
     const GraphPtr source = share(parseGraph(before));
-    PassLog log;
-    const GraphPtr result = pass.run(source, log);
+    PassContext context;
+    const GraphPtr result = pass.run(source, context);
     verify(*result);
     COMPARE_TEXT(toText(*result, TextStyle::Canonical), toText(parseGraph(after), TextStyle::Canonical));
     QVERIFY(relativeError(run(*result, noiseFor(*source)), run(*source, noiseFor(*source))) < 1e-5);
@@ -108,10 +118,10 @@ void expectRewrite(const Pass& pass, std::string_view before, std::string_view a
 
 void expectDecline(const Pass& pass, std::string_view text, const std::string& reason) {
     const GraphPtr source = share(parseGraph(text));
-    PassLog log;
-    QVERIFY(pass.run(source, log) == source);
-    QCOMPARE(log.nearMisses.size(), 1);
-    VERIFY_CONTAINS(log.nearMisses[0].reason, reason);
+    PassContext context;
+    QVERIFY(pass.run(source, context) == source);
+    QCOMPARE(context.log.nearMisses.size(), 1);
+    VERIFY_CONTAINS(context.log.nearMisses[0].reason, reason);
 }
 
 } // namespace dg::test

@@ -3,8 +3,10 @@
 #include "engine/accuracy/simulation.h"
 #include "engine/cost/summary.h"
 
+#include "engine/formats/open_module.h"
 #include "engine/ops/registry.h"
 #include "engine/support/text.h"
+#include "engine/tune/findings.h"
 
 #include <QTest>
 
@@ -32,9 +34,12 @@ Path program(const std::string& name);
 /// Adds a data row named `name` for each file with that extension in a fixture folder.
 void addRowsFor(const std::string& folder, const std::string& extension, const std::string& prefix = {});
 
+ModelPtr openModel(const Path& path, const std::string& method = {});
+/// With this one method.
+ModulePtr moduleOf(const ModelPtr& model);
 ModelPtr modelOf(std::string_view text);
 ModelPtr fixtureModel(const std::string& name);
-CompilationPtr compiled(const ModelPtr& model, const Recipe& recipe = {});
+CompilationPtr compiled(const ModelPtr& model, const Recipe& recipe = {}, const CompileSettings& settings = {});
 Simulation simulated(const Compilation& compilation);
 
 /// The message that `work` fails with; empty if it succeeds.

@@ -29,7 +29,7 @@ private slots:
     void cleanup() { m_window.reset(); }
 
     void oneClickShowsTheDigitsAccuracy() {
-        const TopOne top = document().accuracy()->topOne;
+        const TopOne top = document().runs().accuracy()->topOne;
         QCOMPARE(top.labelled, 360);
         QVERIFY(top.rightInFloat > 0.93 * 360 && top.agreeing > 0.98 * 360);
         VERIFY_CONTAINS(label("accuracyHeadline"), fmt::format("top-1 {:.1f}% in float, {:.1f}% in int8",
@@ -39,39 +39,38 @@ private slots:
         const TemporaryFolder folder;
         answerDialog("exportAccuracy", folder.path() / "layers");
         COMPARE_TEXT(asText(readFile(folder.path() / "layers.csv")),
-                     accuracyCsv(*document().compilation(), *document().accuracy()));
+                     accuracyCsv(*document().compilation(), *document().runs().accuracy()));
     }
 
     void thePlotTheTableAndTheGraphShareTheSelection() {
         auto& plot = child<ErrorPlot>();
         QTest::mouseClick(&plot, Qt::LeftButton, {}, QPoint(qRound(plot.xOf(2)), 30));
-        COMPARE_TEXT(document().selectedNode()->name, "relu_1");
-        QCOMPARE(child<QTreeWidget>("accuracy").currentItem()->text(0), "relu_1");
+        COMPARE_TEXT(document().browser().selectedNode()->name, "relu_1");
+        QCOMPARE(table("accuracy").currentIndex().siblingAtColumn(0).data().toString(), "relu_1");
         searchFor("conv2d_2");
-        QCOMPARE(child<QTreeWidget>("accuracy").currentItem()->text(0), "relu_2");
+        QCOMPARE(table("accuracy").currentIndex().siblingAtColumn(0).data().toString(), "relu_2");
         VERIFY_CONTAINS(inspector(), "Accuracy of relu_2");
         VERIFY_CONTAINS(inspector(), ", in channel ");
     }
 
     void aCureIsEvaluatedAndCanBeUndone() {
-        const double before = document().accuracy()->worstOutputDb();
+        const double before = document().runs().accuracy()->worstOutputDb();
         searchFor("conv2d_1");
         trigger("cure:range");
         child<QInputDialog>().setTextValue("0 to 0.5");
         child<QInputDialog>().accept();
         settle();
         QVERIFY(document().recipe().cures == Names{"conv2d_1=range:0:0.5"});
-        QVERIFY(document().accuracy()->worstOutputDb() < before - 10);
-        QCOMPARE(child<QTreeWidget>("warnings").findItems("relu_1", Qt::MatchExactly).size(), 1);
+        QVERIFY(document().runs().accuracy()->worstOutputDb() < before - 10);
+        QVERIFY(rowNamed("warnings", "relu_1") >= 0);
 
         trigger("findSensitiveLayers");
-        QTreeWidgetItem* first = child<QTreeWidget>("sensitive").topLevelItem(0);
-        QCOMPARE(first->text(0), "conv2d_1");
-        first->setCheckState(0, Qt::Checked);
+        QCOMPARE(table("sensitive").text(0, 0), "conv2d_1");
+        tickFirstRow("sensitive");
         settle();
-        QVERIFY(document().accuracy()->worstOutputDb() > before - 1);
+        QVERIFY(document().runs().accuracy()->worstOutputDb() > before - 1);
         document().undoStack().undo();
-        QVERIFY(first->checkState(0) == Qt::Unchecked);
+        QVERIFY(!isFirstRowTicked("sensitive"));
         settle();
 
         trigger("moduleCure:float");
@@ -81,8 +80,7 @@ private slots:
     void bisectionShowsEachStep() {
         trigger("bisect");
         COMPARE_TEXT(label("bisectionCaption"), "No step changes the result by more than its tolerance.");
-        child<QTreeWidget>("bisection")
-            .setCurrentItem(child<QTreeWidget>("bisection").findItems("insert-qdq", Qt::MatchExactly).at(0));
+        table("bisection").setCurrentIndex(firstCell("bisection", rowNamed("bisection", "insert-qdq")));
         QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "insert-qdq");
     }
 
@@ -91,8 +89,7 @@ private slots:
         document().setPath(&Recipe::evaluation, fixture("images/rgb.png"));
         settle();
         VERIFY_CONTAINS(label("accuracyHeadline"), "on rgb.png");
-        VERIFY_CONTAINS(child<QTreeWidget>("warnings").topLevelItem(0)->text(1).toStdString(),
-                        "100% of this input's values are clipped");
+        VERIFY_CONTAINS(table("warnings").text(0, 1).toStdString(), "100% of this input's values are clipped");
         child<QToolButton>("evaluationClear").click();
         settle();
         VERIFY_CONTAINS(label("accuracyHeadline"), "on the calibration samples (128 samples)");

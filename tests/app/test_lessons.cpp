@@ -18,9 +18,10 @@ class TestLessons : public QObject, WindowDriver {
     std::string shownText() const {
         QStringList texts{qt(inspector())};
         for (const QLabel* each : m_window->findChildren<QLabel*>()) texts << each->text();
-        if (const QTreeWidgetItem* blocker = child<QTreeWidget>("blockers").topLevelItem(0)) texts << blocker->text(2);
+        texts << table("blockers").text(0, 2);
         const Document& document = m_window->document();
-        return texts.join('\n').toStdString() + "\n" + document.steps()[document.stepIndex()]->outcome;
+        return texts.join('\n').toStdString() + "\n" +
+               document.browser().steps()[document.browser().stepIndex()]->outcome;
     }
 
     void click(const char* name) const {
@@ -50,8 +51,8 @@ private slots:
             VERIFY_CONTAINS(page.markdown, "> Try it:");
             COMPARE_TEXT(diagram().step->name, page.step);
             QVERIFY(!page.selection.empty());
-            QCOMPARE(document.selectedNodes().size(), page.selection.size());
-            QVERIFY(canvas().viewport()->rect().contains(centreOf(document.selectedNode()->name)));
+            QCOMPARE(document.browser().selectedNodes().size(), page.selection.size());
+            QVERIFY(canvas().viewport()->rect().contains(centreOf(document.browser().selectedNode()->name)));
 
             const QString text = qt(page.markdown).simplified();
             for (const QString& node : captured("`(.+?)`", text))
@@ -90,10 +91,10 @@ private slots:
         VERIFY_CONTAINS(m_window->document().messages().back().text.toStdString(), "names a node gone");
 
         VERIFY_CONTAINS(inspector(), "second operand");
-        const int64_t element = m_window->document().workedElement()->element;
+        const int64_t element = m_window->document().browser().workedElement()->element;
         emit child<QTextBrowser>("inspector").anchorClicked(QUrl(QString("element:%1").arg(element + 1)));
         settle();
-        QCOMPARE(m_window->document().workedElement()->element, element + 1);
+        QCOMPARE(m_window->document().browser().workedElement()->element, element + 1);
     }
 
     void aBadLessonNamesItsFault() {

@@ -78,7 +78,7 @@ private slots:
         {
             // The first partition fits, and the second does not.
             const FullDisk full(document().compilation()->result().artifacts->front().bytes.size());
-            document().exportTo(at("out"));
+            document().writer().exportTo(at("out"));
             settle();
         }
         VERIFY_CONTAINS(lastMessage(), "partition_1.tflite");
@@ -112,7 +112,7 @@ private slots:
         for (const std::string& commands : {std::string("kill -KILL $$"), std::string("echo 1 x; kill -KILL $$"),
                                             fmt::format("mkdir '{}' && sleep 600", once.string())}) {
             layout::RowSolver solver(script("worker", commands));
-            const Scene scene(document().diagram(), SceneStyle(QFont()), solver, Job());
+            const Scene scene(document().browser().diagram(), SceneStyle(QFont()), solver, Job());
             for (int a = 0; a < std::ssize(scene.diagram().boxes); ++a)
                 for (int b = 0; b < a; ++b) QVERIFY(!scene.boxRect(a).intersects(scene.boxRect(b)));
         }
@@ -123,7 +123,7 @@ private slots:
         open({"ethos-u55-128"});
         const auto exportWith = [&](const Path& tool) {
             document().toolSettings.paths["vela"] = tool;
-            document().exportTo(at("out"));
+            document().writer().exportTo(at("out"));
         };
         exportWith(fixture("mock_vela"));
         settle();
@@ -180,8 +180,8 @@ private slots:
         open({"ethos-u55-128"});
         document().toolSettings.paths["vela"] =
             script("slow", fmt::format("sleep 0.2; exec '{}' \"$@\"", fixture("mock_vela").string()));
-        document().exportTo(at("first"));
-        document().exportTo(at("second"));
+        document().writer().exportTo(at("first"));
+        document().writer().exportTo(at("second"));
         QVERIFY(!m_window->close());
         QTRY_VERIFY_WITH_TIMEOUT(!m_window->isVisible(), 60000);
         for (const char* folder : {"first", "second"}) QVERIFY(std::filesystem::exists(at(folder) / "model.pte"));
@@ -221,9 +221,9 @@ private slots:
     }
 
     void weightsThatWereCutOffBeforeTheyWereReadAreAnError() {
-        const ModelPtr model = valueOrThrow(openModel(at("model.pt2")));
+        const SessionPtr session = Session::open(at("model.pt2"), {});
         std::filesystem::resize_file(at("model.pt2"), 1000);
-        document().adopt(model, {});
+        document().adopt(session);
         settle();
         QVERIFY(!document().compilation());
         VERIFY_CONTAINS(lastMessage(), "has changed since it was opened");
@@ -234,14 +234,15 @@ private slots:
         for (const int wait : {0, 3, 20, 80}) {
             document().open(digits.model, digits.recipe);
             QTRY_VERIFY_WITH_TIMEOUT(document().compilation(), 60000);
-            document().findSensitiveLayers();
-            document().bisect();
+            document().runs().findSensitiveLayers();
+            document().runs().bisect();
             document().setRecipe(retargeted(digits.recipe, "vgf"), {});
             QTest::qWait(wait);
             if (wait != 20) {
                 open();
-                QCOMPARE(document().compilation()->opened->path, at("model.pt2"));
-                QVERIFY(!document().accuracy() && !document().sensitivity() && !document().bisection());
+                QCOMPARE(document().compilation()->model->path, at("model.pt2"));
+                QVERIFY(!document().runs().accuracy() && !document().runs().sensitivity() &&
+                        !document().runs().bisection());
                 document().setRecipe({"vgf"}, {});
             }
             startWindow();
@@ -250,8 +251,8 @@ private slots:
 
     void theLastOfManyFastChangesWins() {
         open();
-        document().select(NodeKey::named("add", *diagram().graph));
-        document().simulate({});
+        document().browser().select(NodeKey::named("add", *diagram().graph));
+        document().runs().simulate({});
         Recipe recipe;
         for (int change = 0; change < 60; ++change) {
             recipe = {.target = change % 3 == 0 ? "ethos-u55-128" : "imxrt700",
@@ -262,7 +263,7 @@ private slots:
         }
         settle();
         const auto expected = compiled(document().model(), recipe);
-        QVERIFY(document().compilation()->recipe == recipe && document().accuracy());
+        QVERIFY(document().compilation()->recipe == recipe && document().runs().accuracy());
         QVERIFY(document().compilation()->result().artifacts->back().bytes ==
                 expected->result().artifacts->back().bytes);
         QVERIFY(diagram().step.get() == document().compilation()->step(kPartitionStep));

@@ -58,7 +58,7 @@ private slots:
     void aLessonOpensWithItsSteps() {
         const Lesson lesson = valueOrThrow(readLesson(released("lesson.md")));
         QCOMPARE(lesson.pages.size(), 2);
-        const ModelPtr model = valueOrThrow(openModel(example("keyword_spotter")));
+        const ModelPtr model = openModel(example("keyword_spotter"));
         for (const auto& page : lesson.pages) QVERIFY(compiled(model, page.project.recipe)->step(page.step));
     }
 

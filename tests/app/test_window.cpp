@@ -37,7 +37,7 @@ private slots:
         settle();
         VERIFY_CONTAINS(label("status"), "2 partitions · 10 of 11 ops");
         VERIFY_CONTAINS(inspector(), "kept on the CPU by the pin 'relu'");
-        QCOMPARE(child<QTreeWidget>("cpuOps").topLevelItem(0)->text(0), "relu");
+        QCOMPARE(table("cpuOps").text(0, 0), "relu");
         QCOMPARE(diagram().frames.size(), 2);
         QVERIFY(pixelsOf(cpuColour) > 200);
         QVERIFY((centreOf("relu") - before).manhattanLength() <= 2);
@@ -48,7 +48,7 @@ private slots:
         press(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
 
         const TemporaryFolder folder;
-        const auto expected = compiled(valueOrThrow(openModel(example("keyword_spotter"))), {.cpu = {"relu"}});
+        const auto expected = compiled(openModel(example("keyword_spotter")), {.cpu = {"relu"}});
         answerDialog("export", folder.path());
         VERIFY_CONTAINS(label("banner"), "Wrote partition_0.tflite, partition_1.tflite, report.json");
         for (const Artifact& artifact : *expected->result().artifacts)
@@ -56,9 +56,8 @@ private slots:
 
         press(Qt::Key_Return, Qt::ControlModifier);
         const Accuracy accuracy = evaluate(*expected, evaluationSetOf(*expected));
-        QVERIFY(child<QTreeWidget>("accuracy").isVisible());
-        COMPARE_TEXT(child<QTreeWidget>("accuracy").topLevelItem(0)->text(1).toStdString(),
-                     decibels(accuracy.worstOutputDb()));
+        QVERIFY(table("accuracy").isVisible());
+        COMPARE_TEXT(table("accuracy").text(0, 1).toStdString(), decibels(accuracy.worstOutputDb()));
         VERIFY_CONTAINS(label("status"), decibels(accuracy.worstOutputDb()));
         answerDialog("saveOutputs", folder.path() / "out");
         QVERIFY(readArrays(folder.path() / "out.npz").at(0).tensor == accuracy.firstOutputs[0]);
@@ -67,8 +66,8 @@ private slots:
     void anExampleOpensFromTheWelcomePage() {
         QTest::mouseClick(&child<QPushButton>("gelu_classifier"), Qt::LeftButton);
         settle();
-        auto& table = child<QTreeWidget>("blockers");
-        QTest::mouseClick(table.viewport(), Qt::LeftButton, {}, table.visualItemRect(table.topLevelItem(0)).center());
+        auto& view = table("blockers");
+        QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(firstCell("blockers")).center());
         VERIFY_CONTAINS(inspector(), "Neutron has no gelu operator");
         QVERIFY(QRectF(canvas().viewport()->rect()).contains(canvas().boxOnScreen(boxNamed("gelu"))));
     }
@@ -127,7 +126,7 @@ private slots:
         const Recipe expected{.options = {{"integer_io", "true"}, {"observer", "minmax"}},
                               .skippedPasses = {"fold-batch-norm"}};
         QVERIFY(m_window->document().compilation()->recipe == expected);
-        QCOMPARE(child<QTreeWidget>("cpuOps").topLevelItemCount(), 3);
+        QCOMPARE(table("cpuOps").rowCount(), 3);
 
         const TemporaryFolder folder;
         answerDialog("saveProjectAs", folder.path() / "recipe.json");
@@ -183,11 +182,11 @@ private slots:
 
         m_window->document().toolSettings.paths["vela"] = fixture("mock_vela");
         press(Qt::Key_R, Qt::ControlModifier);
-        auto& table = child<QTreeWidget>("partitions");
-        QVERIFY(table.isVisible());
-        QCOMPARE(table.headerItem()->text(4), "From vela 9.8.7");
-        QCOMPARE(table.topLevelItem(0)->text(4), QString("12.3k cycles, 2.05 kB SRAM, 4.61 kB flash, %1 scratch")
-                                                     .arg(qt(byteSize(*m_window->document().memory()->scratchBytes))));
+        auto& view = table("partitions");
+        QVERIFY(view.isVisible());
+        QCOMPARE(view.rows().headerData(4, Qt::Horizontal, Qt::DisplayRole).toString(), "From vela 9.8.7");
+        QCOMPARE(view.text(0, 4), QString("12.3k cycles, 2.05 kB SRAM, 4.61 kB flash, %1 scratch")
+                                      .arg(qt(byteSize(*m_window->document().memory()->scratchBytes))));
 
         child<QCheckBox>("option:quantize").click();
         settle();

@@ -17,18 +17,17 @@ class TestWorkbench : public QObject, WindowDriver {
 
     static Path report(const std::string& name) { return fixture("reports/" + name + ".pt2"); }
 
-    std::string rowOf(const char* table, int row = 0) const {
-        const QTreeWidgetItem* item = child<QTreeWidget>(table).topLevelItem(row);
+    std::string rowOf(const char* name, int row = 0) const {
         Names cells;
-        for (int column = 0; item && column < item->columnCount(); ++column)
-            cells.push_back(item->text(column).toStdString());
+        for (int column = 0; row < table(name).rowCount() && column < table(name).rows().columnCount(); ++column)
+            cells.push_back(table(name).text(row, column).toStdString());
         return join(cells, " | ");
     }
 
     void clickFirstBlocker() const {
-        auto& table = child<QTreeWidget>("blockers");
-        QTest::mouseClick(table.viewport(), Qt::LeftButton, {},
-                          table.visualItemRect(table.topLevelItem(0)).topLeft() + QPoint(20, 5));
+        auto& view = table("blockers");
+        QTest::mouseClick(view.viewport(), Qt::LeftButton, {},
+                          view.visualRect(firstCell("blockers")).topLeft() + QPoint(20, 5));
         settle();
     }
 
@@ -56,7 +55,7 @@ private slots:
         QTest::mouseClick(
             &arena, Qt::LeftButton, {},
             arena.rectOf(*std::ranges::find(memory.blocks, "gelu", &MemoryBlock::name)).center().toPoint());
-        COMPARE_TEXT(m_window->document().selectedNode()->name, "gelu");
+        COMPARE_TEXT(m_window->document().browser().selectedNode()->name, "gelu");
         child<QSpinBox>("budget").setValue(40);
         settle();
         VERIFY_CONTAINS(label("memoryWarning"), "over the budget");
@@ -82,7 +81,7 @@ private slots:
         writeFile(folder.path() / "in.npy", writeNpy(recorded.front().tensor));
         answerDialog("open", fixture("converted/classifier_int8.tflite"));
         QVERIFY(child<QAction>("runAsStored").isEnabled());
-        m_window->document().runAndSave(folder.path() / "in.npy", folder.path() / "out.npz");
+        m_window->document().writer().runAndSave(folder.path() / "in.npy", folder.path() / "out.npz");
         settle();
         QVERIFY(readArrays(folder.path() / "out.npz").at(0).tensor == recorded.back().tensor);
     }
@@ -118,11 +117,11 @@ private slots:
         VERIFY_CONTAINS(inspector(), "it follows max_pool2d_with_indices, not a convolution");
         VERIFY_CONTAINS(inspector(), "Remedy: apply batch-norm-as-convolution");
         VERIFY_CONTAINS(rowOf("remedies"), "batch-norm-as-convolution | 2 partitions → 1");
-        child<QTreeWidget>("remedies").topLevelItem(0)->setCheckState(0, Qt::Checked);
+        tickFirstRow("remedies");
         settle();
         VERIFY_CONTAINS(label("status"), "0 CPU ops, was 1");
         press(Qt::Key_Z, Qt::ControlModifier);
-        QCOMPARE(child<QTreeWidget>("remedies").topLevelItem(0)->checkState(0), Qt::Unchecked);
+        QVERIFY(!isFirstRowTicked("remedies"));
     }
 
     void aCatShowsTheTensorsThatShareItsScale() {
@@ -151,7 +150,7 @@ private slots:
         answerDialog("open", report("one_op_splits_four_times"));
         VERIFY_CONTAINS(rowOf("blockers"), "sort | 3 | 4 partitions → 1");
         clickFirstBlocker();
-        QCOMPARE(m_window->document().selectedNodes().size(), 3);
+        QCOMPARE(m_window->document().browser().selectedNodes().size(), 3);
         searchFor("conv2d_1");
         child<QCheckBox>("dropPartitionBox").click();
         settle();

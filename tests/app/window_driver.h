@@ -3,7 +3,9 @@
 #include "tests/support.h"
 
 #include "app/desktop/main_window.h"
+#include "views/panels/result_table.h"
 
+#include <QAbstractItemModelTester>
 #include <QCheckBox>
 #include <QComboBox>
 #include <QLabel>
@@ -28,6 +30,22 @@ protected:
         return child<QLabel>(name).isVisible() ? child<QLabel>(name).text().toStdString() : "";
     }
     std::string inspector() const { return child<QTextBrowser>("inspector").toPlainText().toStdString(); }
+
+    ResultTable& table(const char* name) const { return child<ResultTable>(name); }
+
+    /// The row whose first cell is `text`, or -1.
+    int rowNamed(const char* name, const QString& text) const {
+        for (int row = 0; row < table(name).rowCount(); ++row)
+            if (table(name).text(row, 0) == text) return row;
+        return -1;
+    }
+    QModelIndex firstCell(const char* name, int row = 0) const { return table(name).rows().index(row, 0); }
+    void tickFirstRow(const char* name) const {
+        QVERIFY(table(name).rows().setData(firstCell(name), Qt::Checked, Qt::CheckStateRole));
+    }
+    bool isFirstRowTicked(const char* name) const {
+        return firstCell(name).data(Qt::CheckStateRole).toInt() == Qt::Checked;
+    }
 
     void settle() const {
         QVERIFY(QTest::qWaitFor([this] { return m_window->isSettled(); }, 60000));
@@ -91,6 +109,8 @@ protected:
         QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
         m_window.reset();
         m_window = std::make_unique<MainWindow>();
+        for (ResultTable* each : m_window->findChildren<ResultTable*>())
+            new QAbstractItemModelTester(&each->rows(), each);
         m_window->show();
         QVERIFY(QTest::qWaitForWindowActive(m_window.get()));
     }

@@ -1,6 +1,5 @@
 // Delegraph's side of ./dev bench. Each command prints its figures on one line: seconds, then any others.
 #include "app/desktop/main_window.h"
-#include "engine/accuracy/rightness.h"
 #include "engine/simulate/interpreter.h"
 
 #include <QApplication>
@@ -40,8 +39,8 @@ void waitUntil(const std::function<bool()>& done) {
 }
 
 /// The real window, at 1366x768.
-struct Session {
-    Session() {
+struct Window {
+    Window() {
         QObject::connect(&document, &Document::announced, [](const Message& message) {
             if (message.kind == Message::Kind::Error) qFatal("%s", qPrintable(message.text));
         });
@@ -70,78 +69,79 @@ struct Session {
 };
 
 Numbers inference(const Path& file, const Recipe&) {
-    const ModelPtr model = valueOrThrow(openModel(file));
+    const ModelPtr model = Session::open(file, {})->model();
     const Tensors inputs = defaultInputs(*model);
     return {medianSecondsOf(41, [&](int) { run(*model->graph, inputs); })};
 }
 
 /// What an export adds to a compilation, to see that it is right.
 Numbers checking(const Path& file, const Recipe& recipe) {
-    const CompilationPtr compilation = valueOrThrow(compile(valueOrThrow(openModel(file)), recipe));
-    return {secondsOf([&] { checkRightness(*compilation); })};
+    const SessionPtr session = Session::open(file, recipe);
+    session->compilation();
+    return {secondsOf([&] { session->rightness(); })};
 }
 
 Numbers firstDrawing(const Path& file, const Recipe& recipe) {
-    Session session;
+    Window shown;
     return {secondsOf([&] {
-                session.document.open(file, recipe);
-                session.drawWhen([](const Diagram&) { return true; });
+                shown.document.open(file, recipe);
+                shown.drawWhen([](const Diagram&) { return true; });
             }),
             peakMegabytes()};
 }
 
-/// The slower of a pin and an option.
+/// The slower of a pin and an option. Neither has been compiled before.
 Numbers retuning(const Path& file, const Recipe& plain) {
-    Session session;
-    session.openAndSettle(file, plain);
+    Window shown;
+    shown.openAndSettle(file, plain);
     Recipe pinned = plain, withOption = plain;
     pinned.cpu = {"conv2d_20"};
     withOption.options = {{plain.target == "imxrt700" ? "allow_no_op_partitions" : "int_to_float_casts", "true"}};
     double slowest = 0;
     for (const Recipe& recipe : {pinned, plain, withOption}) {
-        const StepPtr before = session.canvas.scene()->diagram().step;
+        const StepPtr before = shown.canvas.scene()->diagram().step;
         slowest = std::max(slowest, secondsOf([&] {
-                               session.document.setRecipe(recipe, {});
-                               session.drawWhen([&](const Diagram& diagram) { return diagram.step != before; });
+                               shown.document.setRecipe(recipe, {});
+                               shown.drawWhen([&](const Diagram& diagram) { return diagram.step != before; });
                            }));
-        session.settle();
+        shown.settle();
     }
     return {slowest};
 }
 
 Numbers loadCompileAndLayOut(const Path& file, const Recipe& recipe) {
-    layout::RowSolver solver((QCoreApplication::applicationDirPath() + "/delegraph-layout").toStdString());
-    CompilationPtr compilation;
+    const Path worker = (QCoreApplication::applicationDirPath() + "/delegraph-layout").toStdString();
+    SessionPtr session;
     ScenePtr scene;
     return {secondsOf([&] {
-                compilation = valueOrThrow(compile(valueOrThrow(openModel(file)), recipe));
-                const auto diagram = std::make_shared<const Diagram>(diagramAt(*compilation, kPartitionStep, {}));
-                scene = std::make_shared<const Scene>(diagram, SceneStyle(QFont()), solver, Job());
+                session = Session::open(file, recipe, {worker});
+                const auto diagram = std::make_shared<const Diagram>(session->diagramAt(kPartitionStep));
+                scene = std::make_shared<const Scene>(diagram, SceneStyle(QFont()), *session, Job());
             }),
             peakMegabytes()};
 }
 
 /// A frame while panning at 100%, while panning at 20%, and of the full overview.
 Numbers frames(const Path& file, const Recipe& recipe) {
-    Session session;
-    session.document.advises = false;
-    session.openAndSettle(file, recipe);
-    QScrollBar& bar = *session.canvas.verticalScrollBar();
+    Window shown;
+    shown.document.worksAhead = false;
+    shown.openAndSettle(file, recipe);
+    QScrollBar& bar = *shown.canvas.verticalScrollBar();
     const auto pan = [&](int frame) {
         bar.setValue(bar.maximum() / 2 + frame * 37);
-        session.canvas.viewport()->repaint();
+        shown.canvas.viewport()->repaint();
         QCoreApplication::processEvents();
     };
     Numbers figures{medianSecondsOf(61, pan)};
-    session.canvas.zoomBy(0.2);
+    shown.canvas.zoomBy(0.2);
     figures.push_back(medianSecondsOf(61, pan));
-    session.canvas.fitAll();
+    shown.canvas.fitAll();
     figures.push_back(medianSecondsOf(21, pan));
     return figures;
 }
 
 Numbers longestStall(const Path& file, const Recipe& recipe) {
-    Session session;
+    Window shown;
     QElapsedTimer sinceTick;
     int64_t longest = 0;
     QTimer tick;
@@ -149,9 +149,9 @@ Numbers longestStall(const Path& file, const Recipe& recipe) {
     QObject::connect(&tick, &QTimer::timeout, [&] { longest = std::max<int64_t>(longest, sinceTick.restart()); });
     tick.start(1);
     sinceTick.start();
-    session.openAndSettle(file, recipe);
-    session.document.simulate({});
-    session.settle();
+    shown.openAndSettle(file, recipe);
+    shown.document.runs().simulate({});
+    shown.settle();
     const QDeadlineTimer lastPaint(200);
     waitUntil([&] { return lastPaint.hasExpired(); });
     return {static_cast<double>(longest) / 1000};

@@ -3,6 +3,7 @@
 #include "engine/ir/text_form.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/report/accuracy_reports.h"
+#include "engine/session/session.h"
 #include "engine/tune/causes.h"
 
 using namespace dg;
@@ -91,12 +92,11 @@ private slots:
         const Recipe recipe{.target = target,
                             .calibration = saved("c.npy", Tensor::noise({DType::F32, stack}, 5)),
                             .evaluation = saved("e.npy", Tensor::noise({DType::F32, stack}, 6))};
-        const CompilationPtr plain = compiled(model, recipe);
-        const Sensitivity ranking = findSensitiveLayers(plain, evaluationSetOf(*plain));
+        const Sensitivity ranking = Session::start(moduleOf(model), recipe)->findSensitiveLayers();
         COMPARE_TEXT(ranking.layers.front().node, "planted");
         const CureTrial& offer = ranking.layers.front().offered();
         COMPARE_TEXT(offer.name, cure);
-        QCOMPARE(offer.figures.partitions, cure == "float" ? 2 : 1);
+        QCOMPARE(offer.figures.placement.partitions, cure == "float" ? 2 : 1);
         // On all the samples, not just those that chose the cure.
         const double gain = evaluated(model, withCures(recipe, offer.entries)).worstOutputDb() -
                             evaluated(model, recipe).worstOutputDb();
@@ -148,16 +148,16 @@ private slots:
 
     void bisectionFindsAWrongPass() {
         QFETCH(int, list);
-        const ModelPtr model = valueOrThrow(openModel(example("keyword_spotter")));
+        const ModelPtr model = openModel(example("keyword_spotter"));
         Target target = findTarget(kU55);
         const DataSet data;
-        QVERIFY(!bisect(*valueOrThrow(compileFor(target, model, {})), data).culprit());
+        QVERIFY(!bisect(*compiled(model, {}, {.target = target}), data).culprit());
         target.flow = [list, usual = target.flow](const Options& options) {
             Flow flow = usual(options);
             std::array{&flow.prepare, &flow.edge, &flow.lower}[list]->push_back(wrongPass());
             return flow;
         };
-        const Bisection found = bisect(*valueOrThrow(compileFor(target, model, {})), data);
+        const Bisection found = bisect(*compiled(model, {}, {.target = target}), data);
         QVERIFY(found.culprit());
         COMPARE_TEXT(found.culprit()->step, "wrong");
         COMPARE_TEXT(found.node, "add");
@@ -175,8 +175,8 @@ private slots:
             return flow;
         };
         const Accuracy accuracy =
-            evaluate(*valueOrThrow(compileFor(
-                         target, modelOf("%x = input f32[99]\n%y = input f32[99]\n%z = add %x %y\nreturn %z"), {})),
+            evaluate(*compiled(modelOf("%x = input f32[99]\n%y = input f32[99]\n%z = add %x %y\nreturn %z"), {},
+                               {.target = target}),
                      {});
         QVERIFY(accuracy.layers.back().quantization.sqnrDb() > 35 && accuracy.layers.back().own.sqnrDb() > 35);
         QVERIFY(accuracy.layers.back().lowering.sqnrDb() < 3 && accuracy.outputs[0].total.sqnrDb() < 3);
@@ -230,7 +230,7 @@ private slots:
 
     void aCureThatDoesNothingSaysWhy() {
         const auto warning = [](const std::string& cure, const char* target = "imxrt700") {
-            return compiled(valueOrThrow(openModel(example("keyword_spotter"))), {.target = target, .cures = {cure}})
+            return compiled(openModel(example("keyword_spotter")), {.target = target, .cures = {cure}})
                 ->warnings()
                 .back()
                 .message;

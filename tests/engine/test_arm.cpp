@@ -149,8 +149,7 @@ private slots:
 
     void convReluAddHasTheSeedsQuantizationNodes() {
         for (const char* name : {"conv_relu_add", "conv_relu_add_in_place"}) {
-            const auto compilation =
-                compiled(valueOrThrow(openModel(fixture(fmt::format("files/{}.pt2", name)))), {"tosa-1.0+int"});
+            const auto compilation = compiled(openModel(fixture(fmt::format("files/{}.pt2", name))), {"tosa-1.0+int"});
             const auto& nodes = compilation->step("insert-qdq")->state.graph->nodes;
             QCOMPARE(std::ranges::count(nodes, &edge::kQuantize, &Node::op), 3);
             QCOMPARE(std::ranges::count(nodes, &edge::kDequantize, &Node::op), 4);

@@ -36,7 +36,7 @@ class TestAssessment : public QObject {
     static CompilationPtr digits(const Names& cures) {
         Project project = valueOrThrow(readProject(example("digits").replace_extension(".json")));
         project.recipe.cures = cures;
-        return compiled(valueOrThrow(openModel(project.model)), project.recipe);
+        return compiled(openModel(project.model), project.recipe);
     }
 
     static std::string told(const Answer& answer) { return fmt::format("{}: {}", answer.word(), answer.message); }
@@ -124,7 +124,7 @@ private slots:
     }
 
     void stateIsCalibratedAndCheckedOverConsecutiveCalls() {
-        const ModelPtr counter = valueOrThrow(openModel(fixture("files/mutated_buffer.pt2")));
+        const ModelPtr counter = openModel(fixture("files/mutated_buffer.pt2"));
         const auto rightAfter = [&](int64_t calls) {
             return checkRightness(*compiled(
                 counter, {.calibration = samplesFor(*counter, calls, 1), .evaluation = samplesFor(*counter, 64, 2)}));
@@ -138,7 +138,7 @@ private slots:
         const auto errorFor = [&](const ImageSettings& images) {
             const TemporaryFolder folder;
             const Recipe recipe{.calibration = fixture("images/rgb.png"), .images = images};
-            return errorOf([&] { exportArtifacts(*compiled(model, recipe), folder.path()); });
+            return errorOf([&] { exportArtifacts(Findings(compiled(model, recipe)), folder.path()); });
         };
         VERIFY_CONTAINS(errorFor({}), "--image std=1");
         COMPARE_TEXT(errorFor({{"std", "1"}}), "");
@@ -157,10 +157,10 @@ private slots:
     void aProgramThatIsNotRightIsExportedOnlyIfThatIsAccepted() {
         const Path folder = m_folder.path() / "detector";
         const ExportSettings settings{.tools = {.use = ToolSettings::Use::Skipped}};
-        QVERIFY(exportArtifacts(*sampled(kDetector), folder, settings).isRefused());
+        QVERIFY(exportArtifacts(Findings(sampled(kDetector)), folder, settings).isRefused());
         QVERIFY(!std::filesystem::exists(folder));
-        QVERIFY(
-            !exportArtifacts(*sampled(kDetector, {.target = kU85, .acceptsLoss = true}), folder, settings).isRefused());
+        QVERIFY(!exportArtifacts(Findings(sampled(kDetector, {.target = kU85, .acceptsLoss = true})), folder, settings)
+                     .isRefused());
         VERIFY_CONTAINS(asText(readFile(folder / "report.json")), "\"status\": \"no\"");
     }
 
@@ -177,7 +177,7 @@ private slots:
         const ModelPtr model = modelOf("%x = input f32[64]\n%y = tanh %x\nreturn %y");
         const auto errorFor = [&](const Recipe& recipe) {
             const TemporaryFolder folder;
-            return errorOf([&] { exportArtifacts(*compiled(model, recipe), folder.path()); });
+            return errorOf([&] { exportArtifacts(Findings(compiled(model, recipe)), folder.path()); });
         };
         VERIFY_CONTAINS(errorFor({.acceptsLoss = true}), "--calibration example");
         COMPARE_TEXT(errorFor({.calibratesOnExample = true}) + errorFor({.target = "cpu"}), "");
@@ -187,7 +187,7 @@ private slots:
         const ModelPtr model = modelOf("%x = input f32[64]\n%y = tanh %x\nreturn %y");
         const auto fits = [&](const char* target, int64_t budget, std::optional<int64_t> scratch = std::nullopt) {
             return std::string(
-                assess(*compiled(model, {.target = target, .memoryBudget = budget}), {}, scratch).fits.word());
+                assess(Findings(compiled(model, {.target = target, .memoryBudget = budget})), {}, scratch).fits.word());
         };
         COMPARE_TEXT(join(Names{fits("cpu", 0), fits("cpu", 512), fits("cpu", 511)}, " "), "unknown yes no");
         COMPARE_TEXT(join(Names{fits(kU85, 1000), fits(kU85, 10), fits(kU85, 1000, 100), fits(kU85, 1000, 900)}, " "),

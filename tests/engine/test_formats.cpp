@@ -24,7 +24,7 @@ class TestFormats : public QObject {
     }
 
     static std::string openError(const Path& path) {
-        return errorOf([&] { valueOrThrow(openModel(path)); });
+        return errorOf([&] { openModel(path); });
     }
 
     static std::vector<ZipMember> membersOf(const Path& path) {
@@ -79,7 +79,7 @@ private slots:
     void tosaOutputsEqualTheReferenceModel() { compareWithRecord("tosa", readTosa); }
 
     void nodesKeepTheirModuleAndSourceLine() {
-        const ModelPtr model = valueOrThrow(openModel(example("gelu_classifier")));
+        const ModelPtr model = openModel(example("gelu_classifier"));
         const Origin& conv = model->graph->origin(model->graph->find("conv2d")->origins.at(0));
         COMPARE_TEXT(conv.module + " " + conv.moduleType + " " + conv.op, "stem.0 Conv2d aten.conv2d.default");
         VERIFY_CONTAINS(conv.source, "make_examples.py:");
@@ -107,7 +107,7 @@ private slots:
 
     void aFileChangedWhileOpenIsNoticed() {
         const Path path = saved("open.pt2", readFile(example("gelu_classifier")));
-        const ModelPtr model = valueOrThrow(openModel(path));
+        const ModelPtr model = openModel(path);
         std::ofstream(path, std::ios::binary) << asText(readFile(example("keyword_spotter")));
         VERIFY_CONTAINS(errorOf([&] { run(*model->graph, model->exampleInputs); }), "has changed since it was opened");
     }
@@ -131,14 +131,13 @@ private slots:
             size_t at = random() % json.size();
             while (!std::isdigit(json[at])) at = (at + 1) % json.size();
             json[at] = '0' + random() % 10;
-            const std::string error =
-                errorOf([&] { compiled(valueOrThrow(openModel(saved("b.pt2", writeZip(changed))))); });
+            const std::string error = errorOf([&] { compiled(openModel(saved("b.pt2", writeZip(changed)))); });
             QVERIFY2(!error.starts_with("internal"), error.c_str());
         }
     }
 
     void anUnknownOpIsOpaque() {
-        const ModelPtr model = valueOrThrow(openModel(fixture("files/custom_op.pt2")));
+        const ModelPtr model = openModel(fixture("files/custom_op.pt2"));
         const auto compilation = compiled(model);
         QCOMPARE(compilation->partitioning().partitions.size(), 2);
         COMPARE_TEXT(brokenRules(*compilation, "swizzle"), "opaque-op");
@@ -148,19 +147,20 @@ private slots:
     }
 
     void aWriteThroughAnUnknownViewIsRefusedAndNotLost() {
-        VERIFY_CONTAINS(errorOf([] { valueOrThrow(openModel(fixture("files/write_through_unknown_view.pt2"))); }),
+        VERIFY_CONTAINS(errorOf([] { openModel(fixture("files/write_through_unknown_view.pt2")); }),
                         "writes through 'adjoint'");
     }
 
     void trainingModeOpensWithAWarningAndIsNotCompiled() {
-        const ModelPtr model = valueOrThrow(openModel(fixture("files/training_mode.pt2")));
+        const ModelPtr model = openModel(fixture("files/training_mode.pt2"));
         VERIFY_CONTAINS(model->warnings.at(0).message, ".eval()");
         VERIFY_CONTAINS(errorOf([&] { compiled(model); }), ".eval()");
     }
 
     void aMutatedBufferIsStateAndItsUpdateStaysOnTheCpu() {
-        const ModelPtr model = valueOrThrow(openModel(fixture("files/mutated_buffer.pt2")));
+        const ModelPtr model = openModel(fixture("files/mutated_buffer.pt2"));
         VERIFY_CONTAINS(model->warnings.at(0).message, "'total' is state");
+        COMPARE_TEXT(model->state.at(0).name, "total");
         for (const char* target : {"imxrt700", "tosa-1.0+fp"}) {
             const auto compilation = compiled(model, {target});
             COMPARE_TEXT(brokenRules(*compilation, "b_total") + " " + brokenRules(*compilation, "b_total/copy_#0"),
@@ -196,24 +196,24 @@ private slots:
     }
 
     void aRandomOpIsNeverFoldedToAConstant() {
-        const auto compilation = compiled(valueOrThrow(openModel(fixture("files/random_op.pt2"))));
+        const auto compilation = compiled(openModel(fixture("files/random_op.pt2")));
         COMPARE_TEXT(brokenRules(*compilation, "rand"), "opaque-op");
     }
 
     void dynamicShapesCanBeChanged() {
-        const ModelPtr model = valueOrThrow(openModel(fixture("files/dynamic.pt2")));
+        const ModulePtr module = openModule(fixture("files/dynamic.pt2"));
         const Path input = fixture("files/dynamic_input.npy");
-        const InputShapes shapes = shapesIn(*model, input);
-        const auto compilation = compiled(model, {.shapes = shapes});
+        const InputShapes shapes = shapesIn(*module->model(), input);
+        StepCache cache;
+        const auto compilation = compile(*module, {.shapes = shapes}, cache);
         const Tensors x = readInputs(*compilation->model, input);
         QVERIFY(relativeError(run(*compilation->model->graph, x),
                               {readArrays(fixture("files/dynamic_output.npy")).at(0).tensor}) < 1e-5);
         QVERIFY(simulated(*compilation).outputSqnrDb.at(0) > 30);
-        QVERIFY(valueOrThrow(compile(model, {.cpu = {"conv2d"}, .shapes = shapes}, compilation))->steps[1] ==
-                compilation->steps[1]);
+        QVERIFY(compile(*module, {.cpu = {"conv2d"}, .shapes = shapes}, cache)->steps[1] == compilation->steps[1]);
 
         const auto errorFor = [&](const char* shape) {
-            return errorOf([&] { resized(model, {{"inputs_0", parseShape(shape)}}); });
+            return errorOf([&] { module->model({}, {{"inputs_0", parseShape(shape)}}); });
         };
         COMPARE_TEXT(errorFor("1×4×4×6"), "");
         VERIFY_CONTAINS(errorFor("9x4x8x6"), "at most 8");
@@ -221,7 +221,8 @@ private slots:
         VERIFY_CONTAINS(errorFor("2,4,9,6"), "ties axis 2");
         VERIFY_CONTAINS(errorFor("2x4x8"), "has 4 axes");
         VERIFY_CONTAINS(errorFor("2x-4"), "is not a shape");
-        VERIFY_CONTAINS(errorOf([] { resized(fixtureModel("conv_relu"), {{"input", {1}}}); }), "shapes are fixed");
+        VERIFY_CONTAINS(errorOf([] { openModule(fixture("models/conv_relu.pt2"))->model({}, {{"input", {1}}}); }),
+                        "shapes are fixed");
     }
 
     void anInputIsTheSameHoweverItWasSaved() {

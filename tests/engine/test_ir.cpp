@@ -3,6 +3,7 @@
 #include "engine/ir/text_form.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/registry.h"
+#include "engine/passes/passes.h"
 
 #include <set>
 
@@ -13,7 +14,7 @@ class TestIr : public QObject {
     Q_OBJECT
 private slots:
     void everyStepPrintsAndParses() {
-        const auto compilation = compiled(valueOrThrow(openModel(example("gelu_classifier"))));
+        const auto compilation = compiled(openModel(example("gelu_classifier")));
         for (const StepPtr& step : compilation->steps) {
             const std::string text = toText(*step->state.graph);
             COMPARE_TEXT(toText(parseGraph(text)), text);
@@ -58,12 +59,12 @@ private slots:
     }
 
     void newNodesAreNamedAfterTheirOrigin() {
-        PassLog log;
+        PassContext context;
         const GraphPtr graph = passes::decompose().run(share(parseGraph(R"(%x = input f32[2,3,4]
                                                                            %w = constant f32[5,4] noise 1
                                                                            %fc = linear %x %w
                                                                            return %fc)")),
-                                                       log);
+                                                       context);
         for (const char* name : {"fc/view_copy#0", "fc/permute_copy#0", "fc/mm#0", "fc/view_copy#1"}) {
             QVERIFY2(graph->find(name), name);
             COMPARE_TEXT(graph->origin(graph->find(name)->origins.at(0)).name, "fc");

@@ -30,7 +30,7 @@ class TestLimits : public QObject {
     }
 
     static std::string errorOpening(const Path& path) {
-        return errorOf([&] { valueOrThrow(openModel(path)); });
+        return errorOf([&] { openModel(path); });
     }
 
     static std::string npyHeader(const std::string& shape) {

@@ -2,6 +2,8 @@
 
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/registry.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/split_composites.h"
 #include "engine/simulate/interpreter.h"
 
 using namespace dg;
@@ -95,7 +97,7 @@ private slots:
     }
 
     void softmaxSplitsIntoSimpleOps() {
-        expectRewrite(splitComposites(true, [](const Builder&, const Node&) { return ""; }),
+        expectRewrite(splitComposites({.keepsFunctions = true}),
                       "%x = input f32[2,5]\n%g = gelu %x\n%y = _softmax %g dim=1\nreturn %y",
                       R"(%x = input f32[2,5]
                          %g = gelu %x
@@ -127,8 +129,8 @@ private slots:
         for (int layers = 2; layers <= 8; ++layers) {
             for (const int variant : {0, 1, 2, 3}) {
                 const ModelPtr model = modelOf(gru(layers, variant & 1, variant & 2) + "return %g %g:1");
-                PassLog log;
-                const GraphPtr split = splitGruLayers().run(model->graph, log);
+                PassContext context;
+                const GraphPtr split = splitGruLayers().run(model->graph, context);
                 std::string expected = "split_with_sizes_copy ";
                 for (int layer = 0; layer < layers; ++layer) expected += "gru ";
                 COMPARE_TEXT(opsOf(*split), expected + "cat");
@@ -149,8 +151,8 @@ private slots:
     }
 
     void gruSplitsWhenItsStateIsUnused() {
-        PassLog log;
-        COMPARE_TEXT(opsOf(*splitGruLayers().run(share(parseGraph(gru(2, true, false) + "return %g")), log)),
+        PassContext context;
+        COMPARE_TEXT(opsOf(*splitGruLayers().run(share(parseGraph(gru(2, true, false) + "return %g")), context)),
                      "split_with_sizes_copy gru gru");
     }
 

@@ -11,7 +11,7 @@ using namespace dg::test;
 class TestPipeline : public QObject {
     Q_OBJECT
 
-    static ModelPtr spotter() { return valueOrThrow(openModel(example("keyword_spotter"))); }
+    static ModelPtr spotter() { return openModel(example("keyword_spotter")); }
 
     static std::string firstRerun(const Compilation& before, const Compilation& after) {
         return (*std::ranges::mismatch(before.steps, after.steps).in2)->name;
@@ -134,9 +134,11 @@ private slots:
     }
 
     void aChangeRerunsFromTheFirstStepItAffects() {
-        const auto first = compiled(spotter());
+        const ModulePtr module = moduleOf(spotter());
+        StepCache cache;
+        const auto first = compile(*module, {}, cache);
         const auto again = [&](const Recipe& recipe) {
-            const auto next = valueOrThrow(compile(first->model, recipe, first));
+            const auto next = compile(*module, recipe, cache);
             const bool sameAsFresh =
                 next->result().artifacts->at(0).bytes == compiled(spotter(), recipe)->result().artifacts->at(0).bytes;
             return sameAsFresh ? firstRerun(*first, *next) : "differs from a fresh compilation";
@@ -150,9 +152,11 @@ private slots:
         const TemporaryFolder folder;
         const Recipe recipe{.calibration = folder.path() / "samples.npy"};
         writeFile(recipe.calibration, writeNpy(Tensor::noise({DType::F32, {2, 1, 49, 10}}, 1)));
-        const auto first = compiled(spotter(), recipe);
+        const ModulePtr module = moduleOf(spotter());
+        StepCache cache;
+        compile(*module, recipe, cache);
         writeFile(recipe.calibration, writeNpy(Tensor::noise({DType::F32, {3, 1, 49, 10}}, 1)));
-        QCOMPARE(valueOrThrow(compile(first->model, recipe, first))->result().statistics->samples, 3);
+        QCOMPARE(compile(*module, recipe, cache)->result().statistics->samples, 3);
     }
 
     void skippingAnyOptionalPassKeepsTheResultRight() {
@@ -171,8 +175,7 @@ private slots:
     void integerIoRemovesTheOuterQAndDq() {
         for (const char* target : {"imxrt700", "ethos-u85-128", "vgf"}) {
             const auto real = compiled(spotter(), {.target = target});
-            const auto integer =
-                valueOrThrow(compile(real->model, {.target = target, .options = {{"integer_io", "true"}}}, real));
+            const auto integer = compiled(spotter(), {.target = target, .options = {{"integer_io", "true"}}});
             COMPARE_TEXT(opsOf(*integer->result().graph), "delegate");
             QVERIFY(simulated(*integer).outputs[0].dtype() == DType::I8);
             QCOMPARE(simulated(*integer).outputSqnrDb, simulated(*real).outputSqnrDb);
@@ -188,9 +191,9 @@ private slots:
 
     void aCancelledCompilationSaysSo() {
         bool hasStarted = false;
-        const auto result =
-            compile(spotter(), {}, nullptr,
-                    {[&] { return hasStarted; }, [&](const std::string&, double) { hasStarted = true; }});
+        const Job job{[&] { return hasStarted; }, [&](const std::string&, double) { hasStarted = true; }};
+        StepCache cache;
+        const auto result = attempt([&] { compile(*moduleOf(spotter()), {}, cache, job); });
         QVERIFY(!result && result.error().kind() == Error::Kind::Cancelled);
     }
 
@@ -269,12 +272,13 @@ private slots:
 
     void aFailedExportLeavesEarlierFilesWhole() {
         const TemporaryFolder folder;
-        exportArtifacts(*compiled(spotter()), folder.path());
+        exportArtifacts(Findings(compiled(spotter())), folder.path());
         const Bytes partition = readFile(folder.path() / "partition_0.tflite"),
                     report = readFile(folder.path() / "report.json");
         std::filesystem::create_directory(folder.path() / "partition_1.tflite");
 
-        const auto failed = attempt([&] { exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path()); });
+        const auto failed =
+            attempt([&] { exportArtifacts(Findings(compiled(spotter(), {.cpu = {"add"}})), folder.path()); });
         QVERIFY(!failed);
         VERIFY_CONTAINS(failed.error().what(), "partition_1.tflite");
         QVERIFY(readFile(folder.path() / "partition_0.tflite") == partition &&
@@ -285,9 +289,9 @@ private slots:
     void anExportRemovesOnlyItsOwnStaleFiles() {
         const TemporaryFolder folder;
         writeFile(folder.path() / "partition_7.tflite", asBytes("the user's"));
-        exportArtifacts(*compiled(spotter(), {.cpu = {"add"}}), folder.path());
+        exportArtifacts(Findings(compiled(spotter(), {.cpu = {"add"}})), folder.path());
         QVERIFY(std::filesystem::exists(folder.path() / "partition_1.tflite"));
-        exportArtifacts(*compiled(spotter()), folder.path());
+        exportArtifacts(Findings(compiled(spotter())), folder.path());
         QVERIFY(!std::filesystem::exists(folder.path() / "partition_1.tflite"));
         QVERIFY(std::filesystem::exists(folder.path() / "partition_7.tflite"));
     }

@@ -5,6 +5,7 @@
 #include "engine/export/artifacts.h"
 #include "engine/export/program.h"
 
+#include "engine/formats/pte/pte.h"
 #include "engine/simulate/interpreter.h"
 
 #include <random>
@@ -16,9 +17,9 @@ class TestPrograms : public QObject {
     Q_OBJECT
 
     static ModelPtr opened(const std::string& name, const std::string& method = {}) {
-        return valueOrThrow(openModel(fixture(name), method));
+        return openModel(fixture(name), method);
     }
-    static ModelPtr spotter() { return valueOrThrow(openModel(example("keyword_spotter"))); }
+    static ModelPtr spotter() { return openModel(example("keyword_spotter")); }
 
     static Tensors recorded(const Path& file, const char* side) {
         Tensors tensors;
@@ -94,11 +95,11 @@ private slots:
         QFETCH(double, tolerance);
         const ModelPtr model = opened(file);
         QVERIFY(relativeError(run(*model->graph, recorded(file, "input")), recorded(file, "output")) <= tolerance);
-        QVERIFY(diagramOf(importStep(*model)).boxes.size() > 5);
+        QVERIFY(diagramOf(importStep(model)).boxes.size() > 5);
     }
 
     void aProgramShowsItsMethodsAndDelegates() {
-        COMPARE_TEXT(join(opened("artifacts/portable.pte")->methods, " "), "features forward");
+        COMPARE_TEXT(join(openModule(fixture("artifacts/portable.pte"))->methods(), " "), "features forward");
         COMPARE_TEXT(opsOf(*opened("artifacts/portable.pte", "features")->graph),
                      "convolution _native_batch_norm_legit_no_training hardtanh");
         VERIFY_CONTAINS(errorOf([] { opened("artifacts/portable.pte", "other"); }),
@@ -116,7 +117,7 @@ private slots:
     void whatCannotBeRunOpensAndSaysWhy() {
         const auto whyNot = [](const std::string& file) {
             const ModelPtr model = opened(file);
-            diagramOf(importStep(*model));
+            diagramOf(importStep(model));
             return errorOf([&] { run(*model->graph, recorded(file, "input")); });
         };
         VERIFY_CONTAINS(whyNot("artifacts/xnnpack.pte"), "(XnnpackBackend) cannot be run");
@@ -133,14 +134,13 @@ private slots:
                                  "converted/decoder_int8.tflite"}) {
             const Bytes whole = readFile(fixture(name));
             writeFile(folder.path() / "file", ByteView(whole).first(whole.size() / 2));
-            VERIFY_CONTAINS(openModel(folder.path() / "file").error().what(), "cut short");
+            VERIFY_CONTAINS(errorOf([&] { openModel(folder.path() / "file"); }), "cut short");
             for (int i = 0; i < 300; ++i) {
                 Bytes damaged = whole;
                 damaged[random() % damaged.size()] = random();
                 writeFile(folder.path() / "file", damaged);
-                const auto model = openModel(folder.path() / "file");
-                QVERIFY2(model || !std::string(model.error().what()).starts_with("internal"),
-                         model ? "" : model.error().what());
+                const auto model = attempt([&] { openModel(folder.path() / "file"); });
+                QVERIFY2(model || model.error().kind() == Error::Kind::Input, model ? "" : model.error().what());
             }
         }
     }
@@ -189,14 +189,14 @@ private slots:
 
     void anOpWithNoKernelGivesNoProgramAndLosesNone() {
         const TemporaryFolder folder;
-        exportArtifacts(*compiled(spotter(), {.target = "cpu"}), folder.path());
+        exportArtifacts(Findings(compiled(spotter(), {.target = "cpu"})), folder.path());
         QVERIFY(std::filesystem::exists(folder.path() / "model.pte"));
         const CompilationPtr sorting =
             compiled(modelOf("%x = input f32[4]\n%s = sort %x\nreturn %s"), {.target = "cpu"});
-        QVERIFY(!attempt([&] { exportArtifacts(*sorting, folder.path() / "other", {.needsProgram = true}); }));
-        VERIFY_CONTAINS(errorOf([&] { exportArtifacts(*sorting, folder.path()); }), "model.pte would be lost");
+        QVERIFY(!attempt([&] { exportArtifacts(Findings(sorting), folder.path() / "other", {.needsProgram = true}); }));
+        VERIFY_CONTAINS(errorOf([&] { exportArtifacts(Findings(sorting), folder.path()); }), "model.pte would be lost");
         QVERIFY(std::filesystem::remove(folder.path() / "model.pte"));
-        VERIFY_CONTAINS(exportArtifacts(*sorting, folder.path()).notes.at(0),
+        VERIFY_CONTAINS(exportArtifacts(Findings(sorting), folder.path()).notes.at(0),
                         "s (aten.sort.default): ExecuTorch has no portable kernel");
         QVERIFY(!std::filesystem::exists(folder.path() / "model.pte"));
     }

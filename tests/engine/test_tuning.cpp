@@ -12,11 +12,11 @@ using namespace dg::test;
 class TestTuning : public QObject {
     Q_OBJECT
 
-    static ModelPtr report(const std::string& name) {
-        return valueOrThrow(openModel(fixture("reports/" + name + ".pt2")));
+    static ModelPtr report(const std::string& name) { return openModel(fixture("reports/" + name + ".pt2")); }
+    static ModelPtr spotter() { return openModel(example("keyword_spotter")); }
+    static PlacementFigures figures(const CompilationPtr& compilation) {
+        return placementOf(compilation->partitioning());
     }
-    static ModelPtr spotter() { return valueOrThrow(openModel(example("keyword_spotter"))); }
-    static Figures figures(const CompilationPtr& compilation) { return figuresOf(compilation->partitioning()); }
 
     static std::string causeOf(const CompilationPtr& compilation, const std::string& name) {
         return Causes(*compilation).of(*compilation->partitioning().graph().find(name)).value_or(Cause()).message;
@@ -66,7 +66,7 @@ private slots:
         const auto blockers = blockersOf(*chain, Causes(*chain));
         QCOMPARE(blockers.size(), 1);
         QCOMPARE(blockers[0].nodes.size(), 3);
-        QCOMPARE(blockers[0].without.partitions, 1);
+        QCOMPARE(blockers[0].without.placement.partitions, 1);
 
         const auto shared = compiled(modelOf(R"(%x = input f32[2,4]
                                                 %c = cat %x %x
@@ -105,9 +105,10 @@ private slots:
                                                      %s = sort %c
                                                      %y = tanh %s
                                                      return %y)"));
-        COMPARE_TEXT(join(blockersOf(*compilation, Causes(*compilation)), ", ",
-                          [](const Blocker& each) { return fmt::format("{} {}", each.op, each.without.partitions); }),
-                     "gelu 2, sort 3, erf 4");
+        COMPARE_TEXT(
+            join(blockersOf(*compilation, Causes(*compilation)), ", ",
+                 [](const Blocker& each) { return fmt::format("{} {}", each.op, each.without.placement.partitions); }),
+            "gelu 2, sort 3, erf 4");
     }
 
     void anInPlaceReluBehindACatStaysWithItsBatchNorm() {
@@ -170,13 +171,13 @@ private slots:
         QFETCH(std::string, target);
         QFETCH(std::string, lines);
         const auto plain = compiled(modelOf(lines + "\nreturn %y"), {.target = target});
-        const auto offers = remedyOffers(plain);
+        const auto offers = Session::start(moduleOf(plain->model), plain->recipe)->remedyOffers();
         COMPARE_TEXT(join(offers, " ", [](const RemedyOffer& offer) { return offer.name; }), remedy);
         QVERIFY(offers[0].helps(summarize(*plain).cpuOps));
-        QCOMPARE(offers[0].with.cpuOps, 0);
-        QVERIFY(offers[0].check->floatDb > 110);
-        QVERIFY2(offers[0].check->withDb > 25, decibels(offers[0].check->withDb).c_str());
-        QVERIFY(figures(compiled(plain->model, {.target = target, .remedies = {"all"}})) == offers[0].with);
+        QCOMPARE(offers[0].with.placement.cpuOps, 0);
+        QVERIFY(offers[0].with.accuracy->floatSqnrDb > 110);
+        QVERIFY2(offers[0].with.accuracy->sqnrDb > 25, decibels(offers[0].with.accuracy->sqnrDb).c_str());
+        QVERIFY(figures(compiled(plain->model, {.target = target, .remedies = {"all"}})) == offers[0].with.placement);
     }
 
     void aRemedyLeavesAloneWhatTheTargetTakes() {
@@ -197,7 +198,7 @@ private slots:
         QCOMPARE(figures(compilation).partitions, 1);
         QVERIFY(simulated(*compilation).outputs == simulated(*compiled(compilation->model)).outputs);
         const TemporaryFolder folder;
-        VERIFY_CONTAINS(exportArtifacts(*compilation, folder.path()).notes.at(0), "1 op forced");
+        VERIFY_CONTAINS(exportArtifacts(Findings(compilation), folder.path()).notes.at(0), "1 op forced");
         VERIFY_CONTAINS(std::string(asText(readFile(folder.path() / "report.json"))),
                         "upsample_nearest2d is forced past a limit of the hardware: the factor is 3");
         const auto refused = compiled(report("cpu_op_inside_a_diamond"), {.forced = {"sort"}});
@@ -262,18 +263,19 @@ private slots:
     }
 
     void comparisonsNameWhatDiffers() {
-        const auto plain = compiled(spotter());
-        QVERIFY(compare(*plain, *plain, "a", "b").origins.empty());
-        const Comparison pinned = compare(*plain, *compiled(spotter(), {.cpu = {"add"}}), "a", "b");
-        QCOMPARE(pinned.differences.rows.size(), 1);
-        QVERIFY(pinned.differences.rows[0][1].starts_with("NPU") && pinned.differences.rows[0][2].starts_with("CPU"));
-        QCOMPARE(pinned.figures.rows.at(1), (Names{"Partitions", "1", "2"}));
-        const Comparison models =
-            compare(*compiled(fixtureModel("conv_relu")), *compiled(fixtureModel("conv_tanh")), "a", "b");
-        COMPARE_TEXT(
-            join(models.differences.rows, ", ", [](const Names& row) { return row[0] + ": " + row[1].substr(0, 3); }),
-            "relu in 1: NPU, tanh in 1: abs");
-        const Table table = targetTable(report("lone_batch_norm"), {});
+        const SessionPtr plain = Session::open(example("keyword_spotter"), {});
+        QVERIFY(plain->compareWith(*plain).differences.empty());
+        const Comparison pinned = plain->compareWith(*plain->withRecipe({.cpu = {"add"}}));
+        QCOMPARE(pinned.differences.size(), 1);
+        QVERIFY(pinned.differences[0].left->place == ImportedOp::Place::Npu &&
+                pinned.differences[0].right->place == ImportedOp::Place::Cpu);
+        QCOMPARE(figureTable(pinned, "a", "b").rows.at(1), (Names{"Partitions", "1", "2"}));
+        const Comparison models = Session::open(fixture("models/conv_relu.pt2"), {})
+                                      ->compareWith(*Session::open(fixture("models/conv_tanh.pt2"), {}));
+        COMPARE_TEXT(join(differenceTable(models, "a", "b").rows, ", ",
+                          [](const Names& row) { return row[0] + ": " + row[1].substr(0, 3); }),
+                     "relu in 1: NPU, tanh in 1: abs");
+        const Table table = targetTable(Session::open(fixture("reports/lone_batch_norm.pt2"), {})->compareTargets());
         COMPARE_TEXT(join(table.rows, " ", [](const Names& row) { return row[1]; }), "2 1 1 1 1 1 1 1");
     }
 
@@ -305,4 +307,6 @@ private slots:
 
 QTEST_GUILESS_MAIN(TestTuning)
 #include "engine/ir/text_form.h"
+#include "engine/report/tables.h"
+#include "engine/session/session.h"
 #include "test_tuning.moc"

@@ -63,7 +63,9 @@ void readSettings(ByteView bytes) {
     // A fuzzer must not go reading whatever files it names.
     Recipe withoutFiles = recipe;
     withoutFiles.calibration = withoutFiles.evaluation = withoutFiles.labels = Path();
-    valueOrThrow(compile(model, withoutFiles))->warnings();
+    const Module module({}, {}, [](const std::string&, const InputShapes&) { return *model; });
+    StepCache cache;
+    compile(module, withoutFiles, cache)->warnings();
 }
 
 const std::map<std::string, void (*)(ByteView)> kParsers = {

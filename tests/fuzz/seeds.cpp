@@ -3,6 +3,7 @@
 
 #include "engine/containers/npy.h"
 #include "engine/export/program.h"
+#include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
 #include "engine/pipeline/compilation.h"
 #include "engine/support/text.h"
@@ -47,21 +48,25 @@ private:
     void addPickle(const ZipReader& archive) const { add("pickle", asText(archive.read(archive.find("data.pkl")))); }
 
     void addModel(const Path& file) const {
-        const auto model = openModel(file);
+        const auto model = attempt([&] { return openModule(file)->model(); });
         if (!model) return;
+        const auto compileFor = [module = openModule(file)](const char* target) {
+            StepCache cache;
+            return attempt([&] { return compile(*module, {.target = target}, cache); });
+        };
         const ZipReader archive(file);
         attempt([&] { add("pt2", fuzz::membersAsText(archive)); });
         attempt([&] { addPickle(ZipReader(archive.read(archive.find("sample_inputs/model.pt")))); });
         attempt([&] { add("text", shortText(*(*model)->graph)); });
         for (const char* target : {"imxrt700", "tosa-1.0+int", "tosa-1.0+int+int16", "tosa-1.0+fp"})
-            if (const auto compilation = compile(*model, {target}); compilation && (*compilation)->result().artifacts)
+            if (const auto compilation = compileFor(target); compilation && (*compilation)->result().artifacts)
                 for (const Artifact& artifact : *(*compilation)->result().artifacts) {
                     add(Path(artifact.fileName).extension().string().substr(1), asText(artifact.bytes));
                     if (artifact.bytes.size() < 3000)
                         add("text", shortText((*compilation)->flow.artifact.read(artifact.bytes)));
                 }
-        if (const auto compilation = compile(*model, {"cpu"}))
-            attempt([&] { add("pte", asText(assembleProgram(**compilation, {}, {}).bytes)); });
+        if (const auto compilation = compileFor("cpu"))
+            attempt([&] { add("pte", asText(assembleProgram(Findings(*compilation), {}, {}).bytes)); });
     }
 
     Path m_folder;
