@@ -4,6 +4,7 @@ find_package(tsl-robin-map REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(hwy REQUIRED)
+find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
 # Its CMake package is broken in Debian 12.
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
@@ -22,6 +23,7 @@ endforeach()
 
 add_library(delegraph_engine_headers INTERFACE)
 target_include_directories(delegraph_engine_headers INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(delegraph_engine_headers SYSTEM INTERFACE ${FP16_INCLUDE_DIR})
 target_link_libraries(delegraph_engine_headers INTERFACE fmt::fmt tl::expected Threads::Threads)
 
 # Loops over tensors need the vectorizer. Accumulators wrap, as they do in hardware.

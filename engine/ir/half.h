@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fp16.h>
+
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -11,26 +13,9 @@ struct Half {
     uint16_t bits = 0;
 
     Half() = default;
-    explicit Half(float value) : bits(std::signbit(value) ? 0x8000 : 0) {
-        const float magnitude = std::fabs(value);
-        if (std::isnan(value)) {
-            bits |= 0x7e00;
-        } else if (magnitude >= 65520.0F) {
-            bits |= 0x7c00;
-        } else {
-            // Subnormals share the lowest exponent; a mantissa that rounds up carries into the exponent.
-            const int exponent = magnitude < 0x1p-14F ? -14 : std::ilogb(magnitude);
-            bits |= ((exponent + 14) << 10) + static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-        }
-    }
+    explicit Half(float value) : bits(fp16_ieee_from_fp32_value(value)) {}
 
-    explicit operator float() const {
-        const int exponent = (bits >> 10) & 31, mantissa = bits & 1023;
-        float magnitude = mantissa ? NAN : INFINITY;
-        if (exponent == 0) magnitude = std::ldexp(static_cast<float>(mantissa), -24);
-        else if (exponent < 31) magnitude = std::ldexp(static_cast<float>(mantissa + 1024), exponent - 25);
-        return bits & 0x8000 ? -magnitude : magnitude;
-    }
+    explicit operator float() const { return fp16_ieee_to_fp32_value(bits); }
 };
 
 /// The upper half of a float, as storage only.
