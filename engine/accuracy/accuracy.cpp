@@ -162,13 +162,13 @@ void addClipping(const Graph& model, Accuracy& accuracy) {
     for (const auto& entry : inputs.empty() ? others : inputs) accuracy.warnings.push_back(entry.second);
 }
 
-double worstOf(const std::vector<ThreeWayError>& outputs) {
+double worstDbOf(const std::vector<ThreeWayError>& outputs) {
     double worst = kExactDb;
     for (const ThreeWayError& output : outputs) worst = std::min(worst, output.total.sqnrDb());
     return worst;
 }
 
-std::string describe(const DataSet& data, const Compilation& compilation) {
+std::string sourceName(const DataSet& data, const Compilation& compilation) {
     if (data.path.empty()) return compilation.model->exampleInputs.empty() ? "noise" : "the example input";
     return data.path == compilation.calibration ? "the calibration samples"
                                                 : (data.path / "").parent_path().filename().string();
@@ -191,7 +191,7 @@ void LayerAccuracy::merge(const LayerAccuracy& other) {
     programValues.merge(other.programValues);
 }
 
-double Accuracy::worstOutputDb() const { return worstOf(outputs); }
+double Accuracy::worstOutputDb() const { return worstDbOf(outputs); }
 
 const LayerAccuracy* Accuracy::layer(OriginId origin) const {
     const auto found = std::ranges::lower_bound(layers, origin, {}, &LayerAccuracy::origin);
@@ -219,7 +219,7 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     const Graph& model = *compilation.model->graph;
     RightnessCheck check(compilation, minSqnrDb);
     SampleStream stream(*compilation.model, data);
-    Accuracy accuracy{.source = describe(data, compilation),
+    Accuracy accuracy{.source = sourceName(data, compilation),
                       .classes = stream.classes(),
                       .warnings = warningsAboutScales(compilation)};
     accuracy.outputs.resize(model.outputs.size());
@@ -245,8 +245,8 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
                 if (const auto [sum, isFirst] = layers.try_emplace(origin, layer); !isFirst) sum->second.merge(layer);
             if (!foldersFit) found.values.labels.clear();
             if (classes > 0) within(found.values.name, [&] { countPicks(found.values, classes, accuracy.topOne); });
-            if (worstOf(found.outputs) < worstDb)
-                std::tie(worstDb, accuracy.worst) = std::pair(worstOf(found.outputs), found.values);
+            if (worstDbOf(found.outputs) < worstDb)
+                std::tie(worstDb, accuracy.worst) = std::pair(worstDbOf(found.outputs), found.values);
         }
     }
 

@@ -95,8 +95,8 @@ Judgement ofOutput(const Graph& model, size_t index, const OutputError& error, s
 }
 
 /// The output with the worst judgement.
-std::pair<size_t, Judgement> worstOf(const Graph& model, const std::vector<OutputError>& outputs,
-                                     std::optional<double> minSqnrDb) {
+std::pair<size_t, Judgement> worstJudgement(const Graph& model, const std::vector<OutputError>& outputs,
+                                            std::optional<double> minSqnrDb) {
     std::pair<size_t, Judgement> worst{0, {Yes, "the model has no output"}};
     const auto rank = [&](size_t index, const Judgement& judgement) {
         return std::tuple(judgement.status != No, judgement.status == Yes, outputs[index].sums().sqnrDb());
@@ -208,12 +208,13 @@ Answer RightnessCheck::answer(const Job& job) const {
     };
     for (const Evidence* evidence : {&m_all, &m_unseen}) {
         if (evidence->samples == 0) continue;
-        if (const auto [index, judgement] = worstOf(model, evidence->outputs, m_minSqnrDb); judgement.status == No)
+        if (const auto [index, judgement] = worstJudgement(model, evidence->outputs, m_minSqnrDb);
+            judgement.status == No)
             return blaming(model, sentence(*evidence, judgement),
                            firstBadLayer(m_compilation, model.outputs[index], judgement.part, m_firstSamples, job));
     }
     const Evidence& evidence = hasUnseen ? m_unseen : m_all;
-    const Judgement judgement = worstOf(model, evidence.outputs, m_minSqnrDb).second;
+    const Judgement judgement = worstJudgement(model, evidence.outputs, m_minSqnrDb).second;
     if (hasUnseen) return {judgement.status, sentence(evidence, judgement)};
     return {Unknown,
             sentence(evidence, judgement) + " Only other samples can show that it is right: give evaluation samples."};

@@ -5,7 +5,7 @@
 namespace dg::passes {
 namespace {
 
-void restate(Rewriter& rw, const Node& norm) {
+void restateBatchNorm(Rewriter& rw, const Node& norm) {
     if (!norm.is(edge::kBatchNorm)) return;
     const auto affine = affineOf(rw, norm);
     if (!affine) return rw.decline("its statistics are not constants");
@@ -24,7 +24,7 @@ Pass batchNormAsConvolution() {
     return patternPass("batch-norm-as-convolution",
                        "Restates a batch norm that has no layer to fold into as a 1×1 depthwise convolution. Each "
                        "channel then keeps a scale of its own.",
-                       restate, {&edge::kBatchNorm});
+                       restateBatchNorm, {&edge::kBatchNorm});
 }
 
 } // namespace dg::passes

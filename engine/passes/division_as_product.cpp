@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kSmallestDivisor = 1e-12;
 
-void restate(Rewriter& rw, const Node& div) {
+void restateDivision(Rewriter& rw, const Node& div) {
     if (!div.is(edge::kDiv) || rw.type(div.input(0)).dtype != div.type().dtype) return;
     const Tensor* divisor = rw.constantOf(div.input(1));
     if (!divisor) return rw.decline("its divisor is computed while the model runs");
@@ -29,7 +29,7 @@ Pass divisionAsProduct() {
     return patternPass(
         "division-as-product",
         "Restates a division by a constant as a product with its reciprocal. The NPU can multiply, but not divide.",
-        restate, {&edge::kDiv});
+        restateDivision, {&edge::kDiv});
 }
 
 } // namespace dg::passes

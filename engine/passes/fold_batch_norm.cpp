@@ -18,7 +18,7 @@ Tensor withScaledChannels(const Tensor& weight, int64_t axis, const Floats& fact
     return scaled.to(weight.dtype());
 }
 
-void fold(Rewriter& rw, const Node& norm) {
+void foldIntoLayer(Rewriter& rw, const Node& norm) {
     if (!norm.is(edge::kBatchNorm)) return;
     const Node& layer = rw.producer(norm.input(0));
     if (!layer.is(edge::kConvolution) && !(layer.is(edge::kLinear) && layer.type().rank() == 2))
@@ -45,7 +45,7 @@ Pass foldBatchNorm() {
     return patternPass("fold-batch-norm",
                        "Merges a batch norm into the weights and bias of the convolution or linear layer before it. "
                        "In inference it is only a scale and a shift for each channel.",
-                       fold, {&edge::kBatchNorm});
+                       foldIntoLayer, {&edge::kBatchNorm});
 }
 
 } // namespace dg::passes

@@ -4,7 +4,7 @@
 namespace dg::passes {
 namespace {
 
-void fold(Rewriter& rw, const Node& node) {
+void foldConstantNode(Rewriter& rw, const Node& node) {
     // A DQ of a constant is how quantized weights are written.
     if (node.inputs.empty() || node.is(kOpaque) || node.op->has(Dequantizes) || node.op->has(HasEffect)) return;
     Tensors operands;
@@ -24,7 +24,7 @@ Pass foldConstants() {
     return patternPass("fold-constants",
                        "Computes each op whose operands are all constants, and keeps the result as a weight. NPUs "
                        "need their weights known ahead of time.",
-                       fold);
+                       foldConstantNode);
 }
 
 } // namespace dg::passes

@@ -3,7 +3,7 @@
 namespace dg::passes {
 namespace {
 
-void fold(Rewriter& rw, const Node& quantize) {
+void dropRequantize(Rewriter& rw, const Node& quantize) {
     const Node* dequantize = quantize.op->has(Quantizes) ? rw.producedBy(quantize.input(0), Dequantizes) : nullptr;
     if (!dequantize) return;
     const Quant &from = *dequantize->attrs.quant(), &to = *quantize.attrs.quant();
@@ -16,7 +16,8 @@ void fold(Rewriter& rw, const Node& quantize) {
 Pass foldRequantize() {
     return patternPass(
         "fold-requantize",
-        "Removes a DQ followed by a Q with the same parameters. The pair gives back the codes it was given.", fold);
+        "Removes a DQ followed by a Q with the same parameters. The pair gives back the codes it was given.",
+        dropRequantize);
 }
 
 } // namespace dg::passes

@@ -6,7 +6,7 @@
 namespace dg::passes {
 namespace {
 
-void fold(Rewriter& rw, const Node& move) {
+void foldMoveIntoWeight(Rewriter& rw, const Node& move) {
     if (!move.is(edge::kPermute) && !move.is(edge::kView)) return;
     const Node* dequantize = rw.producedBy(move.input(0), Dequantizes);
     const Tensor* weight = rw.constantOf(dequantize ? dequantize->input(0) : move.input(0));
@@ -29,7 +29,7 @@ Pass foldWeightMoves() {
     return patternPass("fold-weight-moves",
                        "Stores a weight already permuted or reshaped, as a decomposed linear layer needs it. The move "
                        "would otherwise run with every inference.",
-                       fold);
+                       foldMoveIntoWeight);
 }
 
 } // namespace dg::passes

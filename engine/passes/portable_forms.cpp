@@ -104,7 +104,7 @@ bool scalesIntegers(const Node& node) {
     return node.attrs.number("alpha") != 1 || std::holds_alternative<double>(*node.attrs.find("alpha"));
 }
 
-void restate(Rewriter& rw, const Node& node) {
+void restateForKernels(Rewriter& rw, const Node& node) {
     if (node.is(kOpaque)) return;
     if (node.op->splits()) return rw.replace(node.op->decompose(rw, node));
     if (const Values operands = operandsInOneType(rw, node); operands != node.inputs)
@@ -168,7 +168,7 @@ void guardKernel(Rewriter& rw, const Node& node) {
 
 GraphPtr inPortableForms(const GraphPtr& program) {
     PassContext context;
-    const GraphPtr restated = Rewriter::applyRepeatedly(program, context.log, restate);
+    const GraphPtr restated = Rewriter::applyRepeatedly(program, context.log, restateForKernels);
     return splitToSlices().run(Rewriter::apply(restated, context.log, guardKernel), context);
 }
 

@@ -4,7 +4,7 @@
 namespace dg::passes {
 namespace {
 
-void restate(Rewriter& rw, const Node& pool) {
+void restateCeilPool(Rewriter& rw, const Node& pool) {
     if (!pool.is(edge::kMaxPool) || !pool.attrs.flag("ceil_mode") || pool.type().rank() != 4) return;
     const kernels::Window window = edge::poolWindow(pool.attrs);
     if (window.dilation != Ints{1, 1}) return rw.decline("it has a dilation");
@@ -26,7 +26,7 @@ Pass restateCeilPools() {
     return patternPass("ceil-pools",
                        "Repeats the last row and column under a max pool with ceil_mode, and turns that mode off. A "
                        "repeated value changes no maximum.",
-                       restate);
+                       restateCeilPool);
 }
 
 } // namespace dg::passes

@@ -28,7 +28,7 @@ void splitKernel(Rewriter& rw, const Node& pool, const Window& window, int64_t l
     rw.replace(pooled(rw, pool, partly, second, tiles ? second : window.stride));
 }
 
-void restate(const PoolLimits& limits, Rewriter& rw, const Node& pool) {
+void restateLargePool(const PoolLimits& limits, Rewriter& rw, const Node& pool) {
     if ((!pool.is(edge::kAvgPool) && !pool.is(edge::kMaxPool)) || pool.type().rank() != 4) return;
     const Window window = edge::poolWindow(pool.attrs);
     const bool wide = std::ranges::max(window.kernel) > limits.kernel;
@@ -53,7 +53,7 @@ Pass restateLargePools(const PoolLimits& limits) {
         "large-pools",
         "Restates a pool whose kernel is over the limit as two pools. One whose stride is over the limit gets a "
         "smaller stride, and a slice drops the extra results.",
-        {restate, limits});
+        {restateLargePool, limits});
 }
 
 } // namespace dg::passes

@@ -5,7 +5,7 @@
 namespace dg::passes {
 namespace {
 
-void restate(const int64_t& limit, Rewriter& rw, const Node& conv) {
+void restateLargeStride(const int64_t& limit, Rewriter& rw, const Node& conv) {
     if (!conv.is(edge::kConvolution) || conv.attrs.flag("transposed")) return;
     const kernels::Window window = edge::convolutionWindow(conv.attrs, rw.shape(conv.input(1)));
     const auto refused = [&](size_t axis) {
@@ -32,7 +32,7 @@ Pass restateLargeStrides(int64_t limit) {
     return patternPass("large-strides",
                        "Pads in an op of its own before a convolution with a large stride, which the NPU then takes. "
                        "With a dilation, the stride shrinks, and a slice drops the extra results.",
-                       {restate, limit});
+                       {restateLargeStride, limit});
 }
 
 } // namespace dg::passes

@@ -4,7 +4,7 @@
 namespace dg::passes {
 namespace {
 
-void restate(Rewriter& rw, const Node& select) {
+void restateSelect(Rewriter& rw, const Node& select) {
     if (!select.is(edge::kSelect)) return;
     const edge::SliceRange range = edge::sliceRange(select.attrs, rw.type(select.input(0)));
     rw.replace(edge::view(rw, edge::slice(rw, select.input(0), range.axis, range.start, 1), select.type().shape));
@@ -15,7 +15,7 @@ void restate(Rewriter& rw, const Node& select) {
 Pass selectAsSlice() {
     return patternPass("selects",
                        "Restates an index such as x[:, -1] as a slice of one element and a view. The NPU has both.",
-                       restate, {&edge::kSelect});
+                       restateSelect, {&edge::kSelect});
 }
 
 } // namespace dg::passes

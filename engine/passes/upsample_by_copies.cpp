@@ -6,7 +6,7 @@ namespace {
 
 constexpr int64_t kMostCopies = 32;
 
-void restate(const TakesFactors& takesFactors, Rewriter& rw, const Node& upsample) {
+void restateUpsampling(const TakesFactors& takesFactors, Rewriter& rw, const Node& upsample) {
     if (!upsample.is(edge::kUpsampleNearest)) return;
     const Shape from = rw.shape(upsample.input(0)), to = upsample.type().shape;
     const int64_t down = to[2] / from[2], across = to[3] / from[3];
@@ -31,7 +31,7 @@ Pass upsampleByCopies(TakesFactors takesFactors) {
         "upsample-by-copies",
         "Restates nearest upsampling by a factor that the NPU lacks as two cats. One repeats each pixel, and the other "
         "each row.",
-        {restate, takesFactors});
+        {restateUpsampling, takesFactors});
 }
 
 } // namespace dg::passes

@@ -13,7 +13,7 @@ const char* obstacleAt(const Node& node, const Cure& cure, const Annotations& an
     if (cure.perChannel)
         return annotations.plans[node.id].pattern.role == Role::Weighted ? nullptr : "it has no quantized weights";
     const int group = annotations.plans[node.id].layerGroup;
-    if (group == Annotations::kFloat) return "its result is not quantized";
+    if (group == kNoGroup) return "its result is not quantized";
     return annotations.groups[group].fixed ? "the target fixes its scale" : nullptr;
 }
 

@@ -11,8 +11,6 @@
 namespace dg {
 namespace {
 
-constexpr int kFloat = Annotations::kFloat;
-
 /// A result that fills less of its operand's range than this would lose three bits by sharing its scale.
 constexpr float kNarrowShare = 1.0F / 8;
 
@@ -36,8 +34,8 @@ public:
         : m_graph(graph), m_scheme(scheme), m_uses(graph), m_patterns(patternsFor(graph, scheme, statistics)) {
         for (const Node& node : graph.nodes) {
             Annotations::Plan& plan = m_plans.emplace_back();
-            plan.operands.assign(node.inputs.size(), kFloat);
-            plan.results.assign(node.outputs.size(), kFloat);
+            plan.operands.assign(node.inputs.size(), kNoGroup);
+            plan.results.assign(node.outputs.size(), kNoGroup);
         }
         for (const auto& [id, cure] : cures) {
             m_patterns[id].perChannel |= cure.perChannel;
@@ -79,7 +77,7 @@ private:
     void visit(const Node& node) {
         QuantPattern pattern = m_patterns[node.id];
         if (pattern.role == Role::Weighted && !hasConstantWeights(node)) pattern.role = Role::Observed;
-        const auto inFloat = [&](Value input) { return resultSlot(input) == kFloat; };
+        const auto inFloat = [&](Value input) { return resultSlot(input) == kNoGroup; };
         if (pattern.role == Role::FollowsInput && std::ranges::all_of(node.inputs, inFloat)) return;
         if (pattern.role == Role::Float || node.inputs.empty()) return;
 
@@ -101,7 +99,7 @@ private:
             return quantizeResults(*activation, true);
         }
         quantizeResults(node, needed);
-        if (pattern.fixedResult && plan.results[0] != kFloat) m_slots[plan.results[0]].fixed = pattern.fixedResult;
+        if (pattern.fixedResult && plan.results[0] != kNoGroup) m_slots[plan.results[0]].fixed = pattern.fixedResult;
         if (pattern.role != Role::Observed && pattern.role != Role::Weighted) shareScale(plan);
     }
 
@@ -123,17 +121,17 @@ private:
 
     /// A fixed scale is kept only if all operands have it. Otherwise it would clip the others, so it is requantized.
     void shareScale(Annotations::Plan& plan) {
-        const auto fixedOf = [&](int slot) { return slot == kFloat ? nullptr : m_slots[m_sets.find(slot)].fixed; };
+        const auto fixedOf = [&](int slot) { return slot == kNoGroup ? nullptr : m_slots[m_sets.find(slot)].fixed; };
         const bool uniform = !plan.pattern.leavesRange && std::ranges::all_of(plan.operands, [&](int slot) {
             const QuantPtr mine = fixedOf(slot), first = fixedOf(plan.operands.front());
             return mine && first && *mine == *first;
         });
-        int common = kFloat;
+        int common = kNoGroup;
         for (auto* slots : {&plan.operands, &plan.results}) {
             for (int& slot : *slots) {
-                if (slot == kFloat) continue;
+                if (slot == kNoGroup) continue;
                 if (fixedOf(slot) && !uniform) slot = newSlot(m_slots[slot].value, true);
-                if (common == kFloat) common = slot;
+                if (common == kNoGroup) common = slot;
                 m_sets.join(common, slot);
             }
         }
@@ -161,17 +159,17 @@ private:
 
     Annotations collect() {
         Annotations result;
-        std::vector<int> groupOf(m_slots.size(), kFloat);
+        std::vector<int> groupOf(m_slots.size(), kNoGroup);
         for (int slot = 0; slot < std::ssize(m_slots); ++slot) {
             int& group = groupOf[m_sets.find(slot)];
-            if (!m_slots[slot].needed || group != kFloat) continue;
+            if (!m_slots[slot].needed || group != kNoGroup) continue;
             group = static_cast<int>(result.groups.size());
             const QuantPtr& fixed = m_slots[m_sets.find(slot)].fixed;
             result.groups.push_back({{}, fixed, m_slots[slot].symmetric, fixed != nullptr});
         }
         for (int slot = 0; slot < std::ssize(m_slots); ++slot) {
             groupOf[slot] = groupOf[m_sets.find(slot)];
-            if (groupOf[slot] != kFloat) result.groups[groupOf[slot]].members.push_back(m_slots[slot].value);
+            if (groupOf[slot] != kNoGroup) result.groups[groupOf[slot]].members.push_back(m_slots[slot].value);
         }
         for (NodeId id = 0; id < std::ssize(m_plans); ++id)
             if (const auto slot = m_slotOf.find({m_plans[id].fused < 0 ? id : m_plans[id].fused, 0});
@@ -181,7 +179,7 @@ private:
         for (Annotations::Plan& plan : result.plans)
             for (auto* slots : {&plan.operands, &plan.results})
                 for (int& slot : *slots)
-                    if (slot != kFloat) slot = groupOf[slot];
+                    if (slot != kNoGroup) slot = groupOf[slot];
         return result;
     }
 
@@ -197,14 +195,14 @@ private:
 
 void cureGroups(Annotations& annotations, const Cures& cures) {
     for (const auto& [id, cure] : cures)
-        if (const int group = annotations.plans[id].layerGroup; group != kFloat)
+        if (const int group = annotations.plans[id].layerGroup; group != kNoGroup)
             annotations.groups[group].cure.add(cure);
     for (bool spread = !cures.empty(); std::exchange(spread, false);) {
         for (const Annotations::Plan& plan : annotations.plans) {
             if (!plan.pattern.keepsWidth) continue;
             std::vector<int> groups = plan.operands;
             groups.push_back(plan.results.front());
-            std::erase(groups, kFloat);
+            std::erase(groups, kNoGroup);
             if (std::ranges::none_of(groups, [&](int group) { return annotations.groups[group].cure.wide; })) continue;
             for (const int group : groups) spread |= !std::exchange(annotations.groups[group].cure.wide, true);
         }
@@ -215,7 +213,7 @@ void cureGroups(Annotations& annotations, const Cures& cures) {
 
 QuantPtr Annotations::resultQuant(Value value) const {
     const int group = plans[value.node].results[value.index];
-    return group == kFloat ? nullptr : groups[group].quant;
+    return group == kNoGroup ? nullptr : groups[group].quant;
 }
 
 Annotations annotate(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics,

@@ -18,9 +18,11 @@ struct ScaleGroup {
     Cure cure = {};
 };
 
+/// In place of an index into the groups, for a tensor that stays in float.
+constexpr int kNoGroup = -1;
+
 /// Where Q and DQ will go, and with which parameters.
 struct Annotations {
-    static constexpr int kFloat = -1;
 
     struct Plan {
         QuantPattern pattern;
@@ -29,7 +31,7 @@ struct Annotations {
         /// The activation whose result stands for this op's, or -1.
         NodeId fused = -1;
         /// The group that holds its first result, after any fused activation, even if only a reader quantizes it.
-        int layerGroup = kFloat;
+        int layerGroup = kNoGroup;
         bool curedToFloat = false;
         /// It is cured to float for its infinities, not by the recipe.
         bool isUnbounded = false;

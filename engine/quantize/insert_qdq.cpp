@@ -6,8 +6,6 @@
 namespace dg {
 namespace {
 
-constexpr int kFloat = Annotations::kFloat;
-
 class Inserter {
 public:
     Inserter(const Graph& graph, const Annotations& annotations, const QuantizedWeights& weights)
@@ -18,7 +16,7 @@ public:
         Values outputs;
         for (const Value output : m_graph.outputs) {
             m_builder.setOrigins(m_graph.producer(output).origins);
-            outputs.push_back(real(output, kFloat));
+            outputs.push_back(real(output, kNoGroup));
         }
         return m_builder.finish(outputs);
     }
@@ -39,7 +37,7 @@ private:
         }
         m_copyOf.push_back(m_builder.copy(node, inputs).id);
         for (const Value result : node.results())
-            if (plan.results[result.index] != kFloat) codes(result, plan.results[result.index]);
+            if (plan.results[result.index] != kNoGroup) codes(result, plan.results[result.index]);
     }
 
     void addWeights(const Node& node, Values& inputs) {
@@ -58,8 +56,8 @@ private:
 
     /// The value as an op sees it: through the scale of `group`, or else of its producer, if either has one.
     Value real(Value value, int group) {
-        if (group == kFloat) group = groupAtProducer(value);
-        if (group == kFloat) return {m_copyOf[value.node], value.index};
+        if (group == kNoGroup) group = groupAtProducer(value);
+        if (group == kNoGroup) return {m_copyOf[value.node], value.index};
         const QuantPtr& quant = m_annotations.groups[group].quant;
         if (m_graph.producer(value).is(kConstant))
             return dequantized({kernels::quantize(constantOf(value), *quant), quant}, m_graph.type(value).dtype);
@@ -71,7 +69,7 @@ private:
         const QuantPtr& quant = m_annotations.groups[group].quant;
         const bool atProducer = group == groupAtProducer(value);
         const Value result = edge::quantize(
-            m_builder, atProducer ? Value{m_copyOf[value.node], value.index} : real(value, kFloat), quant);
+            m_builder, atProducer ? Value{m_copyOf[value.node], value.index} : real(value, kNoGroup), quant);
         if (atProducer && value.index == 0)
             m_builder.edit(result).sourceTensor = {m_graph.producer(value).sourceTensor.origin, quant};
         return m_codes[{value, group}] = result;

@@ -9,7 +9,6 @@
 namespace dg {
 namespace {
 
-constexpr int kFloat = Annotations::kFloat;
 /// A constant of zeros must not coarsen the sum that it is added to.
 constexpr float kZeroConstantScale = 0x1p-24F;
 /// Accumulators overflow if they are rescaled by much more.
@@ -28,7 +27,7 @@ public:
     /// A result may be as quiet as it likes, but not far finer than anything that its operands can express.
     void limitRescaling(const Node& node, Annotations& annotations) const {
         const Annotations::Plan& plan = annotations.plans[node.id];
-        if (plan.layerGroup == kFloat || (plan.pattern.role != Role::Observed && plan.pattern.role != Role::Weighted))
+        if (plan.layerGroup == kNoGroup || (plan.pattern.role != Role::Observed && plan.pattern.role != Role::Weighted))
             return;
         ScaleGroup& result = annotations.groups[plan.layerGroup];
         const float scale = result.quant->scale(), usual = encodingOf(result).fallbackScale;
@@ -87,7 +86,7 @@ private:
         const bool multiplies = node.op->has(Weighted) || node.is(kMul) || node.is(kBmm);
         float step = multiplies ? 1 : 0;
         for (const int group : plan.operands) {
-            if (group == kFloat) continue;
+            if (group == kNoGroup) continue;
             const float scale = annotations.groups[group].quant->scale();
             step = multiplies ? step * scale : std::max(step, scale);
         }

@@ -64,7 +64,7 @@ std::vector<std::string> notExpressed(const Compilation& compilation) {
     return notes;
 }
 
-constexpr const char* kHead =
+constexpr const char* kScriptHead =
     R"("""Lowers a model with ExecuTorch 1.5 as it was tuned in Delegraph. Give a path to also write the .pte there."""
 
 import sys
@@ -231,7 +231,7 @@ PythonScript pythonScript(const Compilation& compilation, const Path& folder) {
                     literal(relativeTo(folder, compilation.model->path)), literal(compilation.recipe.method),
                     compilation.step(StepKind::Calibrate) ? "True" : "False", listOf(samples),
                     imageSettings(compilation.recipe), listOf(pinned), listOf(notes));
-    return {kHead + settings + kBody + compilation.flow.script.code + kTail, notes};
+    return {kScriptHead + settings + kBody + compilation.flow.script.code + kTail, notes};
 }
 
 } // namespace dg

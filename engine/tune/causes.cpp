@@ -131,8 +131,7 @@ std::optional<ScaleProvenance> Causes::scaleOf(const Graph& graph, const Node& n
         return quant ? std::optional(ScaleProvenance{"set by the values of a constant"}) : std::nullopt;
     const int group = groupOf(source);
     const auto& groups = m_annotated->annotations->groups;
-    if (group != Annotations::kFloat && (!quant || quant->sameEncoding(*groups[group].quant)))
-        return provenanceOf(group);
+    if (group != kNoGroup && (!quant || quant->sameEncoding(*groups[group].quant))) return provenanceOf(group);
     // A node that lowering added, such as a pad, holds its neighbour's codes.
     const auto same =
         std::ranges::find_if(groups, [&](const ScaleGroup& each) { return quant && quant->sameEncoding(*each.quant); });
@@ -141,13 +140,13 @@ std::optional<ScaleProvenance> Causes::scaleOf(const Graph& graph, const Node& n
 
 int Causes::groupOf(const Node& node) const {
     const Node* tensor = node.sourceTensor || m_byName.contains(node.name) ? annotated(node) : nullptr;
-    if (!tensor) return Annotations::kFloat;
+    if (!tensor) return kNoGroup;
     const auto& plans = m_annotated->annotations->plans;
     // A layer with a fused activation has that one's scale, and one in float may have its user's.
     int group = plans[tensor->id].results[0];
     for (const Node& user : m_annotated->graph->nodes) {
         const auto use = std::ranges::find(user.inputs, tensor->output());
-        if (group != Annotations::kFloat || use == user.inputs.end()) continue;
+        if (group != kNoGroup || use == user.inputs.end()) continue;
         group = plans[tensor->id].pattern.role == Role::Weighted ? plans[user.id].results[0]
                                                                  : plans[user.id].operands[use - user.inputs.begin()];
     }

@@ -23,7 +23,7 @@ std::vector<const Node*> layersOf(const State& annotated) {
         fused.insert(plan.fused);
         const bool isLayer =
             node.is(kInput) || plan.pattern.role == Role::Weighted || plan.pattern.role == Role::Observed;
-        if (isLayer && !fused.contains(node.id) && annotations.plans[node.id].layerGroup != Annotations::kFloat)
+        if (isLayer && !fused.contains(node.id) && annotations.plans[node.id].layerGroup != kNoGroup)
             layers.push_back(&node);
     }
     return layers;

@@ -9,7 +9,7 @@
 namespace dg::pt2 {
 namespace {
 
-constexpr int kDeepestNesting = 64;
+constexpr int kDeepestGuard = 64;
 
 double called(std::string_view function, const std::vector<double>& arguments) {
     const double first = arguments.front();
@@ -26,9 +26,9 @@ double called(std::string_view function, const std::vector<double>& arguments) {
 }
 
 /// One method for each level of Python's precedence. A truth value is 0 or 1.
-class Evaluator {
+class GuardEvaluator {
 public:
-    Evaluator(std::string_view text, const SizeLookup& lookUp) : m_rest(text), m_lookUp(lookUp) {}
+    GuardEvaluator(std::string_view text, const SizeLookup& lookUp) : m_rest(text), m_lookUp(lookUp) {}
 
     double whole() {
         const double value = expression();
@@ -59,7 +59,7 @@ private:
 
     /// Each way to recurse passes through here.
     template <class Parse> double nested(Parse parse) {
-        if (++m_depth > kDeepestNesting) reject("it nests too deeply");
+        if (++m_depth > kDeepestGuard) reject("it nests too deeply");
         const double value = parse();
         --m_depth;
         return value;
@@ -190,7 +190,7 @@ private:
 } // namespace
 
 std::optional<bool> guardHolds(std::string_view guard, const SizeLookup& lookUp) {
-    const auto value = catchRejection([&] { return Evaluator(guard, lookUp).whole(); });
+    const auto value = catchRejection([&] { return GuardEvaluator(guard, lookUp).whole(); });
     return value ? std::optional(*value != 0) : std::nullopt;
 }
 

@@ -8,7 +8,7 @@
 namespace dg::pt2 {
 namespace {
 
-const Json& sizesOf(const Json& program, const std::string& input) {
+const Json& storedSizesOf(const Json& program, const std::string& input) {
     return program.at("graph_module").at("graph").at("tensor_values").at(input).at("sizes");
 }
 
@@ -90,20 +90,20 @@ Symbols symbolsFor(const Json& program, const InputShapes& shapes) {
     const auto inputs = dynamicInputs(program);
     Symbols symbols;
     for (const std::string& input : inputs)
-        for (const Json& size : sizesOf(program, input))
+        for (const Json& size : storedSizesOf(program, input))
             if (size.contains("as_expr"))
                 solve(expressionOf(size), integerIn(size["as_expr"].at("hint").at("as_int")), symbols);
     for (const auto& [input, shape] : shapes) {
         if (std::ranges::count(inputs, input) == 0)
             rejectUsage("'{}' is not an input with a dynamic shape; those are {}", input, join(inputs, ", "));
-        const Json& sizes = sizesOf(program, input);
+        const Json& sizes = storedSizesOf(program, input);
         if (shape.size() != sizes.size())
             rejectUsage("'{}' has {} axes, and {} has {}", input, sizes.size(), shapeLabel(shape), shape.size());
         for (size_t axis = 0; axis < shape.size(); ++axis) solve(expressionOf(sizes[axis]), shape[axis], symbols);
     }
     for (const auto& [input, shape] : shapes) {
         for (size_t axis = 0; axis < shape.size(); ++axis) {
-            const Json& size = sizesOf(program, input)[axis];
+            const Json& size = storedSizesOf(program, input)[axis];
             if (sizeFrom(expressionOf(size), symbols) == shape[axis]) continue;
             rejectUsage("'{}' cannot be {}: the export {}", input, shapeLabel(shape),
                         size.contains("as_int") ? fmt::format("fixes axis {} at {}", axis, expressionOf(size))
@@ -122,7 +122,7 @@ std::vector<std::string> dynamicInputs(const Json& program) {
     const Json::json_pointer tensorName("/user_input/arg/as_tensor/name");
     for (const Json& spec : program.at("graph_module").at("signature").at("input_specs")) {
         if (!spec.contains(tensorName)) continue;
-        const Json& sizes = sizesOf(program, spec[tensorName]);
+        const Json& sizes = storedSizesOf(program, spec[tensorName]);
         if (std::any_of(sizes.begin(), sizes.end(), [](const Json& size) { return size.contains("as_expr"); }))
             names.push_back(spec[tensorName]);
     }

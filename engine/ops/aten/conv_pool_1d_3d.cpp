@@ -63,7 +63,7 @@ Decompose onVolume(const OpDef& op) {
     });
 }
 
-const OpDef kRows[] = {
+const OpDef kConvPoolRows[] = {
     alias("aten.conv1d.default", "input weight bias? | stride=[1] padding=[0] dilation=[1] groups=1",
           onImage(kConvolution)),
     alias("aten.convolution.1d", "input weight bias? | stride padding dilation transposed output_padding groups",
@@ -109,4 +109,4 @@ Decompose batched(int64_t rank, Decompose decompose) {
 }
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::convPool1d3dOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::convPool1d3dOps() { return listOf(edge::kConvPoolRows); }

@@ -56,7 +56,7 @@ Values eye(Builder& b, const Node& node) {
                       [=](int64_t i) { return i / columns == i % columns; })};
 }
 
-const OpDef kRows[] = {
+const OpDef kFactoryRows[] = {
     alias("aten.full.default", "| size fill_value dtype=none", filled()),
     alias("aten.full_like.default", "self | fill_value dtype=none", filled()),
     alias("aten.new_full.default", "self | size fill_value dtype=none", filled()),
@@ -83,4 +83,4 @@ const OpDef kRows[] = {
 } // namespace
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::factoryOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::factoryOps() { return listOf(edge::kFactoryRows); }

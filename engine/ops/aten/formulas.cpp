@@ -137,7 +137,7 @@ Values oneHot(Builder& b, const Node& node) {
     return b.addAll(kCast, {b.add(kEqual, {view(b, node.input(0), shape), classes})}, {{"dtype", DType::I64}});
 }
 
-const OpDef kRows[] = {
+const OpDef kFormulaRows[] = {
     alias("aten.masked_fill.Scalar", "self mask value", maskedFill),
     alias("aten.masked_fill.Tensor", "self mask value", maskedFill),
     composite("aten.clamp.Tensor", "self min? max?", clampBetween),
@@ -167,4 +167,4 @@ const OpDef kRows[] = {
 } // namespace
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::formulaOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::formulaOps() { return listOf(edge::kFormulaRows); }

@@ -162,7 +162,7 @@ Values patches(Builder& b, const Node& node) {
     return {view(b, all, {b.shape(image)[0], -1, rows * columns})};
 }
 
-const OpDef kRows[] = {
+const OpDef kRearrangingRows[] = {
     alias("aten.copy.default", "self src", copyInto),
     alias("aten.fill.Scalar", "self src", copyInto),
     alias("aten.fill.Tensor", "self src", copyInto),
@@ -186,4 +186,4 @@ const OpDef kRows[] = {
 } // namespace
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::rearrangingOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::rearrangingOps() { return listOf(edge::kRearrangingRows); }

@@ -125,7 +125,7 @@ Tensors evalGrid(const Call& call) {
 
 constexpr const char* kGridSchema = "input grid | interpolation_mode padding_mode align_corners";
 
-const OpDef kRows[] = {
+const OpDef kSamplingRows[] = {
     resizeOp("aten.upsample_bicubic2d.vec", "input | output_size=none align_corners=false scale_factors=none",
              Filter::Cubic),
     resizeOp("aten._upsample_nearest_exact2d.vec", "input | output_size=none scale_factors=none", Filter::Nearest),
@@ -136,4 +136,4 @@ const OpDef kRows[] = {
 } // namespace
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::samplingOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::samplingOps() { return listOf(edge::kSamplingRows); }

@@ -143,7 +143,7 @@ OpDef statistic(std::string_view name, const char* schema, Decompose parts) {
     });
 }
 
-const OpDef kRows[] = {
+const OpDef kStatisticRows[] = {
     statistic("aten.group_norm.default", "input weight? bias? | num_groups eps=1e-05 cudnn_enabled=true",
               [](Builder& b, const Node& node) {
                   return Values{normalizeGroups(b, node, node.attrs.integer("num_groups"))[0]};
@@ -173,4 +173,4 @@ const OpDef kRows[] = {
 } // namespace
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::statisticOps() { return listOf(edge::kRows); }
+dg::ops::OpList dg::ops::statisticOps() { return listOf(edge::kStatisticRows); }

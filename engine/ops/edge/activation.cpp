@@ -131,7 +131,7 @@ OpDef roundingOp(std::string_view name, double (*round)(double)) {
         name, [=]<class T>(T x) { return std::is_integral_v<T> ? x : static_cast<T>(round(static_cast<double>(x))); });
 }
 
-const OpDef kOthers[] = {
+const OpDef kOtherActivationOps[] = {
     floatOp("aten.asin.default", [](auto x) { return std::asin(x); }),
     floatOp("aten.acos.default", [](auto x) { return std::acos(x); }),
     floatOp("aten.sinh.default", [](auto x) { return std::sinh(x); }),
@@ -204,7 +204,8 @@ const OpDef kSilu = floatOp(
 
 dg::ops::OpList dg::ops::activationOps() {
     using namespace edge;
-    return listOf(kOthers, {&kRelu,        &kHardtanh,  &kClamp, &kAbs,   &kNeg,        &kSigmoid, &kTanh, &kExp,
-                            &kLog,         &kErf,       &kSqrt,  &kRsqrt, &kReciprocal, &kPow,     &kGelu, &kLeakyRelu,
-                            &kHardsigmoid, &kHardswish, &kSilu,  &kSin,   &kCos,        &kFloor,   &kCeil, &kPrelu});
+    return listOf(kOtherActivationOps,
+                  {&kRelu,        &kHardtanh,  &kClamp, &kAbs,   &kNeg,        &kSigmoid, &kTanh, &kExp,
+                   &kLog,         &kErf,       &kSqrt,  &kRsqrt, &kReciprocal, &kPow,     &kGelu, &kLeakyRelu,
+                   &kHardsigmoid, &kHardswish, &kSilu,  &kSin,   &kCos,        &kFloor,   &kCeil, &kPrelu});
 }

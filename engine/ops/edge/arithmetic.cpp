@@ -62,7 +62,7 @@ Tensors evalRoundedDiv(const Call& call) {
     return combine(call, [](auto a, auto b) { return truncatedQuotient(a, b); }, kExactNumber);
 }
 
-const OpDef kOthers[] = {
+const OpDef kOtherArithmeticOps[] = {
     {"aten.div.Tensor_mode", "self other | rounding_mode", Elementwise, inferRoundedDiv, evalRoundedDiv},
     binaryOp("aten.remainder.Tensor", [](auto a, auto b) { return floorRemainder(a, b); }),
     binaryOp("aten.fmod.Tensor", [](auto a, auto b) { return truncatedRemainder(a, b); }),
@@ -137,5 +137,5 @@ const OpDef kCast{"aten._to_copy.default", "self | dtype=none", Elementwise, inf
 
 dg::ops::OpList dg::ops::arithmeticOps() {
     using namespace edge;
-    return listOf(kOthers, {&kAdd, &kSub, &kMul, &kDiv, &kMaximum, &kMinimum, &kCast, &kFloorDivide});
+    return listOf(kOtherArithmeticOps, {&kAdd, &kSub, &kMul, &kDiv, &kMaximum, &kMinimum, &kCast, &kFloorDivide});
 }

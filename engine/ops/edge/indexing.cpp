@@ -211,7 +211,7 @@ Tensors evalScatter(const Call& call) {
                           positions)};
 }
 
-const OpDef kOthers[] = {
+const OpDef kOtherIndexingOps[] = {
     scatterOp("aten.scatter.src", "self index src | dim", false),
     scatterOp("aten.scatter.value", "self index value | dim", false),
     scatterOp("aten.scatter_add.default", "self index src | dim", true),
@@ -237,6 +237,6 @@ const OpDef kSelectScatter{"aten.select_scatter.default", "self src | dim index"
 
 dg::ops::OpList dg::ops::indexingOps() {
     using namespace edge;
-    return listOf(kOthers,
+    return listOf(kOtherIndexingOps,
                   {&kEmbedding, &kGather, &kIndex, &kIndexPut, &kIndexSelect, &kSliceScatter, &kSelectScatter});
 }

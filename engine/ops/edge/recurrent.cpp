@@ -129,13 +129,13 @@ OpDef cellOp(std::string_view name, Cell kind) {
                      step);
 }
 
-const OpDef kOthers[] = {cellOp("aten.lstm_cell.default", {4, 2, lstmStep}),
-                         cellOp("aten.gru_cell.default", {3, 1, gruStep}),
-                         cellOp("aten.rnn_tanh_cell.default", {1, 1, plainStep<kTanh>}),
-                         cellOp("aten.rnn_relu_cell.default", {1, 1, plainStep<kRelu>}),
-                         recurrentOp("aten.lstm.input", {4, 2, lstmStep}),
-                         recurrentOp("aten.rnn_tanh.input", {1, 1, plainStep<kTanh>}),
-                         recurrentOp("aten.rnn_relu.input", {1, 1, plainStep<kRelu>})};
+const OpDef kOtherRecurrentOps[] = {cellOp("aten.lstm_cell.default", {4, 2, lstmStep}),
+                                    cellOp("aten.gru_cell.default", {3, 1, gruStep}),
+                                    cellOp("aten.rnn_tanh_cell.default", {1, 1, plainStep<kTanh>}),
+                                    cellOp("aten.rnn_relu_cell.default", {1, 1, plainStep<kRelu>}),
+                                    recurrentOp("aten.lstm.input", {4, 2, lstmStep}),
+                                    recurrentOp("aten.rnn_tanh.input", {1, 1, plainStep<kTanh>}),
+                                    recurrentOp("aten.rnn_relu.input", {1, 1, plainStep<kRelu>})};
 
 } // namespace
 
@@ -143,4 +143,4 @@ const OpDef kGru = recurrentOp("aten.gru.input", {3, 1, gruStep});
 
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::recurrentOps() { return listOf(edge::kOthers, {&edge::kGru}); }
+dg::ops::OpList dg::ops::recurrentOps() { return listOf(edge::kOtherRecurrentOps, {&edge::kGru}); }

@@ -86,7 +86,7 @@ OpDef extremeOp(std::string_view name, const OpDef& value, const OpDef& position
 constexpr auto kAny = [](auto row) { return std::ranges::count(row, 0) < std::ssize(row); };
 constexpr auto kAll = [](auto row) { return std::ranges::count(row, 0) == 0; };
 
-const OpDef kOthers[] = {
+const OpDef kOtherReductionOps[] = {
     truthOp("aten.any.dim", kAny),
     truthOp("aten.any.default", kAny),
     truthOp("aten.all.dim", kAll),
@@ -150,5 +150,5 @@ const OpDef kSort{"aten.sort.default", "self | dim=-1 descending=false", 0, infe
 
 dg::ops::OpList dg::ops::reductionOps() {
     using namespace edge;
-    return listOf(kOthers, {&kMean, &kSum, &kAmax, &kAmin, &kArgmax, &kArgmin, &kSort});
+    return listOf(kOtherReductionOps, {&kMean, &kSum, &kAmax, &kAmin, &kArgmax, &kArgmin, &kSort});
 }
