@@ -26,6 +26,27 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Test)
 include(CTest)
 include(GNUInstallDirs)
 
+# Compiles each folder of a target as one file, so that its headers and templates are compiled once. That more than
+# halves a first build. Private names must therefore differ within a folder.
+option(DELEGRAPH_UNITY "Compile each folder as one file" ON)
+function(compile_by_folder target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${DELEGRAPH_UNITY} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source ${sources})
+        cmake_path(ABSOLUTE_PATH source)
+        cmake_path(GET source PARENT_PATH folder)
+        cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+        string(MAKE_C_IDENTIFIER ${folder} group)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+endfunction()
+
+# For code that runs once for a command or a click, where optimizing hard costs build time and gains nothing.
+function(optimize_lightly target)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 add_subdirectory(engine)
 add_subdirectory(views)
 add_subdirectory(app)

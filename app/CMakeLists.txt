@@ -28,6 +28,11 @@ add_executable(delegraph desktop/main.cpp)
 target_link_libraries(delegraph PRIVATE delegraph_allocator delegraph_window delegraph_flags)
 add_dependencies(delegraph delegraph-layout)
 
+foreach(target delegraph_flags delegraph-cli delegraph_window delegraph)
+    optimize_lightly(${target})
+    compile_by_folder(${target})
+endforeach()
+
 # The window looks for these beside itself, here as where it is installed.
 file(GLOB_RECURSE resources RELATIVE ${PROJECT_SOURCE_DIR}/resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*)
 foreach(name ${resources})

@@ -38,16 +38,32 @@ if(NOT DELEGRAPH_SANITIZE)
     target_compile_options(delegraph_loops PRIVATE $<$<CONFIG:Release>:-O3>)
 endif()
 
+# Highway includes this file again for each instruction set.
+set_source_files_properties(kernels/tiles.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+compile_by_folder(delegraph_loops)
+
+file(GLOB_RECURSE reports CONFIGURE_DEPENDS report/*.cpp export/*.cpp session/*.cpp)
+add_library(delegraph_reports OBJECT ${reports})
+target_link_libraries(delegraph_reports PRIVATE delegraph_engine_headers nlohmann_json::nlohmann_json)
+optimize_lightly(delegraph_reports)
+compile_by_folder(delegraph_reports)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${loops} ${CMAKE_CURRENT_SOURCE_DIR}/api/delegraph.cpp)
+list(REMOVE_ITEM sources ${loops} ${reports} ${CMAKE_CURRENT_SOURCE_DIR}/api/delegraph.cpp)
 add_library(delegraph_engine STATIC ${sources} ${schema_headers})
+compile_by_folder(delegraph_engine)
+# A change to the list of passes then recompiles these, and not their folders.
+set_source_files_properties(targets/arm/arm.cpp targets/neutron/neutron.cpp 
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(delegraph_engine
     PUBLIC delegraph_engine_headers
-    PRIVATE delegraph_loops nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images tsl::robin_map)
+    PRIVATE delegraph_loops delegraph_reports nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images
+            tsl::robin_map)
 
 # What is installed: the public API, and none of the engine's own symbols.
 add_library(delegraph_library SHARED api/delegraph.cpp)
+optimize_lightly(delegraph_library)
 set_target_properties(delegraph_library PROPERTIES OUTPUT_NAME delegraph EXPORT_NAME engine VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR})
 target_compile_definitions(delegraph_library PRIVATE DELEGRAPH_VERSION="${PROJECT_VERSION}")

@@ -43,12 +43,13 @@ def main() -> int:
     setup = output_of(CLANG_TIDY, "--version").encode() + digest_of(ROOT / ".clang-tidy")
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    sources = [source for source in commands if build not in source.parents]
+    # A folder is checked as it is compiled: as one file, which includes its sources.
+    sources = [source for source in commands if build not in source.parents or source.parent.name == "Unity"]
 
     def passes(source: Path) -> bool:
         flags = commands[source].replace(str(ROOT), "").replace(" -Werror", "")
-        # What moc writes follows from the source, and names the checkout's folder.
-        contents = b"".join(digest_of(file) for file in includes[source] if file.suffix != ".moc")
+        # What moc and CMake write follows from the sources, and names the checkout's folder.
+        contents = b"".join(digest_of(file) for file in includes[source] if file.suffix not in (".moc", ".cxx"))
         stamp: Path = arguments.cache / hashlib.sha256(setup + flags.encode() + contents).hexdigest()
         if not stamp.exists():
             command = [CLANG_TIDY, "-p", str(build), "--quiet", "--extra-arg=-w", str(source)]
