@@ -28,7 +28,7 @@ std::string nameOf(const Graph& model, OriginId id) {
     return origin.module.empty() ? origin.name : fmt::format("{} ({})", origin.name, origin.module);
 }
 
-struct LayerError {
+struct TracedLayer {
     void add(const Tensor& expected, const Tensor& found) {
         sums.merge({expected, found});
         const Tensor values = expected.to(DType::F32);
@@ -43,12 +43,12 @@ struct LayerError {
 };
 
 /// For each layer that feeds the output. A slice is followed through the layers that have its tensor's shape.
-std::map<OriginId, LayerError> layerErrors(const Compilation& compilation, Value output,
-                                           const std::optional<BadPart>& part, const std::vector<Tensors>& samples,
-                                           const Job& job) {
+std::map<OriginId, TracedLayer> layerErrors(const Compilation& compilation, Value output,
+                                            const std::optional<BadPart>& part, const std::vector<Tensors>& samples,
+                                            const Job& job) {
     const Graph& model = *compilation.model->graph;
     const std::set<OriginId> feeding = layersFeeding(model, part && part->joined ? part->joined->source : output.node);
-    std::map<OriginId, LayerError> errors;
+    std::map<OriginId, TracedLayer> errors;
     for (const Tensors& sample : samples) {
         const Trace inFloat(compilation.steps.front()->state, sample, Trace::Keeps::Layers, job),
             inProgram(compilation.result(), sample, Trace::Keeps::Layers, job);

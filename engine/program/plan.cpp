@@ -7,6 +7,7 @@
 #include "engine/support/error.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace dg::pte {
