@@ -7,6 +7,7 @@
 
 #include <optional>
 
+// Command-line arguments that both programs share.
 namespace dg {
 
 /// The flags that state a recipe, which the window and the commands share.

@@ -1,5 +1,6 @@
 #pragma once
 
+// A clean end when the program is interrupted.
 namespace dg {
 
 /// From now on Ctrl-C, a hang-up or a request to terminate first ends the child processes and removes the temporary

@@ -13,6 +13,7 @@
 class QStackedWidget;
 class QToolBar;
 
+// The window: its panels, menus and dialogs, around one document.
 namespace dg {
 
 class MainWindow : public QMainWindow {

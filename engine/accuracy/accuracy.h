@@ -4,6 +4,7 @@
 #include "engine/accuracy/error_sums.h"
 #include "engine/accuracy/scale_warnings.h"
 
+// The error of each layer and output on a set of samples, told apart into quantization and lowering.
 namespace dg {
 
 /// One tensor in three runs: of the float model, of the Q/DQ graph and of the exported program.

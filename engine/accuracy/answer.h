@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 
+// Yes, no or unknown, with the reason.
 namespace dg {
 
 /// The answer to one of the user's questions. What was not measured is unknown, which passes no gate.

@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/compilation.h"
 
+// Finds the first step of a compilation that changes the result.
 namespace dg {
 
 /// What a step that changed the graph did to its worst output.

@@ -2,6 +2,7 @@
 
 #include "engine/ir/tensor.h"
 
+// Signal-to-noise ratios, summed over samples.
 namespace dg {
 
 /// Equal tensors give this signal-to-noise ratio, so that the figure is always a number.

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+// The evidence about one output that decides whether a program is right.
 namespace dg {
 
 /// Some of an output's elements, over all samples.

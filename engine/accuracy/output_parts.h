@@ -3,6 +3,7 @@
 #include "engine/ir/graph.h"
 #include "engine/ir/tensor.h"
 
+// Takes an output apart into the tensors that it is joined from.
 namespace dg {
 
 /// The tensors that a model joins into one output, such as a detector's boxes and scores.

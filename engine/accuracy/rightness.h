@@ -4,6 +4,7 @@
 #include "engine/accuracy/output_error.h"
 #include "engine/pipeline/compilation.h"
 
+// The question "is it right?".
 namespace dg {
 
 /// Answers "is it right?" from the outputs of the float model and of the exported program. It is no when results are

@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/compilation.h"
 
+// Warnings about scales that waste codes, clip values or saturate a bias.
 namespace dg {
 
 /// The likely reasons for lost accuracy that calibration and the scales show, with no need to run anything.

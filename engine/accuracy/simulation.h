@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+// Runs the exported bytes on one input.
 namespace dg {
 
 struct LayerError {

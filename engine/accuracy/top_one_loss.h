@@ -4,6 +4,7 @@
 
 #include <set>
 
+// What quantization costs a classifier, without labels.
 namespace dg {
 
 /// Zero unless the type is a row of scores for each entry of a batch.

@@ -3,6 +3,7 @@
 #include "engine/pipeline/compilation.h"
 #include "engine/simulate/interpreter.h"
 
+// Runs any step's graph, and keeps its results in a form that can be compared with another step's.
 namespace dg {
 
 /// A node's result, as a step's graph holds it.

@@ -2,6 +2,7 @@
 
 #include "engine/containers/stored_array.h"
 
+// NumPy's .npy and .npz files.
 namespace dg {
 
 struct NamedTensor {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <string>
 
+// Python's pickle format, read as data. Nothing in it is executed.
 namespace dg {
 
 /// A pickle read as data: a call is recorded, never made. Objects may refer to each other in cycles.

@@ -3,6 +3,7 @@
 #include "engine/ir/tensor.h"
 #include "engine/support/byte_stream.h"
 
+// An array that is read from its file piece by piece.
 namespace dg {
 
 /// An array in a file, which need never be in memory as a whole.

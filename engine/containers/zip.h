@@ -8,6 +8,7 @@
 
 struct zip;
 
+// Zip archives, which .pt2, .pt and .npz files are.
 namespace dg {
 
 bool looksLikeZip(ByteView head);

@@ -3,6 +3,7 @@
 #include "engine/pipeline/compilation.h"
 #include "engine/program/plan.h"
 
+// The memory that a compiled program needs on the device.
 namespace dg {
 
 /// What the firmware must provide for a compilation. Rejects a program with a shape that depends on the data.

@@ -3,6 +3,7 @@
 #include "engine/cost/figures.h"
 #include "engine/pipeline/compilation.h"
 
+// Which ops are in which partition, and which stay on the CPU.
 namespace dg {
 
 struct PartitionSummary {

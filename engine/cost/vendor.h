@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+// Runs a vendor's compiler, such as Vela, and reads its figures.
 namespace dg {
 
 /// Where vendor tools are. This is no part of a recipe: a file from elsewhere must not choose a program to run.

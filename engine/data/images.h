@@ -2,6 +2,7 @@
 
 #include "engine/support/files.h"
 
+// Decodes PNG and JPEG files.
 namespace dg {
 
 /// Rows of red, green and blue bytes.

@@ -5,6 +5,7 @@
 
 #include <map>
 
+// From a decoded image to a model's input.
 namespace dg {
 
 /// As the user gave them, by key.

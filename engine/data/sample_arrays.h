@@ -6,6 +6,7 @@
 
 #include <optional>
 
+// Samples that are stored as arrays.
 namespace dg {
 
 /// The samples in one file of arrays or raw bytes, read one at a time. Arrays go to inputs by name, or else by

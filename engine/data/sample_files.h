@@ -4,6 +4,7 @@
 #include "engine/ir/warning.h"
 #include "engine/support/files.h"
 
+// Finds the sample files and labels under a path.
 namespace dg {
 
 enum class SampleKind { Arrays, Raw, Image };

@@ -5,6 +5,7 @@
 #include "engine/data/sample_files.h"
 #include "engine/frontends/model.h"
 
+// Calibration and evaluation samples, streamed from files of any kind.
 namespace dg {
 
 /// Where samples are, and how to read them.

@@ -2,6 +2,7 @@
 
 #include "engine/diagram/node_details.h"
 
+// The integer arithmetic behind one element of a result, for teaching and debugging.
 namespace dg {
 
 /// One element of a quantized convolution or add, worked through as its exported operators compute it.

@@ -6,6 +6,7 @@
 
 #include <set>
 
+// A step's graph as boxes, frames and arrows, before any geometry.
 namespace dg {
 
 /// Which QDQ clusters are drawn open, and what frames stand for.

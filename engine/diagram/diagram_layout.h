@@ -3,6 +3,7 @@
 #include "engine/diagram/diagram.h"
 #include "engine/diagram/layout/layout.h"
 
+// States a diagram as a layout problem.
 namespace dg::layout {
 
 /// The caller measures, since only it knows its fonts.

@@ -3,6 +3,7 @@
 #include "engine/diagram/diagram.h"
 #include "engine/tune/causes.h"
 
+// What the inspector and `explain --node` say about a node.
 namespace dg {
 
 struct DetailSection {

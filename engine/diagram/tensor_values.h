@@ -2,6 +2,7 @@
 
 #include "engine/diagram/node_details.h"
 
+// The values that one node gives, with their histogram.
 namespace dg {
 
 /// One node's result on one input.

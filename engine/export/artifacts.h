@@ -3,6 +3,7 @@
 #include "engine/cost/vendor.h"
 #include "engine/tune/assessment.h"
 
+// The one way that a program reaches the disk.
 namespace dg {
 
 struct ExportSettings {

@@ -3,6 +3,7 @@
 #include "engine/cost/vendor.h"
 #include "engine/tune/findings.h"
 
+// Assembles the .pte from a compilation and the vendor's files.
 namespace dg {
 
 constexpr std::string_view kProgramFile = "model.pte";

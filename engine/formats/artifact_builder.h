@@ -3,6 +3,7 @@
 #include "engine/ir/builder.h"
 #include "engine/support/flat_tables.h"
 
+// What the readers of TFLite and TOSA files share.
 namespace dg {
 
 /// Builds the graph of an artifact file, in which each node is its own origin.

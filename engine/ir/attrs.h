@@ -4,6 +4,7 @@
 
 #include <variant>
 
+// A node's attributes.
 namespace dg {
 
 struct Graph;

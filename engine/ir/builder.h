@@ -4,6 +4,7 @@
 
 #include <deque>
 
+// How graphs are made.
 namespace dg {
 
 /// Makes a graph node by node. It infers each result type, and gives each new node the current origins.

@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 
+// What a step changed, node by node.
 namespace dg {
 
 /// What became of one node between two graphs. Nodes go by name, and constants count only as operands.

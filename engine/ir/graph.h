@@ -4,6 +4,7 @@
 
 #include <compare>
 
+// The one intermediate representation: nodes, values, and where they came from.
 namespace dg {
 
 struct OpDef;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
+// The two 16-bit float types.
 namespace dg {
 
 /// IEEE binary16, as storage only.

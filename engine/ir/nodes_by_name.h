@@ -3,6 +3,7 @@
 #include "engine/ir/graph.h"
 #include "engine/support/flat_tables.h"
 
+// An index of a graph's nodes.
 namespace dg {
 
 /// For many lookups, where `Graph::find` would search each time.

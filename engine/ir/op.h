@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 
+// What defines an op: its schema, traits, type inference, kernel, decomposition and work.
 namespace dg {
 
 class Builder;

@@ -7,6 +7,7 @@
 
 #include <map>
 
+// How passes edit a graph.
 namespace dg {
 
 /// Visits each node of a graph once, in order. A pattern is anchored at the last node that it matches, and sees the

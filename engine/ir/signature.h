@@ -2,6 +2,7 @@
 
 #include "engine/ir/attrs.h"
 
+// The arguments that a model is called with.
 namespace dg {
 
 /// One of the flattened arguments that a model is called with.

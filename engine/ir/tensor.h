@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+// Arrays of values: weights, inputs and results.
 namespace dg {
 
 /// A dense row-major array. Copies share their bytes, so a tensor is only edited by the code that has just made it.

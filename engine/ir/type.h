@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+// Element types, shapes and quantization parameters.
 namespace dg {
 
 /// I48 is TOSA's wide accumulator, held in 64 bits. Other stands for types that can be shown but not computed with.

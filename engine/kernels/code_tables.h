@@ -4,6 +4,7 @@
 
 #include <array>
 
+// Functions of 8-bit codes, by table look-up.
 namespace dg::kernels {
 
 /// The entry for code c is at c + 128.

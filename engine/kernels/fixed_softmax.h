@@ -2,6 +2,7 @@
 
 #include "engine/ir/tensor.h"
 
+// Softmax in integers.
 namespace dg::kernels {
 
 /// TFLite's fixed-point softmax over the last axis, from i8 codes to i8 codes with scale 1/256 and zero point -128.

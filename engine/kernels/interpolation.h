@@ -2,6 +2,7 @@
 
 #include "engine/ir/tensor.h"
 
+// Resizing images in integers.
 namespace dg::kernels {
 
 /// Positions along one axis, in steps of one `unit`-th of a pixel. Those outside the image take its edge.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <type_traits>
 
+// PyTorch's `pow`, for integers and floats.
 namespace dg::kernels {
 
 /// An integer power wraps, and with a negative exponent it is the quotient rounded towards zero.

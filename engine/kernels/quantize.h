@@ -2,6 +2,7 @@
 
 #include "engine/ir/tensor.h"
 
+// From real values to codes, and back.
 namespace dg::kernels {
 
 /// As PyTorch: multiply by the reciprocal of the scale, round half to even, add the zero point, clamp.

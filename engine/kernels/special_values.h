@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+// Finds NaN and its like in a tensor.
 namespace dg {
 
 inline bool holdsNan(const Tensor& tensor) {

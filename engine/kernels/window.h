@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+// The geometry of convolutions and pools.
 namespace dg::kernels {
 
 /// How a convolution or a pool slides. Each list is {height, width}.

@@ -2,6 +2,7 @@
 
 #include "engine/ir/op.h"
 
+// Every op that Delegraph knows.
 namespace dg {
 
 const std::vector<const OpDef*>& allOps();

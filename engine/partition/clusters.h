@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 
+// QDQ clusters: the units that an NPU takes or refuses.
 namespace dg {
 
 /// An op with the DQ before each float operand and the Q after each float result: together, one integer op.

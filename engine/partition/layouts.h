@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 
+// Where images are held channels-last.
 namespace dg {
 
 /// Which ops an NPU runs channels-last (NHWC). Convolutions and pools must; an op that works in any layout follows

@@ -4,6 +4,7 @@
 #include "engine/partition/clusters.h"
 #include "engine/partition/layouts.h"
 
+// What rules and emitters see of a graph and its ops.
 namespace dg {
 
 /// A graph with what rules and emitters need to know about it.

@@ -4,6 +4,7 @@
 #include "engine/partition/pins.h"
 #include "engine/partition/rules.h"
 
+// Gives each op a verdict, and groups the accepted ones into partitions.
 namespace dg {
 
 struct Partitioning {

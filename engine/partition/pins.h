@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 
+// The user's overrides of where ops run.
 namespace dg {
 
 constexpr std::string_view kOpPinPrefix = "op:", kModulePinPrefix = "module:";

@@ -4,6 +4,7 @@
 
 #include <map>
 
+// How a target states which ops it takes, and the checks that several targets share.
 namespace dg {
 
 enum class Level {

@@ -3,6 +3,7 @@
 #include "engine/ir/warning.h"
 #include "engine/quantize/annotate.h"
 
+// The cures of a recipe, parsed and matched to nodes.
 namespace dg {
 
 /// An entry of a recipe's cures, "conv2d=int16": a pin, and what is done to the layers that it matches.

@@ -2,6 +2,7 @@
 
 #include <string>
 
+// Keeps the user's comments when a recipe is saved again.
 namespace dg {
 
 /// Carries the comments of one JSON text over to another, which has one entry to a line. Each stays above or beside its

@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/recipe.h"
 
+// Lessons: pages of text, each with a recipe and a place to look.
 namespace dg {
 
 /// A Markdown file, with the project of the same name beside it. docs/lessons.md has the format.

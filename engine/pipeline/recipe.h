@@ -3,6 +3,7 @@
 #include "engine/frontends/model.h"
 #include "engine/targets/options.h"
 
+// Recipes and projects, and their files.
 namespace dg {
 
 /// Everything that a user chooses. With the model, it decides the whole compilation.

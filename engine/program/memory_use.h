@@ -5,6 +5,7 @@
 
 #include <optional>
 
+// The arena that a program's tensors are placed in.
 namespace dg {
 
 /// A part of the arena, for as long as a tensor or a view of it is needed.

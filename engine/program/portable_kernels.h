@@ -4,6 +4,7 @@
 
 #include <optional>
 
+// The CPU kernels that a .pte can call.
 namespace dg::pte {
 
 /// A kernel of ExecuTorch's portable or quantized library. One row serves the writer and the reader.

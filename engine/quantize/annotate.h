@@ -4,6 +4,7 @@
 #include "engine/quantize/cure.h"
 #include "engine/quantize/scheme.h"
 
+// Decides which tensors are quantized, and which share a scale.
 namespace dg {
 
 /// Tensors that share one scale and zero point.

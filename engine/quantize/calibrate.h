@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+// Measures each activation's range on the calibration samples.
 namespace dg {
 
 /// What each float activation of a graph held, over all samples.

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+// Ways to quantize one layer that win back accuracy.
 namespace dg {
 
 /// How a tensor's range is chosen.

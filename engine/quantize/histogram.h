@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+// Histograms of activations, and the ranges that are chosen from them.
 namespace dg {
 
 struct Range {

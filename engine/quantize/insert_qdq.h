@@ -2,6 +2,7 @@
 
 #include "engine/quantize/weights.h"
 
+// Makes the graph with Q and DQ nodes from the annotations.
 namespace dg {
 
 /// Puts a Q after each annotated result and a DQ before each of its uses, and stores constants as codes.

@@ -2,6 +2,7 @@
 
 #include "engine/quantize/annotate.h"
 
+// From measured ranges to scales and zero points.
 namespace dg {
 
 /// Gives a scale and a zero point to each group that has none yet, from what calibration saw.

@@ -6,6 +6,7 @@
 
 #include <optional>
 
+// How a target states its way to quantize.
 namespace dg {
 
 /// The codes that a kind of tensor is given.

@@ -3,6 +3,7 @@
 #include "engine/report/accuracy_tables.h"
 #include "engine/tune/assessment.h"
 
+// Accuracy and bisection as text, JSON and CSV.
 namespace dg {
 
 std::string accuracyText(const Compilation& compilation, const Accuracy& accuracy, const Assessment& assessment,

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+// Runs a model with state as consecutive calls.
 namespace dg {
 
 bool hasState(const Graph& graph);

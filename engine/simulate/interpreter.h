@@ -3,6 +3,7 @@
 #include "engine/ir/graph.h"
 #include "engine/support/job.h"
 
+// Runs a graph on the host.
 namespace dg {
 
 /// Sees each node's results, some of which may be empty if nothing uses them, and may replace them.

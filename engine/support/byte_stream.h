@@ -4,6 +4,7 @@
 
 #include <functional>
 
+// Reading a file or a buffer piece by piece.
 namespace dg {
 
 /// Gives the next `count` bytes of something, and rejects a read past its end.

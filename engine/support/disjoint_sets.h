@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+// Union-find.
 namespace dg {
 
 /// Sets of small integers that can be joined. Each set goes by its lowest member.

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+// Reading files, and writing them atomically.
 namespace dg {
 
 using Bytes = std::vector<uint8_t>;

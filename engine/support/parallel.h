@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+// Loops that use every core.
 namespace dg {
 
 /// One per core, or the value of `DELEGRAPH_THREADS`.

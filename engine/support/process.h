@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+// Child processes.
 namespace dg {
 
 struct ProcessResult {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+// Integer division that rounds up.
 namespace dg {
 
 constexpr int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+// Small helpers for text that people read.
 namespace dg {
 
 template <class Range, class Print> std::string join(const Range& items, std::string_view separator, Print print) {

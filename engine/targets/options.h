@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+// The options that a user sets with `--set`: their schema, and their checked values.
 namespace dg {
 
 struct OptionDef {

@@ -8,6 +8,7 @@
 #include "engine/targets/options.h"
 #include "engine/targets/vendor_tool.h"
 
+// How a target describes itself to the pipeline, and the list of targets.
 namespace dg {
 
 /// The file that a lowered partition becomes.

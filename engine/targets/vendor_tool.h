@@ -3,6 +3,7 @@
 #include "engine/support/files.h"
 #include "engine/support/job.h"
 
+// How a target describes its vendor's compiler.
 namespace dg {
 
 /// A number that a vendor's tool reports for a partition.

@@ -3,6 +3,7 @@
 #include "engine/accuracy/answer.h"
 #include "engine/tune/findings.h"
 
+// The three questions that a user comes with.
 namespace dg {
 
 /// Is it right, is it fast enough, and does it fit?

@@ -3,6 +3,7 @@
 #include "engine/cost/summary.h"
 #include "engine/tune/causes.h"
 
+// The CPU ops grouped by cause, and ranked by what fixing each would gain.
 namespace dg {
 
 /// The CPU ops that have one cause.

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+// Why an op was refused, and who decided a scale.
 namespace dg {
 
 /// What came before a refusal.

@@ -4,6 +4,7 @@
 
 #include <set>
 
+// The remedies that would help a model, each with its payoff.
 namespace dg {
 
 /// A remedy that applies to the model, with what compiling and simulating it showed.

@@ -2,6 +2,7 @@
 
 #include "engine/tune/evaluator.h"
 
+// The layers that lose most accuracy, each with the cures that were tried on it.
 namespace dg {
 
 /// Entries for a recipe's cures, and what compiling and simulating with them showed.

@@ -5,9 +5,9 @@
 
 #include <QAbstractScrollArea>
 
+// Draws the document's diagram, and keeps the place that the user is looking at when that changes.
 namespace dg {
 
-/// Draws the document's diagram, and keeps the place that the user is looking at when that changes.
 class Canvas : public QAbstractScrollArea {
     Q_OBJECT
 public:

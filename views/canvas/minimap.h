@@ -5,6 +5,7 @@
 #include <QPixmap>
 #include <QWidget>
 
+// The overview beside the canvas.
 namespace dg {
 
 /// The whole graph as a strip, with the part in view. Models are far taller than wide, so the axes scale apart.

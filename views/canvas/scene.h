@@ -6,6 +6,7 @@
 #include <QFont>
 #include <QRectF>
 
+// A diagram, measured and laid out for painting.
 namespace dg {
 
 class Session;

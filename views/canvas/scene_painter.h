@@ -5,6 +5,7 @@
 
 class QPainter;
 
+// Paints a scene, for the canvas and for exported pictures.
 namespace dg {
 
 enum class Colouring { Placement, OpKind, Error, OwnError };

@@ -5,9 +5,9 @@
 #include <QColor>
 #include <QPalette>
 
+// The colours of the canvas and the panels, for a light or a dark palette.
 namespace dg {
 
-/// The colours of the canvas and the panels, for a light or a dark palette.
 struct Theme {
     explicit Theme(const QPalette& palette);
 

@@ -5,9 +5,9 @@
 #include <QFileSystemWatcher>
 #include <QTimer>
 
+// Ties a document to the disk: its project file, a copy of unsaved changes, and a model that is exported again.
 namespace dg {
 
-/// Ties a document to the disk: its project file, a copy of unsaved changes, and a model that is exported again.
 class ProjectFile : public QObject {
     Q_OBJECT
 

@@ -8,11 +8,11 @@ class QLabel;
 class QPushButton;
 class QTabWidget;
 
+// Where accuracy was lost, and what would win it back.
 namespace dg {
 
 class ResultTable;
 
-/// Where accuracy was lost, and what would win it back.
 class AccuracyPanel : public QWidget {
     Q_OBJECT
 public:

@@ -4,9 +4,9 @@
 
 #include <QWidget>
 
+// Each tensor of the arena as a rectangle: its steps across, and its addresses upwards. A click selects its node.
 namespace dg {
 
-/// Each tensor of the arena as a rectangle: its steps across, and its addresses upwards. A click selects its node.
 class ArenaView : public QWidget {
     Q_OBJECT
 public:

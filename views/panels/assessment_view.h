@@ -6,9 +6,9 @@
 
 class QToolButton;
 
+// Right, fast and fits, in one line. Each has its sentence as a tooltip, and a click leads to its evidence.
 namespace dg {
 
-/// Right, fast and fits, in one line. Each has its sentence as a tooltip, and a click leads to its evidence.
 class AssessmentView : public QWidget {
     Q_OBJECT
 public:

@@ -6,9 +6,9 @@
 
 class QLabel;
 
+// Shows the document's latest announcement until it is closed or outdated.
 namespace dg {
 
-/// Shows the document's latest announcement until it is closed or outdated.
 class Banner : public QFrame {
     Q_OBJECT
 public:

@@ -8,12 +8,12 @@
 class QLabel;
 class QStackedWidget;
 
+// The open model on all targets, or beside a pinned recipe or another model. It works only while it is shown.
 namespace dg {
 
 class Canvas;
 class ResultTable;
 
-/// The open model on all targets, or beside a pinned recipe or another model. It works only while it is shown.
 class ComparePage : public QWidget {
     Q_OBJECT
 

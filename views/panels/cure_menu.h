@@ -4,9 +4,9 @@
 
 #include <QMenu>
 
+// The cures for the selected layers, and for their module.
 namespace dg {
 
-/// The cures for the selected layers, and for their module.
 class CureMenu : public QMenu {
     Q_OBJECT
 public:

@@ -6,11 +6,11 @@
 
 class QVBoxLayout;
 
+// The recipe's samples, labels and image settings.
 namespace dg {
 
 using RecipePath = Path Recipe::*;
 
-/// The recipe's samples, labels and image settings.
 class DataPanel : public QScrollArea {
     Q_OBJECT
 public:

@@ -4,9 +4,9 @@
 
 #include <QPlainTextEdit>
 
+// What the current step changed, as text.
 namespace dg {
 
-/// What the current step changed, as text.
 class DiffView : public QPlainTextEdit {
     Q_OBJECT
 

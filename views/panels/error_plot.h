@@ -4,9 +4,9 @@
 
 #include <QWidget>
 
+// Each layer's signal-to-noise ratio along the model. A click selects the layer.
 namespace dg {
 
-/// Each layer's signal-to-noise ratio along the model. A click selects the layer.
 class ErrorPlot : public QWidget {
     Q_OBJECT
 public:

@@ -7,9 +7,9 @@
 class QMenu;
 class QTextBrowser;
 
+// The selected node: its verdict, where it came from, its tensors and its attributes.
 namespace dg {
 
-/// The selected node: its verdict, where it came from, its tensors and its attributes.
 class Inspector : public QWidget {
     Q_OBJECT
 public:

@@ -2,6 +2,7 @@
 
 #include <QLabel>
 
+// The kinds of label that panels share.
 namespace dg {
 
 /// Plain text that wraps.

@@ -9,9 +9,9 @@ class QLabel;
 class QPushButton;
 class QTextBrowser;
 
+// Shows a lesson page by page, and takes the document to what each page talks about.
 namespace dg {
 
-/// Shows a lesson page by page, and takes the document to what each page talks about.
 class LessonPanel : public QWidget {
     Q_OBJECT
 public:

@@ -8,11 +8,11 @@ class QLabel;
 class QPlainTextEdit;
 class QSpinBox;
 
+// What the firmware must provide: memory, inputs and outputs, and kernels.
 namespace dg {
 
 class ResultTable;
 
-/// What the firmware must provide: memory, inputs and outputs, and kernels.
 class MemoryPanel : public QWidget {
     Q_OBJECT
 public:

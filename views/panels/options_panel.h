@@ -6,9 +6,9 @@
 
 class QVBoxLayout;
 
+// The target's options, built from its schema, and the recipe's overrides.
 namespace dg {
 
-/// The target's options, built from its schema, and the recipe's overrides.
 class OptionsPanel : public QScrollArea {
     Q_OBJECT
 public:

@@ -4,9 +4,9 @@
 
 #include <QAction>
 
+// The overrides for the selected ops. Menus and the inspector share them.
 namespace dg {
 
-/// The overrides for the selected ops. Menus and the inspector share them.
 class PinActions : public QObject {
     Q_OBJECT
 

@@ -4,12 +4,12 @@
 
 #include <QTabWidget>
 
+// The tables under the graph.
 namespace dg {
 
 class AccuracyPanel;
 class ResultTable;
 
-/// The tables under the graph.
 class ResultTabs : public QTabWidget {
     Q_OBJECT
 

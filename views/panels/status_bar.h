@@ -8,9 +8,9 @@
 class QLabel;
 class QProgressBar;
 
+// The compilation in one line, and the progress of long jobs.
 namespace dg {
 
-/// The compilation in one line, and the progress of long jobs.
 class StatusBar : public QStatusBar {
     Q_OBJECT
 public:

@@ -8,9 +8,9 @@ class QCheckBox;
 class QTextBrowser;
 class QTreeWidget;
 
+// The steps by phase, and what the current one does.
 namespace dg {
 
-/// The steps by phase, and what the current one does.
 class StepList : public QWidget {
     Q_OBJECT
 public:

@@ -4,9 +4,9 @@
 
 #include <QPlainTextEdit>
 
+// The current step in the text form.
 namespace dg {
 
-/// The current step in the text form.
 class TextView : public QPlainTextEdit {
     Q_OBJECT
 public:

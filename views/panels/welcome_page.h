@@ -2,9 +2,9 @@
 
 #include <QWidget>
 
+// What the window shows with no model: the examples, the lessons, and how to save a `.pt2`.
 namespace dg {
 
-/// What the window shows with no model: the examples, the lessons, and how to save a `.pt2`.
 class WelcomePage : public QWidget {
     Q_OBJECT
 public:

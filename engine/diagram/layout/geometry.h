@@ -2,6 +2,7 @@
 
 #include <vector>
 
+// Points, rectangles and routes, with no Qt.
 namespace dg::layout {
 
 struct Point {

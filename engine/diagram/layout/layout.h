@@ -3,6 +3,7 @@
 #include "engine/diagram/layout/geometry.h"
 #include "engine/diagram/layout/row_solver.h"
 
+// From boxes and arrows to positions. It knows no op.
 namespace dg::layout {
 
 constexpr int kNoFrame = -1;

@@ -3,6 +3,7 @@
 #include "engine/diagram/layout/geometry.h"
 #include "engine/diagram/layout/row_solver.h"
 
+// Lays out the contents of one frame in rows.
 namespace dg::layout {
 
 /// The contents of one frame, in which a nested frame is just a large item. Its main column is at x = 0.

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+// The part of layout that Graphviz does.
 namespace dg::layout {
 
 /// Cells in rows, with links only between neighbouring rows.

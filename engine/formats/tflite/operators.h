@@ -3,6 +3,7 @@
 #include "engine/formats/flat_fields.h"
 #include "engine/ir/op.h"
 
+// The table of TFLite operators and types, which serves the writer and the reader.
 namespace dg::tflite_wire {
 
 /// How one of our TFLite ops is laid out in the file.

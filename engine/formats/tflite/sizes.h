@@ -4,6 +4,7 @@
 
 #include <optional>
 
+// Folds the shape arithmetic that converters leave in a TFLite file.
 namespace dg::tflite_wire {
 
 /// A model with an open batch size computes its shapes at run time. With the inputs' sizes fixed, these are constants:

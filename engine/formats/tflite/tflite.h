@@ -3,6 +3,7 @@
 #include "engine/ir/graph.h"
 #include "engine/support/files.h"
 
+// Reads and writes TFLite files.
 namespace dg {
 
 /// Tensors are named after their nodes. Equal graphs give equal bytes.

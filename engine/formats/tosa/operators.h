@@ -3,6 +3,7 @@
 #include "engine/formats/flat_fields.h"
 #include "engine/ir/op.h"
 
+// The table of TOSA operators and types, which serves the writer and the reader.
 namespace dg::tosa_wire {
 
 /// An attribute that the file holds as a constant operand, after the op's own.

@@ -3,6 +3,7 @@
 #include "engine/ir/graph.h"
 #include "engine/support/files.h"
 
+// Reads and writes TOSA files.
 namespace dg {
 
 /// TOSA 1.0.0. Tensors are named after their nodes. Equal graphs give equal bytes.

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+// Checked access to the JSON of an exported program.
 namespace dg::pt2 {
 
 using Json = nlohmann::json;

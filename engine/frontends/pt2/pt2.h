@@ -3,6 +3,7 @@
 #include "engine/containers/zip.h"
 #include "engine/frontends/model.h"
 
+// Reads the archives that `torch.export.save` writes.
 namespace dg {
 
 /// Empty unless the archive is a .pt2.

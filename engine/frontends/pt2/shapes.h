@@ -4,6 +4,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+// Fixes the symbolic sizes of a program that was exported with dynamic shapes.
 namespace dg::pt2 {
 
 /// The user's inputs that have a symbolic size.

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+// Turns writes through views into ops without side effects.
 namespace dg::pt2 {
 
 /// The value of each of a program's tensors. In PyTorch a view shares memory with its base, so a write to one is

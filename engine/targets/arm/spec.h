@@ -2,6 +2,7 @@
 
 #include "engine/ir/type.h"
 
+// TOSA's profiles and extensions.
 namespace dg::arm {
 
 /// What a TOSA 1.0 implementation has.

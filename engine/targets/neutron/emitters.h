@@ -3,6 +3,7 @@
 #include "engine/ops/edge/edge.h"
 #include "engine/targets/lowering.h"
 
+// From edge ops to the TFLite operators that Neutron takes.
 namespace dg::neutron {
 
 Value emitConvolution(Lowering& out, const OpView& op);
