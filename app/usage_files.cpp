@@ -57,12 +57,13 @@ std::string manPage(const CLI::App& program) {
     std::string page =
         fmt::format(".TH {0} 1 \"\" \"Delegraph {1}\"\n.SH NAME\n{0} \\- {2}\n.SH SYNOPSIS\n.B {0}\n{3} [FLAGS]\n",
                     name, DELEGRAPH_VERSION, roff(program.get_description()), commands.empty() ? "[FILE]" : "COMMAND");
-    page += ".SH OPTIONS\n" + optionEntries(program, false) + (commands.empty() ? "" : ".SH COMMANDS\n");
-    std::string recipe = optionEntries(program, true);
+    page += ".SH OPTIONS\n" + optionEntries(program, /*ofRecipe=*/false) + (commands.empty() ? "" : ".SH COMMANDS\n");
+    std::string recipe = optionEntries(program, /*ofRecipe=*/true);
     for (const CLI::App* command : commands) {
-        const std::string own = optionEntries(*command, true);
-        page += fmt::format(".SS {}\n{}.{}\n{}", command->get_name(), roff(command->get_description()),
-                            own.empty() ? "" : " It takes the recipe flags.", optionEntries(*command, false));
+        const std::string own = optionEntries(*command, /*ofRecipe=*/true);
+        page +=
+            fmt::format(".SS {}\n{}.{}\n{}", command->get_name(), roff(command->get_description()),
+                        own.empty() ? "" : " It takes the recipe flags.", optionEntries(*command, /*ofRecipe=*/false));
         if (!own.empty()) recipe = own;
     }
     return page + ".SH RECIPE FLAGS\n" + recipe + R"(.SH EXIT STATUS

@@ -105,9 +105,9 @@ void MainWindow::addCalibrationChooser() {
     auto* button = new QToolButton;
     auto* menu = new QMenu(button);
     addCommand(menu, "calibrateOnFile", tr("Samples from a &File…"), {}, Needs::Model,
-               [this] { choosePath(&Recipe::calibration, false); });
+               [this] { choosePath(&Recipe::calibration, /*isFolder=*/false); });
     addCommand(menu, "calibrateOnFolder", tr("Samples from a F&older…"), {}, Needs::Model,
-               [this] { choosePath(&Recipe::calibration, true); });
+               [this] { choosePath(&Recipe::calibration, /*isFolder=*/true); });
     addCommand(menu, "calibrateOnExample", tr("The Model's &Example Input"), {}, Needs::Model,
                [this] { m_document.calibrateOnExample(); });
     button->setObjectName("calibration");

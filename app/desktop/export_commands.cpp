@@ -62,8 +62,9 @@ void MainWindow::afterOfferingSamples(const std::function<void()>& proceed) {
     };
     offer(this, tr("A quantized export needs samples."),
           tr("Its scales are chosen from them. From one example input, they are seldom right for real data."),
-          {{"samplesFromFolder", tr("Choose a F&older…"), [this] { choosePath(&Recipe::calibration, true); }},
-           {"samplesFromFile", tr("Choose a &File…"), [this] { choosePath(&Recipe::calibration, false); }},
+          {{"samplesFromFolder", tr("Choose a F&older…"),
+            [this] { choosePath(&Recipe::calibration, /*isFolder=*/true); }},
+           {"samplesFromFile", tr("Choose a &File…"), [this] { choosePath(&Recipe::calibration, /*isFolder=*/false); }},
            {"useExample", tr("Use the &Example Input"), useExample}});
 }
 

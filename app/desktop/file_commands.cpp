@@ -79,7 +79,7 @@ void MainWindow::afterOfferingToSave(const std::function<void()>& proceed) {
     if (!m_project.hasUnsavedChanges()) return proceed();
     askUser(this, tr("Save the changes to this model's recipe?"),
             QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, [=, this](int answer) {
-                if (answer == QMessageBox::Save) saveProject(false, proceed);
+                if (answer == QMessageBox::Save) saveProject(/*asksForName=*/false, proceed);
                 if (answer == QMessageBox::Discard) proceed();
             });
 }
@@ -162,9 +162,9 @@ void MainWindow::addFileActions() {
         });
     });
     addCommand(menu, "saveProject", tr("&Save Project"), QKeySequence::Save, Needs::Model,
-               [this] { saveProject(false); });
+               [this] { saveProject(/*asksForName=*/false); });
     addCommand(menu, "saveProjectAs", tr("Save Project &As…"), tr("Ctrl+Shift+S"), Needs::Model,
-               [this] { saveProject(true); });
+               [this] { saveProject(/*asksForName=*/true); });
     menu->addSeparator();
 
     const auto addExport = [&](const char* name, const QString& text, Needs needs, const QString& filter,

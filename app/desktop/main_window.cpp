@@ -90,7 +90,7 @@ MainWindow::MainWindow()
     resize(1340, 720);
 
     connect(welcome, &WelcomePage::exampleChosen, this,
-            [this](const QString& path) { openFile(path.toStdString(), false); });
+            [this](const QString& path) { openFile(path.toStdString(), /*savesBack=*/false); });
     connect(&m_project, &ProjectFile::recoverable, this, &MainWindow::offerRecovery);
     connect(&m_document.undoStack(), &QUndoStack::cleanChanged, this,
             [this] { setWindowModified(m_project.hasUnsavedChanges()); });

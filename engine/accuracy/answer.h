@@ -19,7 +19,10 @@ struct Answer {
     bool isYes() const { return status == Status::Yes; }
     bool isNo() const { return status == Status::No; }
     /// "yes", "no" or "unknown".
-    const char* word() const { return isYes() ? "yes" : (isNo() ? "no" : "unknown"); }
+    const char* word() const {
+        if (status == Status::Unknown) return "unknown";
+        return isYes() ? "yes" : "no";
+    }
 };
 
 } // namespace dg

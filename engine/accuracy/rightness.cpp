@@ -55,8 +55,9 @@ Judgement ofIntegers(const std::string& name, const OutputError& error) {
     const double share = error.equalShare(), count = static_cast<double>(std::max<int64_t>(error.elements(), 1));
     const double margin = 2 * std::sqrt(kLeastEqualShare * (1 - kLeastEqualShare) / count);
     const bool isLost = share + margin < kLeastEqualShare && (1 - share) * count > 1.5;
-    return {isLost ? No : (share >= kLeastEqualShare ? Yes : Unknown),
-            fmt::format("{} of {} equals the float model's", percent(share), name)};
+    const std::string text = fmt::format("{} of {} equals the float model's", percent(share), name);
+    if (isLost) return {No, text};
+    return {share >= kLeastEqualShare ? Yes : Unknown, text};
 }
 
 Judgement ofClasses(const TopOneLoss& topOne) {

@@ -41,7 +41,7 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, const
         const Quant& quant = *held->second.sourceTensor.quant;
         const double share =
             static_cast<double>(clippedCount(inputs[i], quant)) / static_cast<double>(inputs[i].count());
-        if (const auto message = clippingMessage(share, quant, true))
+        if (const auto message = clippingMessage(share, quant, /*isInput=*/true))
             simulation.warnings.push_back(
                 Warning::at(input, Warning::Kind::Clipped, fmt::format("{}: {}", input.name, *message)));
     }

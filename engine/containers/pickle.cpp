@@ -83,7 +83,9 @@ private:
 
     std::string_view take(size_t count) {
         if (count > m_rest.size()) reject("the pickle is cut short");
-        return std::exchange(m_rest, m_rest.substr(count)).substr(0, count);
+        const std::string_view taken = m_rest.substr(0, count);
+        m_rest.remove_prefix(count);
+        return taken;
     }
 
     void skip(size_t count) { take(count); }

@@ -69,8 +69,11 @@ public:
         });
         m_result.element = element.value_or((usual - codes.begin()) % count);
         m_result.simulated = codes[m_result.element];
-        for (int64_t rest = m_result.element; const int64_t stride : contiguousStrides(m_type.shape))
-            m_position.push_back(std::exchange(rest, rest % stride) / stride);
+        int64_t rest = m_result.element;
+        for (const int64_t stride : contiguousStrides(m_type.shape)) {
+            m_position.push_back(rest / stride);
+            rest %= stride;
+        }
     }
 
     WorkedElement take() {

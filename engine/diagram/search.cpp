@@ -72,8 +72,8 @@ std::vector<int> Diagram::search(std::string_view text) const {
         return whole;
     std::vector<std::vector<bool>> links;
     for (const std::string& term : split(query, '>')) links.push_back(boxesFor(join(split(term, ' '), " ")));
-    for (size_t i = 1; i < links.size(); ++i) keepNextTo(*this, links[i], links[i - 1], true);
-    for (auto i = std::ssize(links) - 2; i >= 0; --i) keepNextTo(*this, links[i], links[i + 1], false);
+    for (size_t i = 1; i < links.size(); ++i) keepNextTo(*this, links[i], links[i - 1], /*downwards=*/true);
+    for (auto i = std::ssize(links) - 2; i >= 0; --i) keepNextTo(*this, links[i], links[i + 1], /*downwards=*/false);
     std::vector<bool> found(boxes.size());
     for (const auto& link : links)
         for (const int box : marked(link)) found[box] = true;

@@ -15,7 +15,7 @@ constexpr const char* kReport = "report.json";
 
 nlohmann::json earlierReport(const Path& folder) {
     const auto bytes = catchRejection([&] { return readFile(folder / kReport); });
-    const auto report = nlohmann::json::parse(bytes.value_or(Bytes()), nullptr, false);
+    const auto report = nlohmann::json::parse(bytes.value_or(Bytes()), nullptr, /*allow_exceptions=*/false);
     return report.contains("partitions") ? report : nlohmann::json{{"partitions", nlohmann::json::array()}};
 }
 

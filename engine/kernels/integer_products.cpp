@@ -203,8 +203,10 @@ Tensor convolveCodes(const Codes& input, const Codes& weight, const Tensor& bias
         return wideSums(image, bias, type, [&](const int16_t* corner, int64_t* sums) {
             const int16_t* weights = filters.values<int16_t>().data();
             for (int64_t c = 0; c < count; ++c)
-                for (const int64_t tap : image.taps)
-                    sums[c] += wideDot(corner + tap, std::exchange(weights, weights + image.channels), image.channels);
+                for (const int64_t tap : image.taps) {
+                    sums[c] += wideDot(corner + tap, weights, image.channels);
+                    weights += image.channels;
+                }
         });
     }
 

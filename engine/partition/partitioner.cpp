@@ -89,8 +89,9 @@ void group(Partitioning& result) {
     for (const Node& node : graph.nodes) {
         const bool accepted = result.accepted(node);
         result.partitionsBefore[node.id] = count - stages[node.id] - (accepted ? 1 : 0);
-        if (accepted)
-            result.partitions[result.partitionOf[node.id] = result.partitionsBefore[node.id]].push_back(node.id);
+        if (!accepted) continue;
+        result.partitionOf[node.id] = result.partitionsBefore[node.id];
+        result.partitions[result.partitionOf[node.id]].push_back(node.id);
     }
 }
 
@@ -104,7 +105,7 @@ bool refuseUnsuited(Partitioning& result, const RuleBook& book) {
         for (const NodeId id : members) {
             const OpView op{*result.analyzed, result.graph().node(id), ops};
             Refusals refusals;
-            if (decides(op)) applyRules(op, book, true, refusals);
+            if (decides(op)) applyRules(op, book, /*aboutPartition=*/true, refusals);
             if (refusals.empty()) continue;
             refuse(result, op, refusals);
             refusedAny = true;
@@ -143,7 +144,7 @@ void judgeConversionsAlone(Partitioning& result, const RuleBook& rules) {
             const OpView op{*analyzed, result.graph().node(member)};
             if (!rules.ops.contains(op.node.op)) continue;
             result.refusals[member].clear();
-            applyRules(op, rules, false, result.refusals[member]);
+            applyRules(op, rules, /*aboutPartition=*/false, result.refusals[member]);
         }
     }
 }
@@ -185,7 +186,7 @@ Partitioning checkOps(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pi
             std::erase(idle.cpu, pin);
         }
         if (const auto refusal = cpuOnly(node)) refusals.push_back(*refusal);
-        else if (rules.ops.contains(node.op)) applyRules(op, rules, false, refusals);
+        else if (rules.ops.contains(node.op)) applyRules(op, rules, /*aboutPartition=*/false, refusals);
         else refusals.push_back(rules.unsupported(op));
         for (const std::string& pin : pins.forced) {
             const bool canBeLowered = rules.ops.contains(node.op) && anyMatches(pin, graph, unitOf(op));

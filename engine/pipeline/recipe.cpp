@@ -59,19 +59,27 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
     const auto* path = std::ranges::find_if(kPaths, [&](const auto& entry) { return entry.first == key; });
     const auto* list = std::ranges::find_if(kLists, [&](const auto& entry) { return entry.key == key; });
     const auto* flag = std::ranges::find_if(kFlags, [&](const auto& entry) { return entry.first == key; });
-    if (key == "target" || key == "method") {
-        (key == "target" ? recipe.target : recipe.method) = textOf(value, key);
+    const auto pathOrEmpty = [&] {
+        const bool isEmpty = value.is_null() || textOf(value, key).empty();
+        return isEmpty ? Path() : (folder / textOf(value, key)).lexically_normal();
+    };
+    if (key == "model") {
+        project.model = pathOrEmpty();
+    } else if (key == "target") {
+        recipe.target = textOf(value, key);
+    } else if (key == "method") {
+        recipe.method = textOf(value, key);
     } else if (key == "calibration") {
         setCalibration(recipe, value.is_null() ? "" : textOf(value, key), folder);
     } else if (flag != std::end(kFlags)) {
         if (!value.is_boolean()) reject("'{}' must be true or false, found {}", key, value.type_name());
         recipe.*flag->second = value.get<bool>();
-    } else if (path != std::end(kPaths) || key == "model") {
-        const bool isEmpty = value.is_null() || textOf(value, key).empty();
-        (key == "model" ? project.model : recipe.*path->second) =
-            isEmpty ? Path() : (folder / textOf(value, key)).lexically_normal();
-    } else if (key == "options" || key == "images") {
-        (key == "options" ? recipe.options : recipe.images) = settingsIn(value, key);
+    } else if (path != std::end(kPaths)) {
+        recipe.*path->second = pathOrEmpty();
+    } else if (key == "options") {
+        recipe.options = settingsIn(value, key);
+    } else if (key == "images") {
+        recipe.images = settingsIn(value, key);
     } else if (key == "memory_budget") {
         if (!value.is_number_unsigned() || value > INT64_MAX) reject("'memory_budget' must be a whole number of bytes");
         recipe.memoryBudget = value;
@@ -108,7 +116,7 @@ Json parseSettings(std::string_view text) {
         return true;
     };
     try {
-        return Json::parse(text, check, true, true);
+        return Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
     } catch (const Json::exception& error) {
         const std::string_view message = error.what();
         reject("this is not JSON in UTF-8: {}", message.substr(message.find(' ') + 1));
@@ -203,7 +211,9 @@ void saveProject(const Path& path, const Project& project, const Path& source) {
         const auto bytes = catchRejection([&] { return readFile(earlier, limits::kSettingsBytes); });
         if (!bytes || !catchRejection([&] { return parseSettings(asText(*bytes)); })) continue;
         const std::string commented = withCommentsOf(asText(*bytes), text);
-        if (std::exchange(text, commented) != commented) break;
+        if (commented == text) continue;
+        text = commented;
+        break;
     }
     writeFile(path, asBytes(text));
 }

@@ -101,7 +101,9 @@ private:
     }
 
     int define(const Node& node, int32_t index) {
-        return m_slotOf[node.output(index)] = addPlanned(node, node.outputs[index]);
+        const int slot = addPlanned(node, node.outputs[index]);
+        m_slotOf[node.output(index)] = slot;
+        return slot;
     }
 
     void addInputs(Signature signature) {

@@ -51,7 +51,8 @@ public:
         for (const Node& node : m_graph.nodes) {
             const auto isCured = [&](NodeId id) { return id != Uses::kReturned && m_plans[id].curedToFloat; };
             if (isCured(node.id)) continue;
-            if (node.is(kInput) && !std::ranges::all_of(m_uses.of(node.output()), isCured)) quantizeResults(node, true);
+            if (node.is(kInput) && !std::ranges::all_of(m_uses.of(node.output()), isCured))
+                quantizeResults(node, /*needed=*/true);
             else if (isCompute(node) && m_plans[node.id].pattern.role == Role::Float) visit(node);
         }
         return collect();
@@ -89,14 +90,14 @@ private:
             if (!node.inputs[i] || isWeight || !isFloat(m_graph.type(node.inputs[i]).dtype)) continue;
             if (i == 0 && !pattern.whyOperandsAreMissed.empty()) continue;
             const bool symmetric = i >= pattern.firstSymmetric;
-            plan.operands[i] = symmetric ? newSlot(node.inputs[i], true) : slotOf(node.inputs[i], needed);
+            plan.operands[i] = symmetric ? newSlot(node.inputs[i], /*needed=*/true) : slotOf(node.inputs[i], needed);
             m_slots[plan.operands[i]].symmetric = symmetric;
         }
 
         if (const Node* activation = fusedInto(node); activation && !m_plans[activation->id].curedToFloat) {
             plan.fused = activation->id;
             m_plans[activation->id].pattern.role = Role::Observed;
-            return quantizeResults(*activation, true);
+            return quantizeResults(*activation, /*needed=*/true);
         }
         quantizeResults(node, needed);
         if (pattern.fixedResult && plan.results[0] != kNoGroup) m_slots[plan.results[0]].fixed = pattern.fixedResult;
@@ -130,7 +131,7 @@ private:
         for (auto* slots : {&plan.operands, &plan.results}) {
             for (int& slot : *slots) {
                 if (slot == kNoGroup) continue;
-                if (fixedOf(slot) && !uniform) slot = newSlot(m_slots[slot].value, true);
+                if (fixedOf(slot) && !uniform) slot = newSlot(m_slots[slot].value, /*needed=*/true);
                 if (common == kNoGroup) common = slot;
                 m_sets.join(common, slot);
             }
@@ -171,10 +172,10 @@ private:
             groupOf[slot] = groupOf[m_sets.find(slot)];
             if (groupOf[slot] != kNoGroup) result.groups[groupOf[slot]].members.push_back(m_slots[slot].value);
         }
-        for (NodeId id = 0; id < std::ssize(m_plans); ++id)
-            if (const auto slot = m_slotOf.find({m_plans[id].fused < 0 ? id : m_plans[id].fused, 0});
-                slot != m_slotOf.end())
-                m_plans[id].layerGroup = groupOf[slot->second];
+        for (NodeId id = 0; id < std::ssize(m_plans); ++id) {
+            const Value layerResult{m_plans[id].fused < 0 ? id : m_plans[id].fused, 0};
+            if (m_slotOf.contains(layerResult)) m_plans[id].layerGroup = groupOf[m_slotOf.at(layerResult)];
+        }
         result.plans = std::move(m_plans);
         for (Annotations::Plan& plan : result.plans)
             for (auto* slots : {&plan.operands, &plan.results})
@@ -193,19 +194,26 @@ private:
     DisjointSets m_sets;
 };
 
+/// For an op that cannot change the width of its codes. Returns whether any group became wide.
+bool widenAround(const Annotations::Plan& plan, std::vector<ScaleGroup>& groups) {
+    std::vector<int> touched = plan.operands;
+    touched.push_back(plan.results.front());
+    std::erase(touched, kNoGroup);
+    const auto isWide = [&](int group) { return groups[group].cure.wide; };
+    if (std::ranges::none_of(touched, isWide) || std::ranges::all_of(touched, isWide)) return false;
+    for (const int group : touched) groups[group].cure.wide = true;
+    return true;
+}
+
 void cureGroups(Annotations& annotations, const Cures& cures) {
     for (const auto& [id, cure] : cures)
         if (const int group = annotations.plans[id].layerGroup; group != kNoGroup)
             annotations.groups[group].cure.add(cure);
-    for (bool spread = !cures.empty(); std::exchange(spread, false);) {
-        for (const Annotations::Plan& plan : annotations.plans) {
-            if (!plan.pattern.keepsWidth) continue;
-            std::vector<int> groups = plan.operands;
-            groups.push_back(plan.results.front());
-            std::erase(groups, kNoGroup);
-            if (std::ranges::none_of(groups, [&](int group) { return annotations.groups[group].cure.wide; })) continue;
-            for (const int group : groups) spread |= !std::exchange(annotations.groups[group].cure.wide, true);
-        }
+    bool spreads = !cures.empty();
+    while (spreads) {
+        spreads = false;
+        for (const Annotations::Plan& plan : annotations.plans)
+            if (plan.pattern.keepsWidth && widenAround(plan, annotations.groups)) spreads = true;
     }
 }
 

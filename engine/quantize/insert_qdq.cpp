@@ -72,7 +72,8 @@ private:
             m_builder, atProducer ? Value{m_copyOf[value.node], value.index} : real(value, kNoGroup), quant);
         if (atProducer && value.index == 0)
             m_builder.edit(result).sourceTensor = {m_graph.producer(value).sourceTensor.origin, quant};
-        return m_codes[{value, group}] = result;
+        m_codes[{value, group}] = result;
+        return result;
     }
 
     const Graph& m_graph;

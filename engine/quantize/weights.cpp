@@ -12,7 +12,7 @@ namespace {
 Floats largestMagnitudes(const Tensor& weight, int64_t keptAxis) {
     Ints axes = kernels::identityOrder(weight.type().rank());
     std::erase(axes, keptAxis);
-    const Type result{DType::F32, kernels::reducedShape(weight.shape(), axes, false)};
+    const Type result{DType::F32, kernels::reducedShape(weight.shape(), axes, /*keepAxes=*/false)};
     const auto largest = [](auto row) {
         // The bits of a magnitude order as it does, and integer maxima vectorize.
         uint32_t bits = 0;

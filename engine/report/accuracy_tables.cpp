@@ -43,7 +43,8 @@ std::string formOfProgram(const Accuracy& accuracy) {
         return std::ranges::any_of(
             accuracy.layers, [&](const LayerAccuracy& layer) { return layer.quant && layer.quant->dtype == dtype; });
     };
-    return has(DType::I8) ? "in int8" : (has(DType::I16) ? "in 16x8" : "compiled");
+    if (has(DType::I8)) return "in int8";
+    return has(DType::I16) ? "in 16x8" : "compiled";
 }
 
 std::string cureText(const CureTrial& trial) {

@@ -58,7 +58,7 @@ void requireRunnable(const Graph& graph) {
                node->name, node->opName(), node->attrs.text("why"));
 }
 
-Tensors evaluate(const Node& node, const Tensors& inputs) { return evaluate(node, inputs, true); }
+Tensors evaluate(const Node& node, const Tensors& inputs) { return evaluate(node, inputs, /*wantsAllResults=*/true); }
 
 Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job) {
     requireRunnable(graph);

@@ -29,7 +29,8 @@ ByteStream streamOf(const Path& path) {
 ByteStream streamOf(ByteView copied) {
     return [bytes = Bytes(copied.begin(), copied.end()), at = size_t{0}](size_t count) mutable {
         if (count > bytes.size() - at) reject("the data is cut short");
-        const ByteView part = ByteView(bytes).subspan(std::exchange(at, at + count), count);
+        const ByteView part = ByteView(bytes).subspan(at, count);
+        at += count;
         return Bytes(part.begin(), part.end());
     };
 }

@@ -12,7 +12,11 @@ public:
     int add() { return m_parents.emplace_back(static_cast<int>(m_parents.size())); }
 
     int find(int member) {
-        while (m_parents[member] != member) member = m_parents[member] = m_parents[m_parents[member]];
+        while (m_parents[member] != member) {
+            // Halving the path keeps later searches short.
+            m_parents[member] = m_parents[m_parents[member]];
+            member = m_parents[member];
+        }
         return member;
     }
 

@@ -137,7 +137,8 @@ void parallelFor(int64_t count, const std::function<void(int64_t)>& work) {
 void parallelRanges(int64_t count, int64_t cycles, const std::function<void(int64_t, int64_t)>& work) {
     constexpr int64_t kLeastCycles = 20'000;
     const int64_t worthwhile = count / divideUp(kLeastCycles, std::max<int64_t>(cycles, 1));
-    if (worthwhile < 2 || availableThreads() == 1) return count > 0 ? work(0, count) : void();
+    if (count <= 0) return;
+    if (worthwhile < 2 || availableThreads() == 1) return work(0, count);
     const int64_t ranges = std::min<int64_t>(worthwhile, 8 * threadCount());
     parallelFor(ranges, [&](int64_t i) { work(count * i / ranges, count * (i + 1) / ranges); });
 }

@@ -92,7 +92,7 @@ Graph Lowering::lower(const GraphPtr& partition, const SupportTable& table, cons
     Values outputs;
     for (const Value output : partition->outputs) {
         lowering.setOrigins(partition->producer(output).origins);
-        outputs.push_back(lowering.lowered(output, false));
+        outputs.push_back(lowering.lowered(output, /*channelsLast=*/false));
     }
     return lowering.finish(outputs);
 }
@@ -133,7 +133,7 @@ Value Lowering::operand(const OpView& op, size_t index) {
 
     raised.insert(raised.begin(), missing, 1);
     const Ints order = inLayout(op, kernels::identityOrder(std::ssize(raised)));
-    const Value plain = operand(op, index, false);
+    const Value plain = operand(op, index, /*channelsLast=*/false);
     if (const Tensor* tensor = constantOf(plain)) return constant(kernels::permute(tensor->reshaped(raised), order));
     return transposed(reshaped(plain, raised), order);
 }

@@ -47,7 +47,7 @@ OptionDefs quantizationOptions() {
              "minmax keeps them all; percentile clips the outer 0.01% at each end.",
              {"histogram", "minmax", "percentile"}},
             OptionDef::flag("integer_io", "Integer inputs and outputs",
-                            "The program takes and returns codes, so its first Q and last DQ go.", false)};
+                            "The program takes and returns codes, so its first Q and last DQ go.", /*on=*/false)};
 }
 
 QuantizationSettings QuantizationSettings::from(const Options& options) {

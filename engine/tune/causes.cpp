@@ -36,12 +36,12 @@ Causes::Causes(const Compilation& compilation) : m_compilation(compilation) {
         else if (!node.is(kConstant) && !node.origins.empty()) m_byOrigin.emplace(node.origins.front(), &node);
         const Node*& root = m_floatRoots.emplace_back();
         if (!isCompute(node) || node.inputs.empty()) continue;
-        if (patterns[node.id].role == Role::Float || m_annotated->annotations->plans[node.id].curedToFloat)
-            root = &node;
-        else if ((!m_annotated->annotations->resultQuant(node.output()) ||
-                  !patterns[node.id].whyOperandsAreMissed.empty()) &&
-                 node.input(0))
-            root = m_floatRoots[node.input(0).node];
+        const Annotations& annotations = *m_annotated->annotations;
+        const bool startsFloat = patterns[node.id].role == Role::Float || annotations.plans[node.id].curedToFloat;
+        const bool passesFloatOn =
+            !annotations.resultQuant(node.output()) || !patterns[node.id].whyOperandsAreMissed.empty();
+        if (startsFloat) root = &node;
+        else if (passesFloatOn && node.input(0)) root = m_floatRoots[node.input(0).node];
     }
 }
 
@@ -97,11 +97,13 @@ ScaleProvenance Causes::provenanceOf(int index) const {
     const Node *lowest = nullptr, *highest = nullptr;
     Range widest{INFINITY, -INFINITY};
     for (const Value member : group.members) {
-        const Node& node = *provenance.members.emplace_back(&graph.producer(member));
+        const Node& node = graph.producer(member);
+        provenance.members.push_back(&node);
         if (!m_annotated->statistics->histograms.contains(member)) continue;
         const Range range = m_annotated->statistics->histograms.at(member).range();
-        if (range.min < widest.min) std::tie(widest.min, lowest) = std::pair(range.min, &node);
-        if (range.max > widest.max) std::tie(widest.max, highest) = std::pair(range.max, &node);
+        if (range.min < widest.min) lowest = &node;
+        if (range.max > widest.max) highest = &node;
+        widest = {std::min(widest.min, range.min), std::max(widest.max, range.max)};
     }
     if (lowest && highest)
         provenance.decidedBy = lowest == highest ? fmt::format("set by the range of {}, {:.4g} to {:.4g}", lowest->name,

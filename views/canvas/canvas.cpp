@@ -133,7 +133,8 @@ void Canvas::setSearch(const QString& text) {
 }
 
 void Canvas::setMarked(std::set<OriginId> origins) {
-    const bool changed = std::exchange(m_marked, origins) != origins;
+    const bool changed = m_marked != origins;
+    m_marked = std::move(origins);
     refreshHighlights();
     if (!changed || !m_scene || m_highlights.matches.empty()) return;
     m_atStart = false;

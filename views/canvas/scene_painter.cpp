@@ -33,7 +33,7 @@ struct ScenePainter {
             fadeUnless(isTraced(box));
             overview ? paintBlock(box) : paintBox(box);
         }
-        fadeUnless(true);
+        fadeUnless(/*shown=*/true);
         for (const int frame : visible.frames) paintFrameTitle(frame);
         if (!overview)
             for (const int label : visible.labels) paintLabel(scene.labels()[label]);

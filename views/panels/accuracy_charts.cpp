@@ -88,10 +88,13 @@ QImage weightsImage(const LayerAccuracy& layer, double pixelRatio, const Theme& 
     const auto y = [&](float weight) { return kHeight / 2 - (kHeight / 2 - 3) * weight / reach; };
     const double width = kWidth / static_cast<double>(layer.weights.size());
     chart.painter.fillRect(QRectF(0, y(0), kWidth, 1), theme.outline);
-    for (double left = 0; const Range& channel : layer.weights)
-        chart.painter.fillRect(QRectF(std::exchange(left, left + width), y(channel.max), std::max(width - 1, 1.0),
-                                      std::max(y(channel.min) - y(channel.max), 1.0)),
-                               theme.kind(Diagram::Kind::Weighted));
+    double left = 0;
+    for (const Range& channel : layer.weights) {
+        chart.painter.fillRect(
+            QRectF(left, y(channel.max), std::max(width - 1, 1.0), std::max(y(channel.min) - y(channel.max), 1.0)),
+            theme.kind(Diagram::Kind::Weighted));
+        left += width;
+    }
     chart.caption(
         {{tr("weights of %1 channels, within ±%2").arg(layer.weights.size()).arg(reach, 0, 'g', 3), theme.faintText}});
     return chart.finish();

@@ -37,8 +37,9 @@ void DataPanel::addPath(QVBoxLayout& layout, const char* name, Path Recipe::* pa
         row->addWidget(button);
         return button;
     };
-    addButton("File", tr("File…"), [=, this] { emit pathWanted(path, false); });
-    if (path != &Recipe::labels) addButton("Folder", tr("Folder…"), [=, this] { emit pathWanted(path, true); });
+    addButton("File", tr("File…"), [=, this] { emit pathWanted(path, /*isFolder=*/false); });
+    if (path != &Recipe::labels)
+        addButton("Folder", tr("Folder…"), [=, this] { emit pathWanted(path, /*isFolder=*/true); });
     QToolButton* clear = addButton("Clear", tr("Clear"), [=, this] { m_document.setPath(path, {}); });
     QLabel* shown = helpLabel({});
     shown->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);

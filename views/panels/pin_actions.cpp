@@ -55,10 +55,11 @@ std::string PinActions::pinFor(const QAction& action, const Node& op) const {
 PinActions::Names PinActions::pinsOn(const QAction& action, const Node& op) const {
     Names pins = m_document.recipe().*listOf(action);
     std::erase_if(pins, [&](const std::string& pin) {
-        const QAction* owner =
-            pin.starts_with(kOpPinPrefix) ? &m_kind : (pin.starts_with(kModulePinPrefix) ? &m_module : &m_node);
-        return (listOf(action) == &Recipe::cpu && owner != &action) ||
-               !pinMatches(pin, m_document.compilation()->partitioning().graph(), op);
+        const QAction* owner = &m_node;
+        if (pin.starts_with(kOpPinPrefix)) owner = &m_kind;
+        if (pin.starts_with(kModulePinPrefix)) owner = &m_module;
+        const bool belongsToAnother = listOf(action) == &Recipe::cpu && owner != &action;
+        return belongsToAnother || !pinMatches(pin, m_document.compilation()->partitioning().graph(), op);
     });
     return pins;
 }

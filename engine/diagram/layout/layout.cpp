@@ -91,13 +91,15 @@ private:
         std::vector<Leg> legs;
         for (int inner = m_problem.boxes[arrow.to].frame + 1; inner != level;) {
             if (m_depths[inner] > m_depths[level]) {
-                descent.push_back(std::exchange(inner, parentOf(inner)));
+                descent.push_back(inner);
+                inner = parentOf(inner);
                 continue;
             }
             if (!m_exits.contains(keyAt(level)))
                 m_exits[keyAt(level)] = addTarget(keyAt(level), source, addItem(level, {Exit}));
             legs.push_back(m_exits[keyAt(level)]);
-            source = m_frameItems[std::exchange(level, parentOf(level))];
+            source = m_frameItems[level];
+            level = parentOf(level);
         }
         for (; !descent.empty(); descent.pop_back()) {
             const int inner = descent.back();

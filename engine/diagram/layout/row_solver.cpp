@@ -50,7 +50,8 @@ void separate(const Piece& piece, std::vector<double>& centres) {
             const double nearest =
                 centres[left] + (piece.cells[left].width + piece.cells[cell].width) / 2 + kCellGap / 2;
             if (centres[cell] >= nearest) continue;
-            pushed += nearest - std::exchange(centres[cell], nearest);
+            pushed += nearest - centres[cell];
+            centres[cell] = nearest;
         }
         for (size_t i = first; i < end; ++i) centres[order[i]] -= pushed / static_cast<double>(end - first);
     }

@@ -66,7 +66,8 @@ private:
         while (m_program.types.contains(name)) name = fmt::format("{}_{}", stem, ++m_uses[stem]);
         const Type& type = m_program.types[name] = tensorAt(slot)->type;
         m_program.strides[name] = contiguousStrides(type.shape);
-        return m_names[slot] = name;
+        m_names[slot] = name;
+        return name;
     }
 
     std::string define(int slot, const std::string& stem) {
@@ -92,8 +93,10 @@ private:
     std::string read(int slot) {
         const TensorSlot& tensor = *tensorAt(slot);
         Resident* resident = residentUnder(slot);
-        if (resident)
-            std::tie(resident->wasRead, m_memory.blocks[resident->block].last) = std::pair(true, m_memory.steps);
+        if (resident) {
+            resident->wasRead = true;
+            m_memory.blocks[resident->block].last = m_memory.steps;
+        }
         if (m_names.contains(slot)) return m_names.at(slot);
         if (resident && !tensor.data) {
             const Argument base{"self", {m_names.at(resident->slot)}};

@@ -164,8 +164,11 @@ PayloadHeader vgfHeader(ByteView file) {
     if (!asText(file).starts_with("VGF1")) reject("it does not start as a VGF file does");
     PayloadHeader header{
         {{"version", join(partOf(file, 8, 3), ".", [](uint8_t part) { return std::to_string(part); })}}};
-    for (size_t at = 24; const char* section : {"modules", "sequence", "resources", "constants"})
-        header.facts.emplace_back(section, sizeText(numberAt<uint64_t>(file, std::exchange(at, at + 16))));
+    size_t at = 24;
+    for (const char* section : {"modules", "sequence", "resources", "constants"}) {
+        header.facts.emplace_back(section, sizeText(numberAt<uint64_t>(file, at)));
+        at += 16;
+    }
     return header;
 }
 
@@ -190,8 +193,8 @@ Bytes ethosPayload(const Graph& partition, ByteView velaOutput) {
     appendBlock(stream, "vela_bin_stream", {});
     for (const char* name : {"cmd_data", "weight_data"}) appendBlock(stream, name, velaArray(archive, name).bytes());
     appendBlock(stream, "scratch_size", scratch);
-    appendBlock(stream, "inputs", velaEnds(archive, "input", typesOf(partition, true)));
-    appendBlock(stream, "outputs", velaEnds(archive, "output", typesOf(partition, false)));
+    appendBlock(stream, "inputs", velaEnds(archive, "input", typesOf(partition, /*inputs=*/true)));
+    appendBlock(stream, "outputs", velaEnds(archive, "output", typesOf(partition, /*inputs=*/false)));
     appendBlock(stream, "vela_end_stream", {});
     return stream;
 }

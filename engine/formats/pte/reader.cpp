@@ -33,8 +33,10 @@ public:
         Method method{GetString(m_entry.name())};
         for (const int64_t size : itemsOf<int64_t>(m_entry.arena_sizes())) {
             if (size < 0 || size > kLargestArena - method.arenaBytes) reject("an arena's size is {}", size);
-            m_arenaStarts.push_back(
-                std::exchange(method.arenaBytes, method.arenaBytes + (m_arenaStarts.empty() ? 0 : size)));
+            const bool isFirst = m_arenaStarts.empty();
+            m_arenaStarts.push_back(method.arenaBytes);
+            // Number 0 stands for the constants, which are in no arena.
+            if (!isFirst) method.arenaBytes += size;
         }
         for (const auto* slot : itemsOf<const SlotEntry*>(m_entry.slots())) method.table.push_back(slotOf(*slot));
         method.inputs = slotsIn(m_entry.inputs());
@@ -120,7 +122,7 @@ private:
         if (const auto* list = entry.content_as_IntSlots()) return ListSlot{Ints, slotsIn(list->slots())};
         if (const auto* list = entry.content_as_TensorSlots()) return ListSlot{Tensors, slotsIn(list->slots())};
         if (const auto* list = entry.content_as_OptionalTensorSlots())
-            return ListSlot{OptionalTensors, slotsIn(list->slots(), true)};
+            return ListSlot{OptionalTensors, slotsIn(list->slots(), /*allowsNone=*/true)};
         return AttrValue();
     }
 

@@ -38,7 +38,8 @@ Tensor tensorOf(const Type& type, Bytes bytes) {
     Tensor wide(type);
     const uint8_t* next = bytes.data();
     for (int64_t& value : wide.edit<int64_t>()) {
-        std::memcpy(&value, std::exchange(next, next + kBytesOfI48), kBytesOfI48);
+        std::memcpy(&value, next, kBytesOfI48);
+        next += kBytesOfI48;
         value = value << 16 >> 16;
     }
     return wide;

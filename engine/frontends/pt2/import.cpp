@@ -195,7 +195,9 @@ private:
         return telling;
     }
 
-    bool isContiguous(const std::string& name) const { return stridesOf(name) == stridesOf(name, true); }
+    bool isContiguous(const std::string& name) const {
+        return stridesOf(name) == stridesOf(name, /*ifContiguous=*/true);
+    }
 
     /// as_strided reads its operand's storage, and ours is always row-major and the tensor's own.
     void requirePlainStorage(const Instruction& instruction) {

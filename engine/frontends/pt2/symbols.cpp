@@ -48,11 +48,15 @@ double term(std::string_view& text, const Symbols& symbols, int depth) {
     const std::string word(takeUntil(text, "(),'"));
     if (!text.starts_with('(')) {
         takeUntil(text, "),");
+        if (symbols.contains(word)) return static_cast<double>(symbols.at(word));
         char* end = nullptr;
         const double number = std::strtod(word.c_str(), &end);
-        return symbols.contains(word) ? static_cast<double>(symbols.at(word)) : (*end == 0 ? number : NAN);
+        return *end == 0 ? number : NAN;
     }
-    if (depth > kDeepestCall) return text = {}, NAN;
+    if (depth > kDeepestCall) {
+        text = {};
+        return NAN;
+    }
     std::vector<double> arguments;
     while (!text.empty() && text.front() != ')') {
         text.remove_prefix(1);

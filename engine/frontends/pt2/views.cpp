@@ -34,7 +34,8 @@ Value TensorValues::read(const std::string& name) {
     for (size_t i = chain.size() - 1; i > 0; --i) {
         const Value base = chain[i]->value;
         Entry& entry = *chain[i - 1];
-        if (std::exchange(entry.takenFrom, base) == base) continue;
+        if (entry.takenFrom == base) continue;
+        entry.takenFrom = base;
         entry.value = base;
         if (!entry.view) continue;
         const Node& view = m_builder.producer(entry.view);

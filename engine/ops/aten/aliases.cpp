@@ -62,7 +62,7 @@ void unflatten(Shape& shape, const Attrs& attrs) {
 void squeeze(Shape& shape, const Attrs& attrs) {
     Ints axes = reducedAxes(attrs, std::ssize(shape));
     std::erase_if(axes, [&](int64_t axis) { return shape[axis] != 1; });
-    shape = kernels::reducedShape(shape, axes, false);
+    shape = kernels::reducedShape(shape, axes, /*keepAxes=*/false);
 }
 
 void unsqueeze(Shape& shape, const Attrs& attrs) {

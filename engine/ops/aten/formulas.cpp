@@ -159,8 +159,8 @@ const OpDef kFormulaRows[] = {
     composite(
         "aten.outer.default", "self vec2",
         [](Builder& b, const Node& node) { return b.addAll(kMul, {view(b, node.input(0), {-1, 1}), node.input(1)}); }),
-    composite("aten.triu.default", "self | diagonal=0", triangle(true)),
-    composite("aten.tril.default", "self | diagonal=0", triangle(false)),
+    composite("aten.triu.default", "self | diagonal=0", triangle(/*upper=*/true)),
+    composite("aten.tril.default", "self | diagonal=0", triangle(/*upper=*/false)),
     composite("aten.one_hot.default", "self | num_classes", oneHot),
 };
 

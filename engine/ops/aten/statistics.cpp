@@ -119,7 +119,9 @@ Values logSumExp(Builder& b, const Node& node) {
     const double largest = largestFinite(b.type(x).dtype);
     const Value top = b.add(kClamp, {b.add(kAmax, {x}, node.attrs)}, {{"min", -largest}, {"max", largest}});
     const Value shifted = b.add(
-        kSub, {x, view(b, top, kernels::reducedShape(b.shape(x), reducedAxes(node.attrs, b.type(x).rank()), true))});
+        kSub,
+        {x, view(b, top,
+                 kernels::reducedShape(b.shape(x), reducedAxes(node.attrs, b.type(x).rank()), /*keepAxes=*/true))});
     return {b.add(kAdd, {b.add(kLog, {b.add(kSum, {b.add(kExp, {shifted})}, node.attrs)}), top})};
 }
 

@@ -54,8 +54,8 @@ Types inferIndexSelect(const Operands& in) {
 
 Tensors evalTake(const Call& call) {
     const int64_t axis = call.attrs.has("dim") ? normalAxis(call.attrs.integer("dim"), call[0].type().rank()) : 0;
-    return {
-        kernels::take(call[0], axis, positionsIn(call[1], call[0].shape()[axis], false)).reshaped(call.type().shape)};
+    return {kernels::take(call[0], axis, positionsIn(call[1], call[0].shape()[axis], /*fromEnd=*/false))
+                .reshaped(call.type().shape)};
 }
 
 Types inferGather(const Operands& in) {
@@ -73,7 +73,7 @@ Ints gatheredOffsets(const Call& call) {
     Ints strides = contiguousStrides(call[0].shape());
     const int64_t stride = std::exchange(strides[axis], 0);
     Ints offsets = offsetsOf(call[1].shape(), strides);
-    const Ints positions = positionsIn(call[1], call[0].shape()[axis], false);
+    const Ints positions = positionsIn(call[1], call[0].shape()[axis], /*fromEnd=*/false);
     for (size_t i = 0; i < offsets.size(); ++i) offsets[i] += positions[i] * stride;
     return offsets;
 }
@@ -149,7 +149,7 @@ std::pair<Ints, Shape> indexedOffsets(const Call& call, size_t count) {
     for (size_t axis = 0; axis < types.size(); ++axis) {
         if (!types[axis]) continue;
         const Ints positions =
-            positionsIn(kernels::broadcast(call[axis + 1], plan.indexShape), call[0].shape()[axis], true);
+            positionsIn(kernels::broadcast(call[axis + 1], plan.indexShape), call[0].shape()[axis], /*fromEnd=*/true);
         const int64_t stride = contiguousStrides(call[0].shape())[axis];
         for (size_t i = 0; i < offsets.size(); ++i) offsets[i] += positions[i / run % positions.size()] * stride;
     }
@@ -212,9 +212,9 @@ Tensors evalScatter(const Call& call) {
 }
 
 const OpDef kOtherIndexingOps[] = {
-    scatterOp("aten.scatter.src", "self index src | dim", false),
-    scatterOp("aten.scatter.value", "self index value | dim", false),
-    scatterOp("aten.scatter_add.default", "self index src | dim", true),
+    scatterOp("aten.scatter.src", "self index src | dim", /*adds=*/false),
+    scatterOp("aten.scatter.value", "self index value | dim", /*adds=*/false),
+    scatterOp("aten.scatter_add.default", "self index src | dim", /*adds=*/true),
 
 };
 

@@ -45,7 +45,7 @@ Ints normalizedAxes(const Attrs& attrs, const Type& input) {
 Types inferLayerNorm(const Operands& in) {
     const Type& x = ops::floatOperand(in, 0);
     for (size_t i = 1; i <= 2; ++i) ops::expectShape(in, i, in.attrs.ints("normalized_shape"));
-    const Type statistic{x.dtype, kernels::reducedShape(x.shape, normalizedAxes(in.attrs, x), true)};
+    const Type statistic{x.dtype, kernels::reducedShape(x.shape, normalizedAxes(in.attrs, x), /*keepAxes=*/true)};
     return {x, statistic, statistic};
 }
 

@@ -119,7 +119,7 @@ Tensors evalSort(const Call& call) {
             });
         });
     };
-    return {sorted(false), call.wantsAllResults ? sorted(true) : Tensor()};
+    return {sorted(/*positions=*/false), call.wantsAllResults ? sorted(/*positions=*/true) : Tensor()};
 }
 
 } // namespace

@@ -188,7 +188,8 @@ Tensors evalMaxPool(const Call& call) {
 
 Types inferReduce(const Operands& in) {
     if (in[0].count() == 0) reject("the input is empty");
-    return {in[0].withShape(reducedShape(in[0].shape, {normalAxis(in.attrs.integer("axis"), in[0].rank())}, true))};
+    return {in[0].withShape(
+        reducedShape(in[0].shape, {normalAxis(in.attrs.integer("axis"), in[0].rank())}, /*keepAxes=*/true))};
 }
 
 Types inferLogicalReduce(const Operands& in) {

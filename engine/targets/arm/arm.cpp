@@ -20,7 +20,8 @@ OptionDefs optionsFor(const Spec& spec, const char* activations) {
     if (!spec.integers) return {};
     OptionDefs options{
         OptionDef::flag("quantize", "Quantize",
-                        "Turn the float model into an integer one. Without this, float ops need the FP profile.", true),
+                        "Turn the float model into an integer one. Without this, float ops need the FP profile.",
+                        /*on=*/true),
         {"activations", "Activations", "int16 (16x8) is more accurate, and takes twice the memory and more time.",
          withFirst({"int8", "int16"}, activations)},
         {"weights",
@@ -30,7 +31,8 @@ OptionDefs optionsFor(const Spec& spec, const char* activations) {
     std::ranges::copy(quantizationOptions(), std::back_inserter(options));
     options.push_back(OptionDef::flag(
         "int_to_float_casts", "Delegate integer-to-float casts",
-        "As ExecuTorch 1.5 does: the result gets scale 1, so values beyond the codes' range are clipped.", false));
+        "As ExecuTorch 1.5 does: the result gets scale 1, so values beyond the codes' range are clipped.",
+        /*on=*/false));
     return options;
 }
 

@@ -143,7 +143,7 @@ Value emitSumOrMean(Lowering& out, const OpView& op) {
     if (isImageMean(op.node) && input[0] == 1) {
         const Window whole{{input[2], input[3]}};
         if (changesScale(op) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kWidestPool)
-            return out.reshaped(averaged(out, op, out.operand(op, 0, true), whole), result);
+            return out.reshaped(averaged(out, op, out.operand(op, 0, /*channelsLast=*/true), whole), result);
     }
 
     const Reduction reduction = reductionOperand(out, op);
@@ -176,7 +176,8 @@ Value emitUpsample(Lowering& out, const OpView& op) {
         const int64_t n = 2 * (to - ends) / common, d = 2 * (from - ends) / common;
         scale.insert(scale.end(), {n, d});
         // TOSA rounds to the nearest position, so that offset moves each sample just past the start of its pixel.
-        offset.push_back(nearest ? 1 - n / 2 : (aligned ? 0 : d / 2 - n / 2));
+        const int64_t bilinearOffset = aligned ? 0 : d / 2 - n / 2;
+        offset.push_back(nearest ? 1 - n / 2 : bilinearOffset);
         border.push_back(d * (to - 1) - n * (from - 1) + offset.back());
     }
     const Value resized = out.add(tosa::kResize, {out.operand(op, 0)},

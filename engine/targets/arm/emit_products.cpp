@@ -12,13 +12,13 @@ Value biasOf(Lowering& out, const OpView& op) {
     const Type type{tosa::accumulatorOf(op.type(at.input).dtype), {at.channels}};
     if (!op.has(at.bias)) return out.constant(Tensor(type));
     if (const Tensor* bias = op.constant(at.bias)) return out.constant(bias->to(type.dtype).reshaped(type.shape));
-    return out.reshaped(out.operand(op, at.bias, false), type.shape);
+    return out.reshaped(out.operand(op, at.bias, /*channelsLast=*/false), type.shape);
 }
 
 Value weightOf(Lowering& out, const OpView& op, const Ints& order, const Shape& shape) {
     const size_t index = edge::weightedOperands(op.node).weight;
     if (op.constant(index)) return out.constant(out.constantOperand(op, index, order).reshaped(shape));
-    return out.reshaped(out.transposed(out.operand(op, index, false), order), shape);
+    return out.reshaped(out.transposed(out.operand(op, index, /*channelsLast=*/false), order), shape);
 }
 
 Attrs zeroPointsOf(const OpView& op) {
@@ -93,7 +93,7 @@ Value emitLinear(Lowering& out, const OpView& op) {
     const auto at = edge::weightedOperands(op.node);
     if (op.node.is(edge::kMm) && !op.constant(at.weight)) return emitMatmul(out, op);
     const int64_t depth = op.type(at.input).size(-1), rows = op.type(at.input).count() / depth;
-    const Value image = out.reshaped(out.operand(op, at.input, false),
+    const Value image = out.reshaped(out.operand(op, at.input, /*channelsLast=*/false),
                                      rows <= kLongestAxis ? Shape{1, 1, rows, depth} : Shape{rows, 1, 1, depth});
     const Value filter = weightOf(out, op, {at.channelAxis, 1 - at.channelAxis}, {at.channels, 1, 1, depth});
     const Value sums = out.add(tosa::kConv, {image, filter, biasOf(out, op)}, zeroPointsOf(op));
@@ -104,7 +104,7 @@ Value emitMatmul(Lowering& out, const OpView& op) {
     Values operands;
     for (const size_t i : {0, 1}) {
         const Type& type = op.type(i);
-        operands.push_back(out.reshaped(out.operand(op, i, false),
+        operands.push_back(out.reshaped(out.operand(op, i, /*channelsLast=*/false),
                                         {type.rank() == 3 ? type.size(0) : 1, type.size(-2), type.size(-1)}));
     }
     Value product =

@@ -1,10 +1,11 @@
+#include "engine/support/text.h"
 #include "engine/targets/arm/arm.h"
 
 namespace dg::arm {
 
 ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings) {
     const bool isTosa = backend == "TOSA";
-    const std::string module = isTosa ? "tosa" : (backend == "Vgf" ? "vgf" : "ethosu");
+    const std::string module = lowercase(backend);
     const std::string code =
         fmt::format(R"(def compile_spec():
     from executorch.backends.arm.{0}.compile_spec import {2}CompileSpec

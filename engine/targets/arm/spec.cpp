@@ -21,9 +21,9 @@ constexpr Part kParts[] = {{"int", &Spec::integers},
 /// Parts of ExecuTorch's spec strings that change nothing for the ops that we lower.
 constexpr std::string_view kIdleParts[] = {"int4", "cf", "var", "8k"};
 
-MissingFeature needs(const Spec& spec, std::string_view subject, bool isProfile, std::string_view part) {
-    return {isProfile ? "profile" : "extension", fmt::format("{} needs the {} {}, which {} lacks", subject, part,
-                                                             isProfile ? "profile" : "extension", spec.name())};
+/// `kind` is "profile" or "extension".
+MissingFeature needs(const Spec& spec, std::string_view subject, std::string_view part, const char* kind) {
+    return {kind, fmt::format("{} needs the {} {}, which {} lacks", subject, part, kind, spec.name())};
 }
 
 bool isTosaType(DType dtype) {
@@ -60,10 +60,10 @@ std::string Spec::name() const {
 std::optional<MissingFeature> missingFor(const Spec& spec, DType dtype) {
     const std::string name = toString(dtype);
     if (!isTosaType(dtype)) return MissingFeature{"dtype", fmt::format("TOSA 1.0 has no {} tensors", name)};
-    if (isFloat(dtype) && !spec.floats) return needs(spec, name, true, "FP");
-    if (dtype == DType::BF16 && !spec.bf16) return needs(spec, name, false, "bf16");
+    if (isFloat(dtype) && !spec.floats) return needs(spec, name, "FP", "profile");
+    if (dtype == DType::BF16 && !spec.bf16) return needs(spec, name, "bf16", "extension");
     if (dtype == DType::Bool && spec.u55) return MissingFeature{"u55-dtype", "the U55 has no bool tensors"};
-    if ((dtype == DType::I8 || dtype == DType::I16) && !spec.integers) return needs(spec, name, true, "INT");
+    if ((dtype == DType::I8 || dtype == DType::I16) && !spec.integers) return needs(spec, name, "INT", "profile");
     return std::nullopt;
 }
 
@@ -75,15 +75,15 @@ std::optional<MissingFeature> missingForCast(const Spec& spec, DType from, DType
     if (spec.u55 && from != to && (from == DType::I32 || from == DType::Bool || to == DType::Bool))
         return MissingFeature{
             "u55-cast", fmt::format("the U55 cannot do {}: it has none from i32 or bool, and none to bool", cast)};
-    if (anyFloat && !spec.floats) return needs(spec, cast, true, "FP");
-    if (anyBf16 && !spec.bf16) return needs(spec, cast, false, "bf16");
+    if (anyFloat && !spec.floats) return needs(spec, cast, "FP", "profile");
+    if (anyBf16 && !spec.bf16) return needs(spec, cast, "bf16", "extension");
     if (from == to) return from == DType::Bool ? missingFor(spec, from) : std::nullopt;
 
     const bool boolAndShortFloat =
         anyFloat && (from == DType::Bool || to == DType::Bool) && from != DType::F32 && to != DType::F32;
     if (boolAndShortFloat || (anyBf16 && (from == DType::F16 || to == DType::F16)))
         return MissingFeature{"cast", fmt::format("TOSA 1.0 cannot do {}", cast)};
-    if ((!anyFloat || from == DType::Bool) && !spec.integers) return needs(spec, cast, true, "INT");
+    if ((!anyFloat || from == DType::Bool) && !spec.integers) return needs(spec, cast, "INT", "profile");
     return std::nullopt;
 }
 

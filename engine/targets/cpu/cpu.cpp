@@ -31,7 +31,8 @@ Target target() {
     OptionDefs options{
         OptionDef::flag(
             "quantize", "Quantize",
-            "Store weights and activations as int8, as Arm's targets do. The kernels still compute in float.", false),
+            "Store weights and activations as int8, as Arm's targets do. The kernels still compute in float.",
+            /*on=*/false),
         {"weights",
          "Weight scales",
          "One scale for each output channel, or one for the whole tensor.",

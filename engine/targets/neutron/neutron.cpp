@@ -21,12 +21,12 @@ Pass lowerToTflite() {
 
 /// These change nothing before NXP's converter.
 OptionDefs converterOptions() {
-    return {
-        OptionDef::flag("fetch_constants_to_sram", "Fetch constants to SRAM",
-                        "For NXP's converter: copy weights to SRAM before use.", false),
-        OptionDef::flag("dump_kernel_selection_code", "Select kernels",
-                        "For NXP's converter: write code that links only the kernels in use.", false),
-        OptionDef::flag("use_profiling", "Profiling", "For NXP's converter: add counters to the microcode.", false)};
+    return {OptionDef::flag("fetch_constants_to_sram", "Fetch constants to SRAM",
+                            "For NXP's converter: copy weights to SRAM before use.", /*on=*/false),
+            OptionDef::flag("dump_kernel_selection_code", "Select kernels",
+                            "For NXP's converter: write code that links only the kernels in use.", /*on=*/false),
+            OptionDef::flag("use_profiling", "Profiling", "For NXP's converter: add counters to the microcode.",
+                            /*on=*/false)};
 }
 
 /// NXP's partitioner finds a spec by its position, so all are there, in its order.
@@ -75,11 +75,13 @@ Flow flowFor(const Options& options) {
 Target imxrt700() {
     OptionDefs options = quantizationOptions();
     options.push_back(OptionDef::flag("allow_no_op_partitions", "Allow no-op partitions",
-                                      "Delegate a partition even if it only reshapes or copies its data.", false));
+                                      "Delegate a partition even if it only reshapes or copies its data.",
+                                      /*on=*/false));
     options.push_back(OptionDef::flag("preserve_ops", "Keep hardswish, prelu and pads whole",
-                                      "Neutron has operators for these. Once decomposed, they stay on the CPU.", true));
+                                      "Neutron has operators for these. Once decomposed, they stay on the CPU.",
+                                      /*on=*/true));
     options.push_back(OptionDef::flag("use_neutron_for_format_conversion", "Transpose on the NPU",
-                                      "Otherwise the CPU turns images to channels-last and back.", true));
+                                      "Otherwise the CPU turns images to channels-last and back.", /*on=*/true));
     std::ranges::copy(converterOptions(), std::back_inserter(options));
     return {"imxrt700", "NXP i.MX RT700 (Neutron)", options, flowFor};
 }
