@@ -123,14 +123,7 @@ void MainWindow::exportPicture(const Path& path) {
     }
 }
 
-void MainWindow::addFileActions() {
-    QMenu* menu = menuBar()->addMenu(tr("&File"));
-    m_open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] {
-        ask(tr("Open a model or a project"), QFileDialog::ExistingFile,
-            tr("Models and projects (*.pt2 *.json *.pte *.tflite *.tosa);;All files (*)"),
-            [this](const Path& path) { openFile(path); });
-    });
-    addCommand(menu, "reload", tr("&Reload"), QKeySequence::Refresh, Needs::Model, [this] { m_document.reload(); });
+void MainWindow::addMethodMenu(QMenu* menu) {
     QMenu* methods = menu->addMenu(tr("&Method"));
     methods->menuAction()->setVisible(false);
     // Queued, because choosing one would otherwise delete its action while it runs.
@@ -154,19 +147,9 @@ void MainWindow::addFileActions() {
             }
         },
         Qt::QueuedConnection);
-    menu->addSeparator();
-    addCommand(menu, "loadRecipe", tr("&Load Recipe…"), {}, Needs::Model, [this] {
-        ask(tr("Load a recipe"), QFileDialog::ExistingFile, projectFiles(), [this](const Path& path) {
-            if (const auto recipe = readRecipe(path)) m_document.setRecipe(*recipe, tr("Load Recipe"));
-            else m_document.announce(recipe.error());
-        });
-    });
-    addCommand(menu, "saveProject", tr("&Save Project"), QKeySequence::Save, Needs::Model,
-               [this] { saveProject(/*asksForName=*/false); });
-    addCommand(menu, "saveProjectAs", tr("Save Project &As…"), tr("Ctrl+Shift+S"), Needs::Model,
-               [this] { saveProject(/*asksForName=*/true); });
-    menu->addSeparator();
+}
 
+void MainWindow::addDocumentExports(QMenu* menu) {
     const auto addExport = [&](const char* name, const QString& text, Needs needs, const QString& filter,
                                const char* suffix, const std::function<void(const Path&)>& write) {
         addCommand(menu, name, text + "…", {}, needs,
@@ -194,6 +177,31 @@ void MainWindow::addFileActions() {
                                           tr("Wrote %1. It cannot express: %2.")
                                               .arg(qt(path.string()), qt(join(script->notExpressed, "; "))));
               });
+}
+
+void MainWindow::addFileActions() {
+    QMenu* menu = menuBar()->addMenu(tr("&File"));
+    m_open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] {
+        ask(tr("Open a model or a project"), QFileDialog::ExistingFile,
+            tr("Models and projects (*.pt2 *.json *.pte *.tflite *.tosa);;All files (*)"),
+            [this](const Path& path) { openFile(path); });
+    });
+    addCommand(menu, "reload", tr("&Reload"), QKeySequence::Refresh, Needs::Model, [this] { m_document.reload(); });
+    addMethodMenu(menu);
+    menu->addSeparator();
+    addCommand(menu, "loadRecipe", tr("&Load Recipe…"), {}, Needs::Model, [this] {
+        ask(tr("Load a recipe"), QFileDialog::ExistingFile, projectFiles(), [this](const Path& path) {
+            if (const auto recipe = readRecipe(path)) m_document.setRecipe(*recipe, tr("Load Recipe"));
+            else m_document.announce(recipe.error());
+        });
+    });
+    addCommand(menu, "saveProject", tr("&Save Project"), QKeySequence::Save, Needs::Model,
+               [this] { saveProject(/*asksForName=*/false); });
+    addCommand(menu, "saveProjectAs", tr("Save Project &As…"), tr("Ctrl+Shift+S"), Needs::Model,
+               [this] { saveProject(/*asksForName=*/true); });
+    menu->addSeparator();
+
+    addDocumentExports(menu);
     menu->addSeparator();
     addCommand(menu, "quit", tr("&Quit"), tr("Ctrl+Q"), Needs::Nothing, [this] { close(); });
     m_toolBar->addAction(m_open);

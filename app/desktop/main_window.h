@@ -36,6 +36,9 @@ protected:
 private:
     QWidget* makeWorkspace();
     void addFileActions();
+    void addMethodMenu(QMenu* menu);
+    /// Pictures, reports and scripts.
+    void addDocumentExports(QMenu* menu);
     void addEditActions();
     void addViewActions();
     void addTargetChooser();

@@ -60,11 +60,13 @@ Measurement measure(const Compilation& compilation, const Sample& sample, const 
 
     Measurement found{{sample.name, sample.labels}};
     for (size_t i = 0; i < inFloat.outputs.size(); ++i) {
+        const Tensor ofFloat = inFloat.outputs[i].real(), ofQdq = inQdq.outputs[i].real(),
+                     ofProgram = inProgram.outputs[i].real();
         found.returned.push_back(inProgram.outputs[i].stored);
-        found.outputs.push_back(compare(found.values.ofFloat.emplace_back(inFloat.outputs[i].real()),
-                                        found.values.ofQdq.emplace_back(inQdq.outputs[i].real()),
-                                        found.values.ofProgram.emplace_back(inProgram.outputs[i].real())));
-        found.outputs.back().total = ErrorSums::ofOutput(found.values.ofFloat.back(), found.values.ofProgram.back());
+        found.values.ofFloat.push_back(ofFloat);
+        found.values.ofQdq.push_back(ofQdq);
+        found.values.ofProgram.push_back(ofProgram);
+        found.outputs.push_back({ErrorSums::ofOutput(ofFloat, ofProgram), {ofFloat, ofQdq}, {ofQdq, ofProgram}});
     }
     for (const auto& [origin, held] : inProgram.layers) {
         if (!inFloat.layers.contains(origin) || !inQdq.layers.contains(origin)) continue;
@@ -152,10 +154,10 @@ void addClipping(const Graph& model, Accuracy& accuracy) {
     for (const LayerAccuracy& layer : accuracy.layers) {
         const bool isInput = std::ranges::any_of(
             model.inputs, [&](NodeId id) { return model.node(id).sourceTensor.origin == layer.origin; });
-        if (const auto message =
-                layer.quant ? clippingMessage(layer.clippedShare(), *layer.quant, isInput) : std::nullopt)
-            (isInput ? inputs : others)
-                .push_back({-layer.clippedShare(), {Warning::Kind::Clipped, *message, layer.node, layer.origin}});
+        const auto message = layer.quant ? clippingMessage(layer.clippedShare(), *layer.quant, isInput) : std::nullopt;
+        if (!message) continue;
+        auto& list = isInput ? inputs : others;
+        list.push_back({-layer.clippedShare(), {Warning::Kind::Clipped, *message, layer.node, layer.origin}});
     }
     std::ranges::stable_sort(others, {}, [](const auto& entry) { return entry.first; });
     others.resize(std::min(others.size(), kMostClippedLayers));
@@ -172,6 +174,57 @@ std::string sourceName(const DataSet& data, const Compilation& compilation) {
     if (data.path.empty()) return compilation.model->exampleInputs.empty() ? "noise" : "the example input";
     return data.path == compilation.calibration ? "the calibration samples"
                                                 : (data.path / "").parent_path().filename().string();
+}
+
+int64_t classesOf(const Graph& model) {
+    return model.outputs.empty() ? 0 : classCountOf(model.type(model.outputs.front()));
+}
+
+bool foldersAreClasses(const SampleStream& stream, const Graph& model) {
+    return stream.classes().empty() || std::ssize(stream.classes()) == classesOf(model);
+}
+
+/// Adds up what each sample showed.
+class Tally {
+public:
+    Tally(Accuracy& accuracy, int64_t classes) : m_accuracy(accuracy), m_classes(classes) {}
+
+    void add(const Measurement& found) {
+        if (m_accuracy.samples == 0) m_accuracy.firstOutputs = found.returned;
+        ++m_accuracy.samples;
+        for (size_t i = 0; i < found.outputs.size(); ++i) m_accuracy.outputs[i].merge(found.outputs[i]);
+        for (const auto& [origin, layer] : found.layers)
+            if (const auto [sum, isFirst] = m_layers.try_emplace(origin, layer); !isFirst) sum->second.merge(layer);
+        if (m_classes > 0) within(found.values.name, [&] { countPicks(found.values, m_classes, m_accuracy.topOne); });
+        if (const double db = worstDbOf(found.outputs); db < m_worstDb) {
+            m_worstDb = db;
+            m_accuracy.worst = found.values;
+        }
+    }
+
+    void finish() {
+        for (auto& [origin, layer] : m_layers) m_accuracy.layers.push_back(std::move(layer));
+    }
+
+private:
+    Accuracy& m_accuracy;
+    int64_t m_classes;
+    std::map<OriginId, LayerAccuracy> m_layers;
+    double m_worstDb = INFINITY;
+};
+
+void addDataWarnings(const SampleStream& stream, const Graph& model, Accuracy& accuracy) {
+    Warnings warnings = stream.warnings();
+    const int64_t classes = classesOf(model);
+    if (classes > 0 && !foldersAreClasses(stream, model))
+        warnings.push_back({Warning::Kind::Data, fmt::format("The subfolders are not used as labels: there are {}, and "
+                                                             "the model has {} classes. Name each by its class number.",
+                                                             stream.classes().size(), classes)});
+    if (classes == 0 && !accuracy.worst.labels.empty())
+        warnings.push_back(
+            {Warning::Kind::Data, "The labels are not used: the first output is not a row of class scores."});
+    for (const Warning& warning : warnings)
+        if (std::ranges::count(accuracy.warnings, warning) == 0) accuracy.warnings.push_back(warning);
 }
 
 } // namespace
@@ -219,15 +272,12 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     const Graph& model = *compilation.model->graph;
     RightnessCheck check(compilation, minSqnrDb);
     SampleStream stream(*compilation.model, data);
-    Accuracy accuracy{.source = sourceName(data, compilation),
-                      .classes = stream.classes(),
-                      .warnings = warningsAboutScales(compilation)};
+    const bool usesFolders = foldersAreClasses(stream, model);
+    Accuracy accuracy{.source = sourceName(data, compilation), .warnings = warningsAboutScales(compilation)};
+    if (usesFolders) accuracy.classes = stream.classes();
     accuracy.outputs.resize(model.outputs.size());
-    const int64_t classes = model.outputs.empty() ? 0 : classCountOf(model.type(model.outputs.front()));
-    const bool foldersFit = accuracy.classes.empty() || std::ssize(accuracy.classes) == classes;
 
-    std::map<OriginId, LayerAccuracy> layers;
-    double worstDb = INFINITY;
+    Tally tally(accuracy, classesOf(model));
     while (true) {
         job.report("Evaluating", stream.progress());
         const std::vector<Sample> samples = stream.nextFew();
@@ -239,35 +289,18 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
         for (size_t sample = 0; sample < samples.size(); ++sample) {
             Measurement& found = measured[sample];
             check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram);
-            if (accuracy.samples++ == 0) accuracy.firstOutputs = found.returned;
-            for (size_t i = 0; i < found.outputs.size(); ++i) accuracy.outputs[i].merge(found.outputs[i]);
-            for (const auto& [origin, layer] : found.layers)
-                if (const auto [sum, isFirst] = layers.try_emplace(origin, layer); !isFirst) sum->second.merge(layer);
-            if (!foldersFit) found.values.labels.clear();
-            if (classes > 0) within(found.values.name, [&] { countPicks(found.values, classes, accuracy.topOne); });
-            if (worstDbOf(found.outputs) < worstDb)
-                std::tie(worstDb, accuracy.worst) = std::pair(worstDbOf(found.outputs), found.values);
+            if (!usesFolders) found.values.labels.clear();
+            tally.add(found);
         }
     }
+    tally.finish();
 
-    for (auto& entry : layers) accuracy.layers.push_back(std::move(entry.second));
     // Each sample here starts from the saved state, which is not how the device runs them.
     accuracy.right = hasState(model) ? checkRightness(compilation, minSqnrDb, job) : check.answer(job);
     if (!minSqnrDb) heedLabels(accuracy);
     addWeightRanges(compilation, accuracy);
     addClipping(model, accuracy);
-    Warnings aboutData = stream.warnings();
-    if (!foldersFit && classes > 0)
-        aboutData.push_back({Warning::Kind::Data,
-                             fmt::format("The subfolders are not used as labels: there are {}, and the model has {} "
-                                         "classes. Name each by its class number.",
-                                         accuracy.classes.size(), classes)});
-    if (classes == 0 && !accuracy.worst.labels.empty())
-        aboutData.push_back(
-            {Warning::Kind::Data, "The labels are not used: the first output is not a row of class scores."});
-    if (!foldersFit) accuracy.classes.clear();
-    for (const Warning& warning : aboutData)
-        if (std::ranges::count(accuracy.warnings, warning) == 0) accuracy.warnings.push_back(warning);
+    addDataWarnings(stream, model, accuracy);
     return accuracy;
 }
 
