@@ -111,8 +111,8 @@ private slots:
         const Path once = at("hung");
         for (const std::string& commands : {std::string("kill -KILL $$"), std::string("echo 1 x; kill -KILL $$"),
                                             fmt::format("mkdir '{}' && sleep 600", once.string())}) {
-            layout::RowSolver solver(script("worker", commands));
-            const Scene scene(document().browser().diagram(), SceneStyle(QFont()), solver, Job());
+            const SessionPtr session = Session::open(at("model.pt2"), {}, {.layoutWorker = script("worker", commands)});
+            const Scene scene(document().browser().diagram(), SceneStyle(QFont()), *session, Job());
             for (int a = 0; a < std::ssize(scene.diagram().boxes); ++a)
                 for (int b = 0; b < a; ++b) QVERIFY(!scene.boxRect(a).intersects(scene.boxRect(b)));
         }

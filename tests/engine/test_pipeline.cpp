@@ -60,15 +60,14 @@ private slots:
     }
 
     void retargetingKeepsWhatStillApplies() {
-        const Recipe wide{"ethos-u55-128",
-                          {},
-                          {{"activations", "int16"}, {"observer", "minmax"}},
-                          {"add"},
-                          {"fold-batch-norm", "split-means"}};
+        const Recipe wide{.target = "ethos-u55-128",
+                          .options = {{"activations", "int16"}, {"observer", "minmax"}},
+                          .cpu = {"add"},
+                          .skippedPasses = {"fold-batch-norm", "split-means"}};
         QVERIFY(retargeted(wide, "VGF").options == wide.options);
         QVERIFY(retargeted(wide, "tosa-1.0+int").options == (OptionValues{{"observer", "minmax"}}));
         QVERIFY(retargeted(wide, "imxrt700") ==
-                (Recipe{"imxrt700", {}, {{"observer", "minmax"}}, {"add"}, {"fold-batch-norm"}}));
+                (Recipe{.options = {{"observer", "minmax"}}, .cpu = {"add"}, .skippedPasses = {"fold-batch-norm"}}));
     }
 
     void aPinSplitsThePartitionAndTakesItsCluster() {
@@ -199,12 +198,12 @@ private slots:
 
     void recipesSurviveTheirFile() {
         const TemporaryFolder folder;
-        const Recipe recipe{"cpu",
-                            folder.path() / "data/samples.npz",
-                            {{"observer", "minmax"}},
-                            {"op:mean", "a \"b\""},
-                            {"fold-constants"},
-                            {"all"}};
+        const Recipe recipe{.target = "cpu",
+                            .calibration = folder.path() / "data/samples.npz",
+                            .options = {{"observer", "minmax"}},
+                            .cpu = {"op:mean", "a \"b\""},
+                            .skippedPasses = {"fold-constants"},
+                            .remedies = {"all"}};
         const std::string text = recipeText(recipe, folder.path());
         VERIFY_CONTAINS(text, R"("calibration": "data/samples.npz")");
         const auto read = [&](const std::string& contents) {

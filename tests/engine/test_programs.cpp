@@ -6,6 +6,7 @@
 #include "engine/export/program.h"
 
 #include "engine/formats/pte/pte.h"
+#include "engine/report/memory_tables.h"
 #include "engine/simulate/interpreter.h"
 
 #include <random>
@@ -61,7 +62,7 @@ private slots:
         QFETCH(std::string, name);
         for (const char* target : {"cpu", "tosa-1.0+int"}) {
             const CompilationPtr compilation = compiled(fixtureModel(name), {.target = target});
-            const Program program = assembleProgram(*compilation, {}, {});
+            const Program program = assembleProgram(Findings(compilation), {}, {});
             if (program.bytes.empty()) {
                 VERIFY_CONTAINS(program.missing, name == "cond" ? "does not write control flow"
                                                                 : "ExecuTorch has no portable kernel for it");
@@ -104,7 +105,7 @@ private slots:
                      "convolution _native_batch_norm_legit_no_training hardtanh");
         VERIFY_CONTAINS(errorOf([] { opened("artifacts/portable.pte", "other"); }),
                         "the program has features, forward");
-        QCOMPARE(diagramOf(importStep(*opened("artifacts/tosa_delegates.pte"))).frames.size(), 2);
+        QCOMPARE(diagramOf(importStep(opened("artifacts/tosa_delegates.pte"))).frames.size(), 2);
         VERIFY_CONTAINS(factsOf(opened("artifacts/ethos_u.pte")->delegates.at(0)), "EthosUBackend | commands ");
         QVERIFY(opened("artifacts/ethos_u.pte")->memory->scratchBytes > 0);
         VERIFY_CONTAINS(factsOf(opened("artifacts/vgf.pte")->delegates.at(1)), "VgfBackend | version 0.5.0 | modules ");
@@ -152,9 +153,9 @@ private slots:
         const auto payloadOf = [](const Program& program) {
             return pte::readMethod(program.bytes, "").first.delegates.at(0).payload;
         };
-        QVERIFY(payloadOf(assembleProgram(*onEthos, {.partitions = {{{"", vela}}}}, {})) ==
+        QVERIFY(payloadOf(assembleProgram(Findings(onEthos), {.partitions = {{{"", vela}}}}, {})) ==
                 readFile(fixture("vendor/ethos.payload")));
-        const Program neutron = assembleProgram(*onNeutron, {}, fixture("vendor"));
+        const Program neutron = assembleProgram(Findings(onNeutron), {}, fixture("vendor"));
         QVERIFY(payloadOf(neutron) == readFile(fixture("vendor/neutron.payload")));
         VERIFY_CONTAINS(factsOf(pte::read(neutron.bytes, "").delegates.at(0)),
                         "version 1 | microcode 60 B | weights 21 B | scratch 4.1 kB");
@@ -162,7 +163,7 @@ private slots:
 
     void aVendorsFileMustFitItsPartition() {
         const auto errorFor = [](const Recipe& recipe, const Path& folder) {
-            return errorOf([&] { assembleProgram(*compiled(spotter(), recipe), {}, folder); });
+            return errorOf([&] { assembleProgram(Findings(compiled(spotter(), recipe)), {}, folder); });
         };
         VERIFY_CONTAINS(errorFor({.cpu = {"softmax"}}, fixture("vendor")),
                         "partition_0_converted.tflite: it gives 1×12 i8 s=0.00391 z=-128, but the partition gives");

@@ -2,7 +2,10 @@
 
 #include "engine/diagram/tensor_values.h"
 #include "engine/export/artifacts.h"
+#include "engine/ir/text_form.h"
 #include "engine/report/documents.h"
+#include "engine/report/tables.h"
+#include "engine/session/session.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/tune/comparison.h"
 
@@ -306,7 +309,4 @@ private slots:
 };
 
 QTEST_GUILESS_MAIN(TestTuning)
-#include "engine/ir/text_form.h"
-#include "engine/report/tables.h"
-#include "engine/session/session.h"
 #include "test_tuning.moc"
