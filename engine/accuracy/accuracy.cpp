@@ -224,7 +224,8 @@ void addDataWarnings(const SampleStream& stream, const Graph& model, Accuracy& a
         warnings.push_back(
             {Warning::Kind::Data, "The labels are not used: the first output is not a row of class scores."});
     for (const Warning& warning : warnings)
-        if (std::ranges::count(accuracy.warnings, warning) == 0) accuracy.warnings.push_back(warning);
+        if (std::ranges::count(accuracy.warnings, warning.message, &Warning::message) == 0)
+            accuracy.warnings.push_back(warning);
 }
 
 } // namespace

@@ -62,6 +62,8 @@ Warnings warningsAboutScales(const Compilation& compilation) {
     if (annotated) {
         const auto earlier = std::ssize(compilation.upTo(Phase::Prepare).state.warnings);
         warnings.assign(annotated->state.warnings.begin() + earlier, annotated->state.warnings.end());
+        // Reports list all of these as being about calibration, the idle cures too.
+        for (Warning& warning : warnings) warning.kind = Warning::Kind::Calibration;
         addWastedScales(annotated->state, warnings);
     }
     addSaturatedBiases(*compilation.partitioning().analyzed, annotated != nullptr, warnings);

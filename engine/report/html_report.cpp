@@ -44,11 +44,10 @@ std::string section(std::string_view title, const Table& table) {
 
 std::string accuracySections(const Compilation& compilation, Result<Accuracy> accuracy) {
     if (!accuracy) return section("Accuracy", {{"Not simulated"}, {{accuracy.error().what()}}});
-    // Only the layers that lose most are listed.
+    // The page starts with the warnings about calibration. Only the layers that lose most are listed.
     constexpr size_t kLayers = 10;
-    std::erase_if(accuracy->warnings, [shownAbove = compilation.warnings()](const Warning& warning) {
-        return std::ranges::count(shownAbove, warning) > 0;
-    });
+    std::erase_if(accuracy->warnings,
+                  [](const Warning& warning) { return warning.kind == Warning::Kind::Calibration; });
     std::ranges::stable_sort(accuracy->layers, {}, [](const LayerAccuracy& layer) { return layer.own.sqnrDb(); });
     accuracy->layers.resize(std::min(accuracy->layers.size(), kLayers));
     return section(asMarkup("Accuracy: " + headlineOf(*accuracy)), layerTable(*accuracy, *compilation.model->graph)) +
