@@ -3,6 +3,7 @@
 #include "engine/formats/tosa/tosa.h"
 #include "engine/ir/text_form.h"
 #include "tests/app/shell.h"
+#include "views/document/document.h"
 
 using namespace dg;
 using namespace dg::test;
@@ -99,6 +100,32 @@ private slots:
     void theLibraryAssessesAndRefusesToExportWhatIsNotRight() {
         buildAgainstTheLibrary("assessor", std::string(asText(readFile(fixture("library_assessor.cc")))));
         COMPARE_TEXT(run("assessor/build/explain resources/examples/digits.json"), "1 relu refused 2");
+    }
+
+    void theLibraryTheCommandLineAndTheWindowGiveTheSameWarnings() {
+        const Path project = m_folder.path() / "warned.json";
+        const Recipe recipe{.cpu = {"nothing"},
+                            .forced = {"gelu"},
+                            .cures = {"conv2d=int16"},
+                            .calibratesOnExample = true,
+                            .acceptsLoss = true};
+        saveProject(project, {example("gelu_classifier"), recipe});
+        writeFile(m_folder.path() / "loud.npy",
+                  writeNpy(Tensor::of({DType::F32, {1, 3, 32, 32}}, Floats(3 * 32 * 32, 50))));
+        buildAgainstTheLibrary("warner", std::string(asText(readFile(fixture("library_warnings.cc")))));
+        run("warner/build/explain warned.json loud.npy > library.txt");
+        COMPARE_TEXT(run("cut -d: -f1 library.txt | uniq | xargs"), "calibration cure pin clipped export\n");
+        COMPARE_TEXT(run("cut -d' ' -f2- library.txt"),
+                     run("{ delegraph-cli simulate warned.json --input loud.npy; delegraph-cli compile warned.json "
+                         "--out from_cli; } 2>&1 >/dev/null | cut -d' ' -f2- | awk '!seen[$0]++'"));
+
+        Document document({});
+        document.open(example("gelu_classifier"), recipe);
+        QTRY_VERIFY_WITH_TIMEOUT(!document.runningJob(), 60000);
+        std::string shown;
+        for (const Message& message : document.messages())
+            if (message.kind == Message::Kind::Warning) shown += message.text.toStdString() + "\n";
+        COMPARE_TEXT(shown, run("grep -v '^clipped\\|^export' library.txt | cut -d' ' -f2-"));
     }
 
     void eachCallOfTheLibraryWorks() {

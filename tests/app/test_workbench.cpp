@@ -1,6 +1,7 @@
 #include "tests/app/window_driver.h"
 
 #include "engine/containers/npy.h"
+#include "engine/report/memory_tables.h"
 #include "views/panels/arena_view.h"
 #include "views/panels/memory_panel.h"
 #include "views/panels/result_tabs.h"
@@ -205,6 +206,45 @@ private slots:
         child<ComparePage>().compareWith(report("upsample_by_three"));
         settle();
         VERIFY_CONTAINS(rowOf("differences"), "| absent");
+    }
+
+    void comparisonsFollowUndo() {
+        answerDialog("open", report("lone_batch_norm"));
+        child<QTabWidget>("views").setCurrentIndex(3);
+        settle();
+        Document& document = m_window->document();
+        // It is undone while the table for the edit is still being made.
+        const QMetaObject::Connection undoing = connect(
+            &document, &Document::compilationChanged, this,
+            [&] {
+                if (document.undoStack().canUndo()) document.undoStack().undo();
+            },
+            Qt::QueuedConnection);
+        document.setRemedy("batch-norm-as-convolution", true);
+        QTRY_VERIFY(document.undoStack().canRedo());
+        disconnect(undoing);
+        settle();
+        VERIFY_CONTAINS(rowOf("targets", 0), "imxrt700 | 2 | 1");
+
+        document.setRecipe({.target = "ethos-u55-128"}, {});
+        child<ComparePage>().compareWith(report("upsample_by_three"));
+        settle();
+        COMPARE_TEXT(rowOf("figures", 0), "Target | ethos-u55-128 | ethos-u55-128");
+        document.undoStack().undo();
+        settle();
+        COMPARE_TEXT(rowOf("figures", 0), "Target | imxrt700 | imxrt700");
+    }
+
+    void undoingAnEditRunsNoStep() {
+        answerDialog("open", example("keyword_spotter"));
+        Document& document = m_window->document();
+        document.setRecipe({.target = "ethos-u55-128", .cpu = {"add"}}, {});
+        settle();
+        const int64_t before = document.session()->cache().stepsRun();
+        document.undoStack().undo();
+        settle();
+        COMPARE_TEXT(document.compilation()->target.name, "imxrt700");
+        QCOMPARE(document.session()->cache().stepsRun(), before);
     }
 
     void everyExportIsWritten() {
