@@ -3,6 +3,7 @@ find_package(tl-expected REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
 find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
@@ -55,11 +56,15 @@ compile_by_folder(delegraph_engine)
 # A change to the list of passes then recompiles these, and not their folders.
 set_source_files_properties(targets/arm/arm.cpp targets/neutron/neutron.cpp 
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(DELEGRAPH_SANITIZE MATCHES thread)
+    # oneTBB's library is not instrumented, so TSan would take each task that it hands over for a race.
+    set_source_files_properties(support/thread_pool.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(delegraph_engine
     PUBLIC delegraph_engine_headers
     PRIVATE delegraph_loops delegraph_reports nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images
-            tsl::robin_map)
+            tsl::robin_map TBB::tbb)
 
 # What is installed: the public API, and none of the engine's own symbols.
 add_library(delegraph_library SHARED api/delegraph.cpp)
