@@ -86,14 +86,12 @@ Value Builder::constant(Tensor tensor) { return add(kConstant, {}, {{"value", st
 Values Builder::addAll(const OpDef& op, Values inputs, const Attrs& attrs) {
     while (!inputs.empty() && !inputs.back()) inputs.pop_back();
     Node node{.op = &op, .inputs = std::move(inputs)};
-    const auto infer = [&] {
+    checkTypes([&] {
         node.attrs = op.schema.complete(attrs);
         Operands operands{node.attrs, {}};
         for (const Value value : node.inputs) operands.types.push_back(value ? &type(value) : nullptr);
         node.outputs = inferTypes(op, operands);
-    };
-    if (m_restatesValidGraph) checkOwnWork(infer);
-    else infer();
+    });
     return append(std::move(node)).results();
 }
 

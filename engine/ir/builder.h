@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/op.h"
+#include "engine/support/error.h"
 
 #include <deque>
 
@@ -36,6 +37,11 @@ public:
     /// The tensor, if `value` is a constant.
     const Tensor* constantOf(Value value) const;
 
+    /// Runs a check of operands' types. While a valid graph is being restated, a failure is our bug.
+    template <class Check> auto checkTypes(Check check) const {
+        return m_restatesValidGraph ? checkOwnWork(check) : check();
+    }
+
     /// Drops what the outputs do not need, and names the nodes that have no name.
     Graph finish(const Values& outputs);
 
@@ -48,7 +54,7 @@ protected:
     std::vector<NodeId> m_inputs;
     std::vector<OriginId> m_currentOrigins;
     std::shared_ptr<const Origins> m_origins;
-    /// A node that is ill-typed is then our bug, and not a fault of the file.
+
     bool m_restatesValidGraph = false;
 
 private:

@@ -121,12 +121,12 @@ Padding padAmounts(const Attrs& attrs, int64_t rank) {
 }
 
 Value view(Builder& builder, Value value, const Shape& shape) {
-    const Shape resolved = ops::reshapedShape(builder.type(value), shape);
+    const Shape resolved = builder.checkTypes([&] { return ops::reshapedShape(builder.type(value), shape); });
     return resolved == builder.shape(value) ? value : builder.add(kView, {value}, {{"size", resolved}});
 }
 
 Value permute(Builder& builder, Value value, const Ints& order) {
-    const Ints resolved = kernels::checkedOrder(order, builder.type(value).rank());
+    const Ints resolved = builder.checkTypes([&] { return kernels::checkedOrder(order, builder.type(value).rank()); });
     return std::ranges::is_sorted(resolved) ? value : builder.add(kPermute, {value}, {{"dims", resolved}});
 }
 
