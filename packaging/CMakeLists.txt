@@ -7,7 +7,7 @@ install(TARGETS delegraph delegraph-cli delegraph-layout)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/ DESTINATION ${share}/delegraph)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${share}/doc/delegraph)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE
-        DESTINATION ${share}/doc/delegraph)
+        ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md DESTINATION ${share}/doc/delegraph)
 
 foreach(program delegraph delegraph-cli)
     add_custom_command(

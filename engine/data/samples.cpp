@@ -167,15 +167,24 @@ double SampleStream::progress() const {
     return (static_cast<double>(m_opened) - unread) / static_cast<double>(std::max<size_t>(m_listing.files.size(), 1));
 }
 
-SampleSource::SampleSource(ModelPtr model, Path path, ImageSettings images)
-    : model(std::move(model)), path(std::move(path)), images(std::move(images)) {
-    if (this->path.empty()) return;
+size_t stampOfSamples(const Path& path) {
+    if (path.empty()) return 0;
+    // A path that cannot be listed is rejected when its samples are needed.
+    const auto listing = catchRejection([&] { return SampleFiles(path); });
+    if (!listing) return 0;
     const auto describe = [](const Path& file) {
         std::error_code ignored;
         return fmt::format("{} {} {}", file.string(), std::filesystem::file_size(file, ignored),
                            std::filesystem::last_write_time(file, ignored).time_since_epoch().count());
     };
-    stamp = std::hash<std::string>()(join(SampleFiles(this->path).files, "\n", describe));
+    return std::hash<std::string>()(join(listing->files, "\n", describe));
+}
+
+SampleStream SampleSource::open() const {
+    SampleStream stream(*model, {.path = path, .images = images});
+    if (stampOfSamples(path) != stamp)
+        reject("{}: the samples have changed since the model was compiled. Reload it", path.string());
+    return stream;
 }
 
 Tensors readInputs(const Model& model, const Path& path, const ImageSettings& images) {

@@ -69,18 +69,19 @@ private:
     size_t m_labelsUsed = 0;
 };
 
-/// Samples as a part of a cache's key. It differs from an earlier one once their files have changed.
-struct SampleSource {
-    SampleSource(ModelPtr model, Path path, ImageSettings images);
+/// A hash of the names, sizes and times of the sample files at a path. Zero if there are none.
+size_t stampOfSamples(const Path& path);
 
-    SampleStream open() const { return {*model, {.path = path, .images = images}}; }
+/// Samples as they were at one time, which makes them a part of a cache's key.
+struct SampleSource {
+    /// Rejects samples whose files have changed since.
+    SampleStream open() const;
     bool operator==(const SampleSource&) const = default;
 
     ModelPtr model;
     /// Empty for the model's example input.
     Path path;
     ImageSettings images;
-    /// A hash of the files' names, sizes and times.
     size_t stamp = 0;
 };
 

@@ -111,6 +111,8 @@ CompilationPtr compile(const Module& module, const Recipe& recipe, StepCache& ca
     const auto start = std::chrono::steady_clock::now();
     const Target target = settings.target ? *settings.target : findTarget(recipe.target);
     Compilation compilation = planFor(module.model(recipe.method, recipe.shapes), recipe, target);
+    compilation.calibrationStamp =
+        settings.calibrationStamp ? *settings.calibrationStamp : stampOfSamples(compilation.calibration);
     std::vector<Stage> stages = stagesOf(compilation);
     markSkipped(stages, recipe.skippedPasses);
 

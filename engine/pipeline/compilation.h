@@ -18,8 +18,10 @@ struct Compilation {
     OptionValues options;
     /// The samples that the scales come from; empty for the model's example input.
     Path calibration;
+    /// What those files were when it was compiled; see `stampOfSamples`.
+    size_t calibrationStamp = 0;
     std::vector<StepPtr> steps;
-    /// Without the steps that were reused.
+    /// How long compiling took. A step from the cache adds next to nothing.
     double seconds = 0;
 
     /// Its graph is the finished program, whose partitions were read back from the artifacts.
@@ -41,7 +43,9 @@ struct CompileSettings {
     StepCache::Purpose purpose = StepCache::Purpose::Recipe;
     /// A trial that asks only where the ops go need not lower them.
     Phase lastPhase = Phase::Program;
-    /// One that is not listed, in place of the recipe's.
+    /// A trial takes the samples as the compilation beside it had them, and not as they are now.
+    std::optional<size_t> calibrationStamp = std::nullopt;
+    /// In place of the recipe's: for a test that puts a pass of its own into a flow.
     std::optional<Target> target = std::nullopt;
 };
 

@@ -29,7 +29,7 @@ void runImport(const ModelPtr& model, Step& step, const Job&) {
 }
 
 SampleSource calibrationSamplesOf(const Compilation& plan) {
-    return {plan.model, plan.calibration, plan.recipe.images};
+    return {plan.model, plan.calibration, plan.recipe.images, plan.calibrationStamp};
 }
 
 // Passes

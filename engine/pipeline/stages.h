@@ -6,7 +6,8 @@
 namespace dg {
 
 Stage importStage(const ModelPtr& model);
-/// The stages after the import, in order. A plan without a model gives those of a float model.
+/// The stages after the import, in order. `plan` is a compilation that has no steps yet. If it has no model either,
+/// they are those of a float model.
 std::vector<Stage> stagesOf(const Compilation& plan);
 
 } // namespace dg

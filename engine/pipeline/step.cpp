@@ -18,8 +18,8 @@ void verifyChange(const Graph& graph, const Graph& before) {
 } // namespace
 
 std::string phaseTitle(Phase phase) {
-    constexpr const char* kTitles[] = {"Import",    "Prepare", "Quantize", "Quantize", "Edge",
-                                       "Partition", "Lower",   "Program",  "Export"};
+    constexpr const char* kTitles[] = {"Import", "Prepare",   "Quantize", "Quantize",
+                                       "Edge",   "Partition", "Lower",    "Program"};
     return kTitles[static_cast<size_t>(phase)];
 }
 

@@ -97,7 +97,7 @@ VendorRun Session::runVendorTool(const ToolSettings& settings, const Job& job) c
 // What if
 
 Figures Session::figuresUnder(const Recipe& other, const Job& job) const {
-    return m_shared->evaluator.evaluate(other, {}, job);
+    return m_shared->evaluator.evaluate(WhatIf::beside(*compilation(job), other), {}, job);
 }
 
 Sensitivity Session::findSensitiveLayers(const Path& samples, size_t count, const Job& job) const {
@@ -112,13 +112,16 @@ bool Session::differsOnlyInCures(const Session& other) const {
 }
 
 std::vector<TargetTrial> Session::compareTargets(const Job& job) const {
-    return dg::compareTargets(m_recipe, m_shared->evaluator, job);
+    // The recipe need not compile for its own target.
+    const WhatIf asItIs{m_recipe, stampOfSamples(calibrationOf(m_recipe, module().path()))};
+    return dg::compareTargets(asItIs, m_shared->evaluator, job);
 }
 
 Comparison Session::compareWith(const Session& right, const Job& job) const {
     const auto sideOf = [&](const Session& session) {
-        return Comparison::Side{session.compilation(job)->target.name,
-                                figuresToCompare(session.m_recipe, session.m_shared->evaluator, job)};
+        const Compilation& compiled = *session.compilation(job);
+        const WhatIf asCompiled = WhatIf::beside(compiled, compiled.recipe);
+        return Comparison::Side{compiled.target.name, figuresToCompare(asCompiled, session.m_shared->evaluator, job)};
     };
     return {sideOf(*this), sideOf(right), differencesBetween(*compilation(job), *right.compilation(job))};
 }

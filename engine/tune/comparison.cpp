@@ -60,18 +60,18 @@ bool isAlike(const ImportedOp& left, const ImportedOp& right) {
 
 } // namespace
 
-Figures figuresToCompare(const Recipe& recipe, Evaluator& evaluator, const Job& job) {
+Figures figuresToCompare(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {
     const auto simulated =
-        catchRejection([&] { return evaluator.evaluate(recipe, {.fileBytes = true, .accuracyOn = Probe()}, job); });
-    return simulated ? *simulated : evaluator.evaluate(recipe, {.fileBytes = true}, job);
+        catchRejection([&] { return evaluator.evaluate(whatIf, {.fileBytes = true, .accuracyOn = Probe()}, job); });
+    return simulated ? *simulated : evaluator.evaluate(whatIf, {.fileBytes = true}, job);
 }
 
-std::vector<TargetTrial> compareTargets(const Recipe& recipe, Evaluator& evaluator, const Job& job) {
+std::vector<TargetTrial> compareTargets(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {
     const std::vector<std::string> targets = typicalTargets();
     std::vector<TargetTrial> trials;
     for (const std::string& target : targets) {
         job.report("Comparing targets", static_cast<double>(trials.size()) / static_cast<double>(targets.size()));
-        const Recipe moved = retargeted(recipe, target);
+        const WhatIf moved{retargeted(whatIf.recipe, target), whatIf.calibrationStamp};
         const auto placed = catchRejection([&] { return evaluator.compileTrial(moved, Phase::Partition, job); });
         trials.push_back({target, placed.and_then([&](const CompilationPtr&) {
                               return catchRejection([&] { return figuresToCompare(moved, evaluator, job); });

@@ -15,10 +15,10 @@ struct TargetTrial {
 };
 
 /// On each family of target. Overrides and options carry over where they apply.
-std::vector<TargetTrial> compareTargets(const Recipe& recipe, Evaluator& evaluator, const Job& job = {});
+std::vector<TargetTrial> compareTargets(const WhatIf& whatIf, Evaluator& evaluator, const Job& job = {});
 
 /// With the size of its files, and its accuracy on the example input if it can be run.
-Figures figuresToCompare(const Recipe& recipe, Evaluator& evaluator, const Job& job);
+Figures figuresToCompare(const WhatIf& whatIf, Evaluator& evaluator, const Job& job);
 
 struct ImportedOp {
     enum class Place { FoldedAway, Cpu, Npu };

@@ -59,10 +59,10 @@ struct Evaluator::Reference {
     std::vector<Tensors> inputs = {}, outputs = {};
 };
 
-Figures Evaluator::evaluate(const Recipe& recipe, const Measures& measures, const Job& job) {
-    const Question question = questionFor(recipe, measures);
+Figures Evaluator::evaluate(const WhatIf& whatIf, const Measures& measures, const Job& job) {
+    const Question question{whatIf, measures, measures.accuracyOn ? stampOfSamples(measures.accuracyOn->samples) : 0};
     if (const auto known = recall(question)) return *known;
-    const Figures figures = measure(recipe, measures, job.withoutProgress());
+    const Figures figures = measure(whatIf, measures, job.withoutProgress());
 
     const std::lock_guard lock(m_mutex);
     m_answers.emplace_back(question, figures);
@@ -83,20 +83,10 @@ Figures Evaluator::evaluateAccepting(const Compilation& compilation, const std::
     return {placementOf(partition(std::move(verdicts), compilation.flow.ruleBook(), pins))};
 }
 
-CompilationPtr Evaluator::compileTrial(const Recipe& recipe, Phase lastPhase, const Job& job) {
-    return compile(*m_module, recipe, *m_cache, job.withoutProgress(),
-                   {.purpose = StepCache::Purpose::Trial, .lastPhase = lastPhase});
-}
-
-Evaluator::Question Evaluator::questionFor(const Recipe& recipe, const Measures& measures) const {
-    // Samples that cannot be listed are rejected later, if they are needed.
-    const auto stampOf = [](const Path& samples) {
-        return catchRejection([&] { return SampleSource(nullptr, samples, {}).stamp; }).value_or(0);
-    };
-    return {.recipe = recipe,
-            .measures = measures,
-            .calibrationStamp = stampOf(calibrationOf(recipe, m_module->path())),
-            .probeStamp = measures.accuracyOn ? stampOf(measures.accuracyOn->samples) : 0};
+CompilationPtr Evaluator::compileTrial(const WhatIf& whatIf, Phase lastPhase, const Job& job) {
+    return compile(
+        *m_module, whatIf.recipe, *m_cache, job.withoutProgress(),
+        {.purpose = StepCache::Purpose::Trial, .lastPhase = lastPhase, .calibrationStamp = whatIf.calibrationStamp});
 }
 
 std::optional<Figures> Evaluator::recall(const Question& question) {
@@ -106,9 +96,9 @@ std::optional<Figures> Evaluator::recall(const Question& question) {
     return std::nullopt;
 }
 
-Figures Evaluator::measure(const Recipe& recipe, const Measures& measures, const Job& job) {
+Figures Evaluator::measure(const WhatIf& whatIf, const Measures& measures, const Job& job) {
     const bool needsProgram = measures.fileBytes || measures.accuracyOn;
-    const CompilationPtr compilation = compileTrial(recipe, needsProgram ? Phase::Program : Phase::Partition, job);
+    const CompilationPtr compilation = compileTrial(whatIf, needsProgram ? Phase::Program : Phase::Partition, job);
     Figures figures{placementOf(compilation->partitioning())};
     if (measures.fileBytes) figures.fileBytes = fileBytesOf(*compilation);
     if (!measures.accuracyOn || firstOpaque(*compilation->model->graph)) return figures;
@@ -122,7 +112,8 @@ Figures Evaluator::measure(const Recipe& recipe, const Measures& measures, const
 
 std::shared_ptr<const Evaluator::Reference> Evaluator::referenceFor(const Compilation& compilation, const Probe& probe,
                                                                     const Job& job) {
-    Reference reference{{compilation.model, probe.samples, compilation.recipe.images}, probe.count};
+    Reference reference{{compilation.model, probe.samples, compilation.recipe.images, stampOfSamples(probe.samples)},
+                        probe.count};
     std::unique_lock lock(m_mutex);
     if (m_reference && m_reference->source == reference.source && m_reference->wanted == probe.count)
         return m_reference;

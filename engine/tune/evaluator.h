@@ -8,6 +8,17 @@
 // Answers "what if?" in figures. Payoffs, blockers, remedy offers, cure offers and comparisons all ask here.
 namespace dg {
 
+/// A recipe to try.
+struct WhatIf {
+    /// On the calibration samples as `base` had them, so that the two can be compared.
+    static WhatIf beside(const Compilation& base, Recipe recipe) { return {std::move(recipe), base.calibrationStamp}; }
+
+    Recipe recipe;
+    size_t calibrationStamp = 0;
+
+    bool operator==(const WhatIf&) const = default;
+};
+
 /// The first few samples of a set, to measure accuracy on.
 struct Probe {
     /// Empty for the model's example input.
@@ -35,27 +46,26 @@ public:
 
     /// What the module would come to under this recipe. It runs only the steps that the measures need, and remembers
     /// the answer. A model with an op that cannot be run gets no accuracy.
-    Figures evaluate(const Recipe& recipe, const Measures& measures = {}, const Job& job = {});
+    Figures evaluate(const WhatIf& whatIf, const Measures& measures = {}, const Job& job = {});
     /// What a compilation would come to if these refused ops of its partitioned graph were accepted.
     static Figures evaluateAccepting(const Compilation& compilation, const std::vector<const Node*>& ops);
 
     /// For a caller that needs more than figures.
-    CompilationPtr compileTrial(const Recipe& recipe, Phase lastPhase, const Job& job);
+    CompilationPtr compileTrial(const WhatIf& whatIf, Phase lastPhase, const Job& job);
 
 private:
     struct Question {
-        Recipe recipe;
+        WhatIf whatIf;
         Measures measures;
-        /// Change when the sample files do.
-        size_t calibrationStamp, probeStamp;
+        /// Changes when the probe's files do.
+        size_t probeStamp;
 
         bool operator==(const Question&) const = default;
     };
     struct Reference;
 
-    Question questionFor(const Recipe& recipe, const Measures& measures) const;
     std::optional<Figures> recall(const Question& question);
-    Figures measure(const Recipe& recipe, const Measures& measures, const Job& job);
+    Figures measure(const WhatIf& whatIf, const Measures& measures, const Job& job);
     std::shared_ptr<const Reference> referenceFor(const Compilation& compilation, const Probe& probe, const Job& job);
 
     ModulePtr m_module;

@@ -5,8 +5,8 @@
 namespace dg {
 namespace {
 
-std::set<OriginId> originsOnCpu(const Recipe& recipe, Evaluator& evaluator, const Job& job) {
-    const CompilationPtr trial = evaluator.compileTrial(recipe, Phase::Partition, job);
+std::set<OriginId> originsOnCpu(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {
+    const CompilationPtr trial = evaluator.compileTrial(whatIf, Phase::Partition, job);
     const Partitioning& partitioning = trial->partitioning();
     std::set<OriginId> origins;
     for (const Node& node : partitioning.graph().nodes)
@@ -28,8 +28,8 @@ std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& 
                                     const Job& job) {
     const bool chosen = compilation.recipe.chooses(remedy.name);
     const Recipe toggled = withRemedy(compilation, remedy.name, !chosen);
-    const Recipe& with = chosen ? compilation.recipe : toggled;
-    const Recipe& without = chosen ? toggled : compilation.recipe;
+    const WhatIf with = WhatIf::beside(compilation, chosen ? compilation.recipe : toggled);
+    const WhatIf without = WhatIf::beside(compilation, chosen ? toggled : compilation.recipe);
     if (!chosen && evaluator.evaluate(with, {}, job).placement == placementOf(compilation.partitioning()))
         return std::nullopt;
 

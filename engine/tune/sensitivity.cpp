@@ -101,14 +101,15 @@ Sensitivity findSensitiveLayers(const Compilation& compilation, Evaluator& evalu
     const State& annotated = step->state;
     const Measures measures{.accuracyOn = probe};
     job.report("Finding sensitive layers", 0);
-    Sensitivity result{evaluator.evaluate(compilation.recipe, measures, job)};
+    Sensitivity result{evaluator.evaluate(WhatIf::beside(compilation, compilation.recipe), measures, job)};
 
     const auto runAll = [&](const char* activity, const std::vector<CureTrial*>& trials) {
         std::atomic<int> done = 0;
         parallelFor(std::ssize(trials), [&](int64_t i) {
             job.report(activity, done++ / static_cast<double>(trials.size()));
             CureTrial& trial = *trials[i];
-            trial.figures = evaluator.evaluate(withCures(compilation.recipe, trial.entries), measures, job);
+            const WhatIf cured = WhatIf::beside(compilation, withCures(compilation.recipe, trial.entries));
+            trial.figures = evaluator.evaluate(cured, measures, job);
             trial.gainDb = trial.figures.accuracy->sqnrDb - result.figures.accuracy->sqnrDb;
         });
         std::ranges::stable_sort(result.layers, std::greater(), bestGain);

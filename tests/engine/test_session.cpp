@@ -215,6 +215,22 @@ private slots:
         COMPARE_TEXT(shiftedBy(3), "Shifted by 15.");
     }
 
+    void whatIfsStayOnTheSamplesThatTheSessionWasCompiledOn() {
+        const TemporaryFolder folder;
+        const Recipe recipe{.calibration = folder.path() / "samples.npy"};
+        writeFile(recipe.calibration, writeNpy(Tensor::of({DType::F32, {1, 2}}, {-3, 3})));
+        const SessionPtr earlier =
+            Session::start(moduleOf(modelOf("%x = input f32[2]\n%y = hardsigmoid %x\nreturn %y")), recipe);
+        const double earlierDb = simulated(*earlier->compilation()).outputSqnrDb[0];
+
+        writeFile(recipe.calibration, writeNpy(Tensor::of({DType::F32, {2, 2}}, {-300, 300, 0, 0})));
+        const Comparison comparison = earlier->compareWith(*earlier->withRecipe(recipe));
+        QCOMPARE(comparison.left.figures.accuracy->sqnrDb, earlierDb);
+        QVERIFY(comparison.right.figures.accuracy->sqnrDb < earlierDb - 10);
+        // A remedy would have to calibrate again.
+        VERIFY_CONTAINS(errorOf([&] { earlier->remedyOffers(); }), "the samples have changed");
+    }
+
     void aFaultyPassIsOurBugAndNotTheUsers() {
         const Pass unannounced{"unannounced", "", {shiftByRange, 1.0}};
         const Pass illTyped = patternPass("ill-typed", "", [](Rewriter& rw, const Node& node) {
