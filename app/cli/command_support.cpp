@@ -35,11 +35,11 @@ SessionPtr compiledSession(const Request& request) {
     return session;
 }
 
-Tensors inputsFor(const Session& session, const Request& request) {
-    if (request.input.empty())
-        tell("warning", {session.model()->exampleInputs.empty() ? "No --input, so noise is used."
-                                                                : "No --input, so the model's example input is used."});
-    return session.inputsFrom(request.input);
+void warnIfNoInput(const Session& session, const Request& request) {
+    if (!request.input.empty()) return;
+    const bool hasExample = !session.model()->exampleInputs.empty();
+    tell("warning",
+         {hasExample ? "No --input, so the model's example input is used." : "No --input, so noise is used."});
 }
 
 ToolSettings toolSettings(const Session& session, const Request& request) {

@@ -16,7 +16,7 @@ SessionPtr openSession(const Request& request);
 /// Compiles, gives the warnings, and saves the recipe if that is asked for.
 void compileAndWarn(const Session& session, const Request& request);
 SessionPtr compiledSession(const Request& request);
-Tensors inputsFor(const Session& session, const Request& request);
+void warnIfNoInput(const Session& session, const Request& request);
 
 ToolSettings toolSettings(const Session& session, const Request& request);
 /// For a command that writes no vendor's file: only if it is asked for, or if a budget needs its scratch.

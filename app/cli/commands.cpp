@@ -30,7 +30,9 @@ int inspect(const Request& request) {
 int run(const Request& request) {
     const SessionPtr session = openSession(request);
     warn(session->model()->warnings);
-    writeFile(request.output, writeNpz(asOutputs(session->run(inputsFor(*session, request)))));
+    const Tensors outputs = session->run(request.input);
+    warnIfNoInput(*session, request);
+    writeFile(request.output, writeNpz(asOutputs(outputs)));
     return kDone;
 }
 
@@ -54,7 +56,8 @@ int compile(const Request& request) {
 
 int simulate(const Request& request) {
     const SessionPtr session = openSession(request);
-    const Tensors inputs = inputsFor(*session, request);
+    warnIfNoInput(*session, request);
+    const Tensors inputs = session->inputsFrom(request.input);
     compileAndWarn(*session, request);
     const Simulation simulation =
         session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .minSqnrDb = request.minSqnr});

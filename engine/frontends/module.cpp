@@ -12,20 +12,30 @@ ModelPtr Module::read(const std::string& method, const InputShapes& shapes) cons
     return std::make_shared<const Model>(std::move(model));
 }
 
-ModelPtr Module::model(const std::string& method, const InputShapes& shapes) const {
+ModelPtr Module::recall(const Key& key) const {
     const std::lock_guard lock(m_mutex);
-    if (!m_stored.contains(method)) m_stored.emplace(method, within(m_path.string(), [&] { return read(method, {}); }));
-    const ModelPtr& stored = m_stored.at(method);
-    if (shapes.empty()) return stored;
+    const auto found = m_models.find(key);
+    return found == m_models.end() ? nullptr : found->second.lock();
+}
 
-    if (stored->dynamicInputs.empty())
+ModelPtr Module::remember(const Key& key, ModelPtr model) const {
+    const std::lock_guard lock(m_mutex);
+    std::erase_if(m_models, [](const auto& entry) { return entry.second.expired(); });
+    // Another thread may have read it meanwhile.
+    if (ModelPtr known = m_models[key].lock()) return known;
+    m_models[key] = model;
+    if (model->givenShapes.empty()) m_stored.push_back(model);
+    return model;
+}
+
+ModelPtr Module::model(const std::string& method, const InputShapes& shapes) const {
+    const Key key(method, shapes);
+    if (ModelPtr known = recall(key)) return known;
+    if (shapes.empty()) return remember(key, within(m_path.string(), [&] { return read(method, {}); }));
+    if (model(method)->dynamicInputs.empty())
         rejectUsage("the model's shapes are fixed. Export it with dynamic_shapes, or with an example of the size that "
                     "you want");
-    ModelPtr resized = m_resized[{method, shapes}].lock();
-    if (!resized) resized = read(method, shapes);
-    m_resized[{method, shapes}] = resized;
-    std::erase_if(m_resized, [](const auto& entry) { return entry.second.expired(); });
-    return resized;
+    return remember(key, read(method, shapes));
 }
 
 } // namespace dg

@@ -22,15 +22,19 @@ public:
     ModelPtr model(const std::string& method = {}, const InputShapes& shapes = {}) const;
 
 private:
+    using Key = std::pair<std::string, InputShapes>;
+
     ModelPtr read(const std::string& method, const InputShapes& shapes) const;
+    ModelPtr recall(const Key& key) const;
+    ModelPtr remember(const Key& key, ModelPtr model) const;
 
     Path m_path;
     std::vector<std::string> m_methods;
     ReadMethod m_read;
     mutable std::mutex m_mutex;
-    mutable std::map<std::string, ModelPtr> m_stored;
-    /// Each has its own copy of the weights, so it goes once nothing else needs it.
-    mutable std::map<std::pair<std::string, InputShapes>, std::weak_ptr<const Model>> m_resized;
+    mutable std::map<Key, std::weak_ptr<const Model>> m_models;
+    /// These stay. A resized model has its own copy of the weights, so it goes once nothing else needs it.
+    mutable std::vector<ModelPtr> m_stored;
 };
 using ModulePtr = std::shared_ptr<const Module>;
 

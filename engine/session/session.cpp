@@ -67,10 +67,9 @@ Tensors Session::inputsFrom(const Path& file) const {
     return file.empty() ? defaultInputs(*model()) : readInputs(*model(), file, m_recipe.images);
 }
 
-Tensors Session::run(const Tensors& inputs, const Job& job) const {
-    const ModelPtr runnable = model();
-    if (!runnable->isArtifact && !runnable->obstacle.empty()) reject("cannot run: {}", runnable->obstacle);
-    return dg::run(*runnable->graph, inputs, nullptr, job);
+Tensors Session::run(const Path& input, const Job& job) const {
+    if (!model()->isArtifact && !model()->obstacle.empty()) reject("cannot run: {}", model()->obstacle);
+    return dg::run(*model()->graph, inputsFrom(input), nullptr, job);
 }
 
 Simulation Session::simulate(const Tensors& inputs, const SimulationSettings& settings, const Job& job) const {

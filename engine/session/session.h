@@ -59,8 +59,8 @@ public:
 
     /// One sample from a file, or the model's example input if the path is empty.
     Tensors inputsFrom(const Path& file) const;
-    /// The file as it is stored.
-    Tensors run(const Tensors& inputs, const Job& job = {}) const;
+    /// The model as it is stored, on the sample that `inputsFrom` gives.
+    Tensors run(const Path& input, const Job& job = {}) const;
     Simulation simulate(const Tensors& inputs, const SimulationSettings& settings = {}, const Job& job = {}) const;
     Accuracy evaluate(const Path& samples = {}, std::optional<double> minSqnrDb = std::nullopt,
                       const Job& job = {}) const;

@@ -21,7 +21,7 @@ void FileWriter::saveWhenMade(const Path& path, const std::function<std::string(
 
 void FileWriter::runAndSave(const Path& input, const Path& output) {
     saveWhenMade(output, [session = m_document.session(), input](const Job& job) {
-        return std::string(asText(writeNpz(asOutputs(session->run(session->inputsFrom(input), job)))));
+        return std::string(asText(writeNpz(asOutputs(session->run(input, job)))));
     });
 }
 
