@@ -170,6 +170,10 @@ void MainWindow::addDocumentExports(QMenu* menu) {
               });
     addExport("exportScript", tr("Export &Python Script"), Needs::Compilation, tr("Python scripts (*.py)"), "py",
               [this](const Path& path) {
+                  // An edit or a reload may have come while the dialog was open.
+                  if (!m_document.isUpToDate())
+                      return m_document.announce(Message::Kind::Error,
+                                                 tr("Nothing was written: the model is being compiled."));
                   const auto script = attempt([&] { return m_document.session()->pythonScript(path.parent_path()); });
                   if (!script) return m_document.announce(script.error());
                   if (m_document.writer().save(path, asBytes(script->text)) && !script->notExpressed.empty())

@@ -203,6 +203,10 @@ private slots:
         settle();
         COMPARE_TEXT(rowOf("figures", 1), "Partitions | 2 | 1");
         VERIFY_CONTAINS(rowOf("differences"), "batch_norm in 1 | CPU");
+        // A file that cannot be opened leaves the pinned recipe where it is.
+        child<ComparePage>().compareWith(report("absent"));
+        settle();
+        COMPARE_TEXT(rowOf("figures", 1), "Partitions | 2 | 1");
         child<ComparePage>().compareWith(report("upsample_by_three"));
         settle();
         VERIFY_CONTAINS(rowOf("differences"), "| absent");

@@ -43,6 +43,7 @@ void Document::open(const Path& path, const Recipe& recipe) {
 void Document::adopt(const SessionPtr& session) {
     const Result<ModelPtr> model = attempt([&] { return session->storedModel(); });
     if (!model) return announce(model.error());
+    m_openJob.cancel();
     m_undoStack.clear();
     m_session = session;
     m_recipe = session->recipe();
@@ -223,6 +224,7 @@ void Document::cancel() {
     for (LatestJob* job : m_jobs)
         if (job != &m_browser.diagramJob()) job->cancel();
     m_runs.stopFollowingIfUnfinished();
+    emit offersChanged();
     emit assessmentChanged();
     // The compilation on show belongs to an earlier recipe, so it must not pass for this one's.
     if (wasCompiling) show(nullptr, nullptr);

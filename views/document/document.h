@@ -54,6 +54,9 @@ public:
     bool worksAhead = true;
     const std::vector<RemedyOffer>& offers() const;
     bool isTryingRemedies() const { return m_offers.isRunning(); }
+    bool hasTriedRemedies() const {
+        return m_offers.value() || (m_compilation && m_compilation->flow.remedies.empty());
+    }
     /// Absent without a compilation.
     std::optional<Assessment> assessment() const;
     bool isChecking() const { return m_rightness.isRunning(); }

@@ -46,6 +46,7 @@ ComparePage::ComparePage(Document& document)
 
     for (Document* side : {&m_document, &m_other})
         connect(side, &Document::compilationChanged, this, &ComparePage::refresh);
+    connect(&m_other, &Document::modelChanged, this, [this] { m_otherSide = m_nextOtherSide; });
     connect(&m_other, &Document::announced, this,
             [this](const Message& message) { m_document.announce(message.kind, message.text); });
     connect(m_targets, &QTreeView::activated, this, [this](const QModelIndex& index) {
@@ -63,15 +64,13 @@ bool ComparePage::isSettled() const {
 }
 
 void ComparePage::pinRecipe() {
-    m_otherTitle = tr("Pinned");
-    m_otherFollowsRecipe = false;
+    m_nextOtherSide = {.title = tr("Pinned")};
     m_other.adopt(m_document.session());
     showSideBySide();
 }
 
 void ComparePage::compareWith(const Path& model) {
-    m_otherTitle = qt(model.filename().string());
-    m_otherFollowsRecipe = true;
+    m_nextOtherSide = {.title = qt(model.filename().string()), .followsRecipe = true};
     m_other.open(model, m_document.recipe());
     showSideBySide();
 }
@@ -108,11 +107,11 @@ void ComparePage::refresh() {
 
 void ComparePage::listTargets() {
     m_caption->setText(tr("Double-click a row to choose that target."));
-    if (m_tabulated == m_document.session()) return;
+    if (m_tabulated.lock() == m_document.session()) return;
     m_tabulated = m_document.session();
     m_targets->present({}, tr("Compiling for each target…"));
     m_targetsJob.restart(
-        tr("Comparing"), [session = m_tabulated](const Job& job) { return session->compareTargets(job); },
+        tr("Comparing"), [session = m_document.session()](const Job& job) { return session->compareTargets(job); },
         [this](const Result<std::vector<TargetTrial>>& trials) {
             if (trials) m_targets->present(targetTable(*trials), {});
             else m_targets->present({}, qt(trials.error().what()));
@@ -120,8 +119,8 @@ void ComparePage::listTargets() {
 }
 
 void ComparePage::compareSides() {
-    m_caption->setText(tr("Left: %1. Right: the present one.").arg(m_otherTitle));
-    if (m_otherFollowsRecipe && m_other.session()) m_other.setRecipe(m_document.recipe(), {});
+    m_caption->setText(tr("Left: %1. Right: the present one.").arg(m_otherSide.title));
+    if (m_otherSide.followsRecipe && m_other.session()) m_other.setRecipe(m_document.recipe(), {});
     m_compareJob.cancel();
     if (!m_other.isUpToDate() || !m_document.isUpToDate()) return present(std::nullopt);
     m_compareJob.restart(
@@ -136,7 +135,7 @@ void ComparePage::compareSides() {
 }
 
 void ComparePage::present(const std::optional<Comparison>& comparison) {
-    const std::string leftTitle = m_otherTitle.toStdString(), rightTitle = "Present";
+    const std::string leftTitle = m_otherSide.title.toStdString(), rightTitle = "Present";
     m_figures->present(comparison ? figureTable(*comparison, leftTitle, rightTitle) : Table(), tr("Not compiled."));
     m_differences->present(comparison ? differenceTable(*comparison, leftTitle, rightTitle) : Table(),
                            comparison ? tr("No op differs.") : QString());

@@ -33,6 +33,12 @@ protected:
     void showEvent(QShowEvent* event) override;
 
 private:
+    struct OtherSide {
+        QString title;
+        /// Another model does, and a pinned recipe does not.
+        bool followsRecipe = false;
+    };
+
     void showSideBySide();
     void refresh();
     void listTargets();
@@ -41,16 +47,15 @@ private:
 
     Document& m_document;
     Document m_other;
-    /// Whether the other side is another model, which follows the recipe, and not a pinned recipe.
-    bool m_otherFollowsRecipe = false;
-    QString m_otherTitle;
+    /// The second takes the place of the first once its model is open.
+    OtherSide m_otherSide, m_nextOtherSide;
     QStackedWidget* m_pages;
     ResultTable *m_targets, *m_figures = nullptr, *m_differences = nullptr;
     Canvas *m_left = nullptr, *m_right = nullptr;
     QLabel* m_caption;
     std::vector<std::pair<OriginId, OriginId>> m_origins;
     /// The session that the table of targets shows, or is being made for.
-    SessionPtr m_tabulated;
+    std::weak_ptr<const Session> m_tabulated;
     LatestJob m_targetsJob, m_compareJob;
 };
 

@@ -62,7 +62,8 @@ void ResultTabs::listBlockersAndRemedies() {
     // A tick says that a remedy is on, so its name need not.
     Table remedies = remedyTable(offers);
     for (size_t row = 0; row < offers.size(); ++row) remedies.rows[row][0] = offers[row].name;
-    m_remedies->present(remedies, m_document.isTryingRemedies() ? tr("Trying each remedy…") : tr("No remedy applies."));
+    const QString whenIdle = m_document.hasTriedRemedies() ? tr("No remedy applies.") : tr("Not tried.");
+    m_remedies->present(remedies, m_document.isTryingRemedies() ? tr("Trying each remedy…") : whenIdle);
     for (int row = 0; row < std::ssize(offers); ++row) m_remedies->rows().setTicked(row, offers[row].chosen);
     countInTitle(m_remedies);
 }
