@@ -13,6 +13,8 @@ namespace {
 constexpr float kZeroConstantScale = 0x1p-24F;
 /// Accumulators overflow if they are rescaled by much more.
 constexpr float kLargestRescaling = 256;
+/// Sixteen bits can spare two for inputs that go further than the samples did.
+constexpr float kHeadroom = 4;
 
 class ScaleChooser {
 public:
@@ -21,7 +23,12 @@ public:
           m_maskFloors(maskFloors(graph, statistics)) {}
 
     void choose(ScaleGroup& group) const {
-        if (!group.quant) group.quant = share(encodingOf(group).fit(rangeOf(group)));
+        if (group.quant) return;
+        const Encoding encoding = encodingOf(group);
+        Quant quant = encoding.fit(rangeOf(group));
+        if (wantsHeadroom(group) && quant.scale() < encoding.fallbackScale)
+            quant.scales = {std::min(kHeadroom * quant.scale(), encoding.fallbackScale)};
+        group.quant = share(std::move(quant));
     }
 
     /// A result may be as quiet as it likes, but not far finer than anything that its operands can express.
@@ -45,6 +52,14 @@ private:
         return std::ranges::all_of(group.members, [&](Value member) { return m_graph.producer(member).is(kConstant); });
     }
 
+    Observer observerOf(const ScaleGroup& group) const { return group.cure.observer.value_or(m_observer); }
+
+    bool wantsHeadroom(const ScaleGroup& group) const {
+        const Observer::Kind kind = observerOf(group).kind;
+        const bool meantToClip = kind == Observer::Kind::Percentile || kind == Observer::Kind::Typed;
+        return encodingOf(group).dtype == DType::I16 && !meantToClip && !isConstant(group);
+    }
+
     Encoding encodingOf(const ScaleGroup& group) const {
         Encoding encoding = group.symmetric ? m_scheme.weights : m_scheme.activations;
         if (group.cure.wide && m_scheme.wideActivations) encoding = *m_scheme.wideActivations;
@@ -59,7 +74,7 @@ private:
     }
 
     Range rangeOf(const ScaleGroup& group) const {
-        const Observer observer = group.cure.observer.value_or(m_observer);
+        const Observer observer = observerOf(group);
         if (observer.kind == Observer::Kind::Typed) return observer.typed;
         if (m_statistics.samples == 0) return {-1, 1};
         Histogram seen;

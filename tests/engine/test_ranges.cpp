@@ -137,6 +137,13 @@ private slots:
         }
     }
 
+    void sixteenBitsHaveRoomForALouderInput() {
+        const ModelPtr model = withInputs("%x = input f32[32,16]\n%y = mul %x %x\nreturn %y",
+                                          [](Tensors& inputs) { inputs[0] = scaled(inputs[0], 0.1); });
+        const Tensors louder{scaled(model->exampleInputs[0], 1.8)};
+        QVERIFY(simulate(*compiled(model, {.target = kWide}), louder).worstOutputDb() > 60);
+    }
+
     void tinyWeightsKeepTheirResolution() {
         expectAbove(
             35,
