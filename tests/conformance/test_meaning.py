@@ -254,3 +254,26 @@ def test_a_cache_that_starts_empty_is_delegated(tmp_path):
     model = saved(tmp_path, lambda m, x: m.fc(torch.cat([torch.tensor([]), m.fc(x)], -2)), torch.randn(1, 2, 3, 4))
     for target in "imxrt700", U55:
         cli("explain", model, "--target", target, "--max-partitions", 1, "--max-cpu-ops", 0)
+
+
+def test_a_real_number_made_from_a_size_follows_the_size(tmp_path):
+    model = saved(tmp_path, lambda _, x: x / x.shape[0] ** 0.5, torch.randn(4, 4), dynamic_shapes=[{0: Dim.AUTO}])
+    for rows in 4, 9:
+        x = torch.randn(rows, 4)
+        assert_runs(model, [x], x / rows**0.5)
+
+
+def test_a_print_between_effect_tokens_is_left_out(tmp_path):
+    x = torch.randn(4, 4)
+    model = saved(tmp_path, lambda _, x: torch.ops.aten._print("here") or x + 1, x, decomposed=True)
+    assert_runs(model, [x], x + 1)
+
+
+def test_weights_from_torchaos_quantize_are_refused_with_the_way_out(tmp_path):
+    from torchao.quantization import Int8WeightOnlyConfig, quantize_
+
+    model, x = nn.Sequential(nn.Linear(32, 32)), torch.randn(4, 32)
+    quantize_(model, Int8WeightOnlyConfig())
+    torch.export.save(torch.export.export(model, (x,)), tmp_path / "model.pt2")
+    outcome = run(tmp_path / "model.pt2", x)
+    assert outcome.returncode == 1 and "quantize_. Export the float model" in outcome.stderr

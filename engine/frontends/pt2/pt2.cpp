@@ -110,6 +110,13 @@ void readModule(const std::string& stack, Origin& origin) {
     origin.moduleType = innermost.substr(innermost.find_last_of(",.") + 1);
 }
 
+/// An op with a side effect, such as a print, is wrapped in a call that passes a token on, only to keep their order.
+void unwrapEffect(const Json& node, Instruction& call) {
+    call.origin.op = node.at("inputs").at(1).at("arg").at("as_operator");
+    call.arguments.erase(call.arguments.begin(), call.arguments.begin() + 2);
+    if (!call.results.empty()) call.results.erase(call.results.begin());
+}
+
 class GraphReader {
 public:
     explicit GraphReader(const Json& graph, int depth = 0) : m_graph(graph), m_depth(depth) {
@@ -165,6 +172,7 @@ public:
 
         Origin& origin = result.origin;
         origin.op = node.at("target");
+        if (origin.op == "torch.ops.higher_order.with_effects") unwrapEffect(node, result);
         if (origin.op.starts_with("torch.ops.")) origin.op.erase(0, 10);
         // Older files name only results, and those of an op with several are all called getitem.
         if (const auto name = node.find("name"); name != node.end() && name->is_string()) origin.name = *name;
@@ -218,6 +226,14 @@ private:
         return symbolValue(m_graph.at("sym_int_values").at(symbol["as_name"].get<std::string>()));
     }
 
+    std::optional<double> realOf(const Json& symbol) const {
+        const Json& value = symbol.contains("as_name")
+                                ? m_graph.at("sym_float_values").at(symbol["as_name"].get<std::string>())
+                                : symbol;
+        const Json& known = value.contains("as_expr") ? value["as_expr"].at("hint") : value;
+        return known.contains("as_float") ? std::optional(floatOf(known["as_float"])) : std::nullopt;
+    }
+
     std::optional<AttrValue> plainValue(const std::string& kind, const Json& value) const {
         if (kind == "as_none") return AttrValue();
         if (kind == "as_bool") return value.get<bool>();
@@ -231,6 +247,7 @@ private:
         if (kind == "as_string") return value.get<std::string>();
         if (kind == "as_scalar_type") return dtypeOf(value);
         if (kind == "as_sym_int") return integerOf(value);
+        if (kind == "as_sym_float") return realOf(value);
         if (kind == "as_floats") {
             Floats floats;
             for (const Json& item : value) floats.push_back(floatOf(item));
@@ -335,8 +352,10 @@ private:
             } else if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
                 const std::string name = body.at(kind + "_name");
                 if (!weights.contains(name))
-                    reject("weight '{}' is missing from the archive, or is not a plain tensor. Export the model again",
-                           name);
+                    reject(
+                        "weight '{}' is missing from the archive, or is not a plain tensor, as happens after torchao's "
+                        "quantize_. Export the float model, which Delegraph quantizes itself, or one from convert_pt2e",
+                        name);
                 found.push_back({body.at("arg").at("name"), name, weights[name]});
             }
         }

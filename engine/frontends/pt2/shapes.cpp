@@ -137,6 +137,9 @@ void applyShapes(Json& program, const InputShapes& shapes) {
         if (json.contains("expr_str") && json.at("hint").contains("as_int")) {
             const auto size = sizeFrom(json["expr_str"].get<std::string>(), symbols);
             json["hint"] = size ? Json{{"as_int", *size}} : Json();
+        } else if (json.contains("expr_str") && json.at("hint").contains("as_float")) {
+            const auto value = realFrom(json["expr_str"].get<std::string>(), symbols);
+            json["hint"] = value ? Json{{"as_float", *value}} : Json();
         } else if (json.is_structured()) {
             for (Json& child : json) pending.push_back(&child);
         }

@@ -16,7 +16,8 @@ double applied(std::string_view function, const std::vector<double>& x) {
     if (function == "Mul") return std::reduce(x.begin(), x.end(), 1.0, std::multiplies());
     if (function == "Max") return std::ranges::max(x);
     if (function == "Min") return std::ranges::min(x);
-    if (function == "Pow" || function == "PowByNatural") return std::pow(first, last);
+    if (function == "Pow" || function == "PowByNatural" || function == "FloatPow") return std::pow(first, last);
+    if (function == "OpaqueUnaryFn_sqrt") return std::sqrt(first);
     if (function == "FloorDiv" || function == "CleanDiv") return std::floor(first / last);
     if (function == "CeilDiv") return std::ceil(first / last);
     if (function == "Mod" || function == "PythonMod") return first - std::floor(first / last) * last;
@@ -74,6 +75,11 @@ double term(std::string_view& text, const Symbols& symbols, int depth) {
 std::optional<int64_t> sizeFrom(std::string_view expression, const Symbols& symbols) {
     const double size = term(expression, symbols, 0);
     return std::fabs(size) < 0x1p53 ? std::optional(std::llround(size)) : std::nullopt;
+}
+
+std::optional<double> realFrom(std::string_view expression, const Symbols& symbols) {
+    const double value = term(expression, symbols, 0);
+    return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
 void solve(std::string_view expression, int64_t size, Symbols& symbols) {
