@@ -20,7 +20,7 @@ constexpr uint32_t kHeaderBytes = 32;
 /// The data of tensors, one after another. Number 0 stands for none.
 struct TensorSegment {
     uint32_t add(const Tensor& tensor) {
-        const auto [known, isNew] = numbers.try_emplace(tensor.bytes().data(), offsets.size());
+        const auto [known, isNew] = numbers.try_emplace(asText(tensor.bytes()), offsets.size());
         if (!isNew) return known->second;
         padTo(bytes, MemoryUse::kAlignment);
         offsets.push_back(bytes.size());
@@ -30,7 +30,7 @@ struct TensorSegment {
 
     Bytes bytes;
     std::vector<uint64_t> offsets{0};
-    std::map<const uint8_t*, uint32_t> numbers;
+    std::map<std::string_view, uint32_t> numbers;
 };
 
 class Writer {

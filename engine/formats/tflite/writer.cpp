@@ -5,6 +5,7 @@
 #include <tflite_generated.h>
 
 #include <algorithm>
+#include <map>
 
 namespace dg {
 namespace {
@@ -38,14 +39,17 @@ public:
     }
 
 private:
+    /// Equal constants share a buffer, as those of an unrolled loop do.
+    uint32_t bufferFor(ByteView bytes) {
+        const auto [known, isNew] = m_bufferOf.try_emplace(asText(bytes), m_buffers.size());
+        if (!isNew) return known->second;
+        m_builder.ForceVectorAlignment(bytes.size(), 1, 16);
+        m_buffers.push_back(CreateBuffer(m_builder, m_builder.CreateVector(bytes.data(), bytes.size())));
+        return known->second;
+    }
+
     int32_t addTensor(const std::string& name, const Type& type, const Tensor& data) {
-        uint32_t buffer = 0;
-        if (data) {
-            m_builder.ForceVectorAlignment(data.bytes().size(), 1, 16);
-            buffer = m_buffers.size();
-            m_buffers.push_back(
-                CreateBuffer(m_builder, m_builder.CreateVector(data.bytes().data(), data.bytes().size())));
-        }
+        const uint32_t buffer = data ? bufferFor(m_written.emplace_back(data).bytes()) : 0;
         Offset<Scales> scales;
         if (const QuantPtr& quant = type.quant)
             scales = CreateScalesDirect(m_builder, &quant->scales, &quant->zeroPoints,
@@ -80,6 +84,9 @@ private:
     const Graph& m_graph;
     flatbuffers::FlatBufferBuilder m_builder;
     std::vector<int32_t> m_tensorOf;
+    /// Holds the bytes that the keys of `m_bufferOf` point to.
+    Tensors m_written;
+    std::map<std::string_view, uint32_t> m_bufferOf;
     std::vector<const OperatorRow*> m_kinds;
     std::vector<Offset<Buffer>> m_buffers;
     std::vector<Offset<TensorEntry>> m_tensors;

@@ -6,12 +6,14 @@
 #include <tosa_generated.h>
 
 #include <algorithm>
+#include <map>
 
 namespace dg {
 namespace {
 
 using namespace tosa_wire;
 using flatbuffers::Offset;
+using Data = Offset<flatbuffers::Vector<uint8_t>>;
 using Name = Offset<flatbuffers::String>;
 
 uint32_t codeOf(DType dtype) {
@@ -26,8 +28,7 @@ public:
 
     Bytes write() {
         for (const Node& node : m_graph.nodes) {
-            m_names.push_back(node.is(kConstant) ? addConstant(node.name, node.attrs.tensor("value"))
-                                                 : addTensor(node.name, node.type()));
+            m_names.push_back(node.is(kConstant) ? addWeight(node) : addTensor(node.name, node.type()));
             if (isCompute(node)) addOperator(node);
         }
         std::vector<Name> inputs, outputs;
@@ -41,7 +42,7 @@ public:
     }
 
 private:
-    Offset<flatbuffers::Vector<uint8_t>> addData(const Tensor& tensor) {
+    Data addData(const Tensor& tensor) {
         ByteView bytes = tensor.bytes();
         Bytes packed;
         if (tensor.dtype() == DType::I48) {
@@ -53,16 +54,27 @@ private:
         return m_builder.CreateVector(bytes.data(), bytes.size());
     }
 
-    Name addTensor(const std::string& text, const Type& type, Offset<flatbuffers::Vector<uint8_t>> data = 0) {
+    Name addTensor(const std::string& text, const Type& type, Data data = 0) {
         const Name name = m_builder.CreateString(text);
         m_tensors.push_back(
             CreateTensorEntry(m_builder, name, m_builder.CreateVector(narrowed(type.shape)), codeOf(type.dtype), data));
         return name;
     }
 
+    Name addConstant(const std::string& name, const Type& type, Data data) {
+        return addEntry(kConstCode, writeFields(m_builder, {}, {}), {}, addTensor(name, type, data));
+    }
+
     Name addConstant(const std::string& name, const Tensor& tensor) {
-        return addEntry(kConstCode, writeFields(m_builder, {}, {}), {},
-                        addTensor(name, tensor.type(), addData(tensor)));
+        return addConstant(name, tensor.type(), addData(tensor));
+    }
+
+    /// Equal constants share their bytes, as those of an unrolled loop do.
+    Name addWeight(const Node& node) {
+        const Tensor& tensor = node.attrs.tensor("value");
+        Data& data = m_dataOf[{tensor.dtype(), asText(tensor.bytes())}];
+        if (data.IsNull()) data = addData(tensor);
+        return addConstant(node.name, tensor.type(), data);
     }
 
     Name addShape(const std::string& text, const Ints& sizes) {
@@ -120,6 +132,7 @@ private:
     const Graph& m_graph;
     flatbuffers::FlatBufferBuilder m_builder;
     std::vector<Name> m_names;
+    std::map<std::pair<DType, std::string_view>, Data> m_dataOf;
     std::vector<Offset<TensorEntry>> m_tensors;
     std::vector<Offset<ShapeEntry>> m_shapes;
     std::vector<Offset<OperatorEntry>> m_operators;
