@@ -5,6 +5,7 @@
 #include "engine/ops/precision.h"
 #include "engine/ops/registry.h"
 #include "engine/passes/passes.h"
+#include "engine/program/plan.h"
 
 #include <numbers>
 
@@ -66,7 +67,8 @@ bool needsFloat32(const Builder& b, const Node& node) {
         node.input(1) && takesExactNumber(node.opName()) && b.type(node.input(1)).dtype == DType::F32;
     return takesWiderNumber || node.is(kSum) || node.is(kMean) || node.is(kLayerNorm) || node.is(kSoftmax) ||
            node.is(kAvgPool) || node.is(kAdaptiveAvgPool) || node.op->has(Weighted) || node.is(kBmm) || op == "prod" ||
-           op == "cumsum" || op == "softplus" || op == "log_sigmoid" || op == "mish" || op == "erfc" || op == "exp2";
+           op == "cumsum" || op == "softplus" || op == "log_sigmoid" || op == "mish" || op == "erfc" || op == "exp2" ||
+           op.starts_with("grid_sampler");
 }
 
 /// The kernel gives an integer remainder the sign of the dividend.
@@ -117,6 +119,15 @@ void restateForKernels(Rewriter& rw, const Node& node) {
     const std::string_view op = node.shortOpName();
     const Value x = node.input(0);
     const bool isInteger = !isFloat(node.type().dtype) && node.type().dtype != DType::Bool;
+    if ((op == "gather" || op == "scatter" || op == "scatter_add") && rw.type(node.input(1)).dtype != DType::I64) {
+        Values operands = node.inputs;
+        operands[1] = castTo(rw, operands[1], DType::I64);
+        return rw.replace(rw.repeat(node, operands));
+    }
+    if ((op == "min" || op == "max") && node.outputs.size() == 2 && node.type().dtype == DType::Bool) {
+        const Values results = rw.addAll(*node.op, {castTo(rw, x, DType::U8)}, node.attrs);
+        return rw.replace({castTo(rw, results[0], DType::Bool), results[1]});
+    }
     if (node.is(kPad)) cropAfterPadding(rw, node);
     else if (op == "pow" && isInteger) rw.replace(integerPower(rw, node));
     else if (scalesIntegers(node))
@@ -170,6 +181,22 @@ GraphPtr inPortableForms(const GraphPtr& program) {
     PassContext context;
     const GraphPtr restated = Rewriter::applyRepeatedly(program, context.log, restateForKernels);
     return splitToSlices().run(Rewriter::apply(restated, context.log, guardKernel), context);
+}
+
+GraphPtr clampedForCortexM(const GraphPtr& program, bool inputsMayBeMasks) {
+    PassLog log;
+    return Rewriter::apply(program, log, [&](Rewriter& rw, const Node& node) {
+        if (!node.is(kQuantize) || !pte::hasCortexMKernel(node, rw.type(node.input(0)))) return;
+        const Node* source = &rw.producer(node.input(0));
+        while (source->op->has(MovesData) && source->inputs.size() == 1) source = &rw.producer(source->input(0));
+        if (source->is(kInput) && !inputsMayBeMasks) return;
+        const Quant& quant = *node.attrs.quant();
+        const auto valueOf = [&](int64_t code) {
+            return static_cast<double>(code - quant.zeroPoint()) * quant.scale();
+        };
+        rw.replace(
+            rw.repeat(node, {rw.add(kClamp, node.inputs, {{"min", valueOf(quant.min)}, {"max", valueOf(quant.max)}})}));
+    });
 }
 
 } // namespace dg::passes

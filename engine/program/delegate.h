@@ -9,6 +9,13 @@ namespace dg {
 
 using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
+namespace pte {
+
+/// Arm's firmware for an Ethos-U links Cortex-M kernels for the Q and DQ of activations.
+enum class KernelSet { Portable, CortexM };
+
+} // namespace pte
+
 struct Backend {
     std::string id;
     KeyValues specs = {};

@@ -29,12 +29,18 @@ Attrs quantArguments(const Node& node) {
         .with("axis", quant.axis);
 }
 
+const Kernel* conversionKernel(const Graph& graph, const Node& node, KernelSet kernels) {
+    if (kernels == KernelSet::CortexM && hasCortexMKernel(node, graph.type(node.input(0))))
+        return kernelNamed(fmt::format("cortex_m::{}.out", node.shortOpName()));
+    return kernelFor(node.opName());
+}
+
 /// Most ops have a kernel of their own name.
-KernelUse useFor(const Graph& graph, const Node& node) {
+KernelUse useFor(const Graph& graph, const Node& node, KernelSet kernels) {
     const std::string_view op = node.shortOpName();
     if (node.is(kOpaque)) reject("Delegraph does not know its arguments");
     if (node.is(edge::kCond)) reject("Delegraph does not write control flow");
-    if (isQdq(node)) return {kernelFor(node.opName()), quantArguments(node)};
+    if (isQdq(node)) return {conversionKernel(graph, node, kernels), quantArguments(node)};
     if (op == "any") return {kernelFor("aten.any.dims"), node.attrs};
     if (op == "prod" && !node.attrs.has("dim")) return {kernelFor("aten.prod.default"), node.attrs};
     if (op == "grid_sampler" && graph.type(node.input(0)).rank() == 4)
@@ -48,7 +54,8 @@ KernelUse useFor(const Graph& graph, const Node& node) {
 
 class Planner {
 public:
-    explicit Planner(const Graph& graph) : m_graph(graph), m_method(m_plan.method), m_blocks(m_plan.memory.blocks) {
+    Planner(const Graph& graph, KernelSet kernels)
+        : m_graph(graph), m_kernels(kernels), m_method(m_plan.method), m_blocks(m_plan.memory.blocks) {
         for (const Node& node : graph.nodes)
             if (node.is(edge::kStore)) m_overwritten.insert(node.input(0));
     }
@@ -198,7 +205,7 @@ private:
     }
 
     void callKernel(const Node& node) {
-        const KernelUse found = useFor(m_graph, node);
+        const KernelUse found = useFor(m_graph, node, m_kernels);
         if (!found.kernel) reject("ExecuTorch has no portable kernel for it");
         std::vector<int> slots, results;
         for (const Kernel::Argument& argument : found.kernel->arguments)
@@ -256,6 +263,7 @@ private:
     }
 
     const Graph& m_graph;
+    KernelSet m_kernels;
     Plan m_plan;
     Method& m_method;
     std::vector<MemoryBlock>& m_blocks;
@@ -268,6 +276,14 @@ private:
 
 } // namespace
 
-Plan planOf(const Graph& program, const Signature& signature) { return Planner(program).run(signature); }
+bool hasCortexMKernel(const Node& node, const Type& operand) {
+    if (!node.is(edge::kQuantize) && !node.is(edge::kDequantize)) return false;
+    const DType codes = node.attrs.quant()->dtype, real = node.is(edge::kQuantize) ? operand.dtype : node.type().dtype;
+    return real == DType::F32 && (codes == DType::I8 || codes == DType::I16);
+}
+
+Plan planOf(const Graph& program, const Signature& signature, KernelSet kernels) {
+    return Planner(program, kernels).run(signature);
+}
 
 } // namespace dg::pte

@@ -14,6 +14,9 @@ struct Plan {
     /// Why it cannot be written, for each op that stands in the way.
     std::vector<std::string> obstacles;
 };
-Plan planOf(const Graph& program, const Signature& signature = {});
+Plan planOf(const Graph& program, const Signature& signature = {}, KernelSet kernels = KernelSet::Portable);
+
+/// True for a Q or DQ between f32 and one scale's i8 or i16 codes.
+bool hasCortexMKernel(const Node& node, const Type& operand);
 
 } // namespace dg::pte

@@ -151,6 +151,11 @@ const Kernel* find(std::string Kernel::* key, std::string_view wanted) {
         const Kernel::Argument self{"self"}, idle{"memory_format"};
         all.push_back({"dim_order_ops::_to_dim_order_copy.out", "aten._to_copy.default", {self, idle, idle}});
         all.push_back({"dim_order_ops::_clone_dim_order.out", "aten.clone.default", {self, idle, idle}});
+        for (const char* name : {"quantize_per_tensor", "dequantize_per_tensor"}) {
+            Kernel kernel = kernelOf("quantized_decomposed", fmt::format("{}.out", name), kQuantized[0].arguments);
+            kernel.name = fmt::format("cortex_m::{}.out", name);
+            all.push_back(kernel);
+        }
         all.push_back({"executorch_prim::et_view.default", "aten.view_copy.default", {self, {"size"}}});
         return all;
     }();

@@ -70,6 +70,7 @@ struct Flow {
     std::vector<Remedy> remedies = {};
     ExecuTorchScript script = {};
     Delegation delegation = {};
+    pte::KernelSet kernels = pte::KernelSet::Portable;
 
     bool hasNpu() const { return artifact.write != nullptr; }
 };

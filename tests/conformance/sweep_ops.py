@@ -127,6 +127,9 @@ MOVEMENT = [
     "F.pixel_unshuffle(a, 2)",
     "a.triu(1)",
     "a.flip(1)",
+    "a.gather(1, m[:, :2].int())",
+    "a.scatter(1, m[:, :1].int(), a[:, 2:3])",
+    "a.min(1).values",
 ]
 
 CALLS = ELEMENTWISE + STATISTICS + PRODUCTS + WINDOWS + MOVEMENT
