@@ -29,6 +29,15 @@ OptionDefs converterOptions() {
                             /*on=*/false)};
 }
 
+std::string conversionAdvice(const Options& options) {
+    return fmt::format(
+        "To get Neutron microcode, give each .tflite file to the converter in NXP's eIQ Neutron SDK, set as ExecuTorch "
+        "sets it: target imxrt700, minNumOpsPerGraph=1, excludeGraphPasses=HoistSliceAboveTranspose,MergeTranspose, "
+        "fetchConstantsToSRAM={}, dumpKernelSelectionCode={}, useProfiling={}.",
+        options.text("fetch_constants_to_sram"), options.text("dump_kernel_selection_code"),
+        options.text("use_profiling"));
+}
+
 /// NXP's partitioner finds a spec by its position, so all are there, in its order.
 Backend backendFor(const Options& options) {
     Backend backend{std::string(kNeutronBackend),
@@ -60,13 +69,11 @@ Flow flowFor(const Options& options) {
         .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights(), stampPartition()},
         .artifact = {"TFLite", "tflite", writeTflite, readTflite},
         .program = {dropCpuQdq()},
-        .nextStep = "To get Neutron microcode, give each .tflite file to the converter in NXP's eIQ Neutron SDK."};
+        .nextStep = conversionAdvice(options)};
     flow.remedies = remedies(patterns);
     flow.script = script(options);
     flow.delegation = {backendFor(options), neutronPayload, "_converted.tflite"};
     if (!options.flag("use_neutron_for_format_conversion")) flow.borders = {hoistLayoutChanges()};
-    for (const OptionDef& option : converterOptions())
-        if (options.flag(option.key)) flow.nextStep += fmt::format(" Turn on its {}.", option.key);
     return flow;
 }
 

@@ -161,8 +161,11 @@ Check convolutionWindow(const OpView& op) {
 }
 
 Check transposedWindow(const OpView& op) {
+    if (!op.attrs().flag("transposed")) return {};
+    if (op.type(0).size(1) == 1 && op.node.type().size(1) == 1)
+        return Finding{"it is transposed, from one channel to one, which counts as depthwise"};
     const kernels::Window window = edge::convolutionWindow(op.attrs(), op.shape(1));
-    for (size_t axis = 0; axis < 2 && op.attrs().flag("transposed"); ++axis)
+    for (size_t axis = 0; axis < 2; ++axis)
         if (Check failed = firstOf(
                 {atMost("the stride of a transposed convolution", window.stride[axis],
                         std::min<int64_t>(window.kernel[axis], 2)),
@@ -193,7 +196,7 @@ Check resizeFactor(const OpView& op) {
 
 Check filterSize(const OpView& op) {
     const Shape& weight = op.shape(1);
-    const int64_t channels = weight[op.attrs().flag("transposed") ? 0 : 1];
+    const int64_t channels = op.type(0).size(1);
     return atMost("kernel area × input channels (rounded up to 8)", weight[2] * weight[3] * roundUp(channels, kMacs),
                   kLargestFilter, "Use a smaller kernel, or split the input channels.");
 }
