@@ -23,7 +23,7 @@ void applyRules(const OpView& op, const RuleBook& book, bool aboutPartition, Ref
         for (const Rule& rule : *rules) {
             if ((rule.level == Level::Partition) != aboutPartition) continue;
             if (Check finding = rule.check(op))
-                refusals.push_back({rule.id, rule.level, std::move(*finding), rule.topic});
+                refusals.push_back({rule.id, rule.level, std::move(*finding), rule.topic, rule.isFinal});
         }
     }
 }
@@ -202,8 +202,10 @@ Partitioning checkOps(AnalyzedGraphPtr analyzed, const RuleBook& rules, const Pi
     for (const std::string& pin : idle.forced)
         result.warnings.push_back(
             {Warning::Kind::Pin,
-             fmt::format("Forcing '{}' has no effect: it matches no op that only the hardware's limits hold back.",
-                         pin)});
+             fmt::format(
+                 "Forcing '{}' has no effect: it matches no op that only the hardware's limits hold back, or the "
+                 "vendor's compiler is known to refuse the op.",
+                 pin)});
     return result;
 }
 

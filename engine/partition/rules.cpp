@@ -15,7 +15,9 @@ std::string toString(Level level) {
 }
 
 bool canBeForced(const Refusals& refusals) {
-    return !refusals.empty() && std::ranges::count(refusals, Level::Hardware, &Refusal::level) == std::ssize(refusals);
+    return !refusals.empty() && std::ranges::all_of(refusals, [](const Refusal& refusal) {
+        return refusal.level == Level::Hardware && !refusal.isFinal;
+    });
 }
 
 Finding mismatch(std::string_view what, std::string found, std::string allowed, std::string hint) {

@@ -36,10 +36,12 @@ struct Refusal {
     Level level = Level::Expressible;
     Finding finding;
     Topic topic = Topic::Other;
+    /// The vendor's compiler is known to refuse it, so forcing the op could never work.
+    bool isFinal = false;
 };
 using Refusals = std::vector<Refusal>;
 
-/// Whether only the hardware's limits hold an op back.
+/// Whether only the hardware's limits hold an op back, and none of them is final.
 bool canBeForced(const Refusals& refusals);
 
 struct Rule {
@@ -47,6 +49,7 @@ struct Rule {
     Level level = Level::Expressible;
     std::function<Check(const OpView&)> check;
     Topic topic = Topic::Other;
+    bool isFinal = false;
 };
 using Rules = std::vector<Rule>;
 
