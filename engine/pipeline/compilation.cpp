@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace dg {
 namespace {
@@ -95,9 +96,12 @@ StepPtr importStep(const ModelPtr& model) { return runStage(importStage(model), 
 Recipe retargeted(Recipe recipe, const std::string& name) {
     Compilation plan{.target = findTarget(name)};
     recipe.target = plan.target.name;
-    std::erase_if(recipe.options, [&](const auto& option) {
-        return !catchRejection([&] { return plan.target.flow(Options(plan.target.options, {option})); });
-    });
+    // One by one, since an option may rule out another.
+    for (const auto& option : std::exchange(recipe.options, {})) {
+        recipe.options.insert(option);
+        if (!catchRejection([&] { return plan.target.flow(Options(plan.target.options, recipe.options)); }))
+            recipe.options.erase(option.first);
+    }
     plan.flow = plan.target.flow(Options(plan.target.options, recipe.options));
     std::erase_if(recipe.remedies, [&](const std::string& remedy) { return !offers(plan.flow, remedy); });
     const auto optional = optionalNames(stagesOf(plan));
