@@ -10,7 +10,7 @@ Pass splitEarly(std::string name, std::string summary, std::vector<const OpDef*>
 
 struct PoolLimits {
     int64_t stride, kernel;
-    /// Max pools that the target takes although they are past these limits.
+    /// Pools that the target takes although they are past these limits.
     bool (*takenAnyway)(const Node&) = nullptr;
 
     bool operator==(const PoolLimits&) const = default;

@@ -32,8 +32,8 @@ void restateLargePool(const PoolLimits& limits, Rewriter& rw, const Node& pool) 
     if ((!pool.is(edge::kAvgPool) && !pool.is(edge::kMaxPool)) || pool.type().rank() != 4) return;
     const Window window = edge::poolWindow(pool.attrs);
     const bool wide = std::ranges::max(window.kernel) > limits.kernel;
-    if (!wide && (std::ranges::max(window.stride) <= limits.stride || (limits.takenAnyway && limits.takenAnyway(pool))))
-        return;
+    if (!wide && std::ranges::max(window.stride) <= limits.stride) return;
+    if (limits.takenAnyway && limits.takenAnyway(pool)) return;
     if (window.roundsUp || window.dilation != Ints{1, 1} || pool.attrs.has("divisor_override"))
         return rw.decline("it has ceil_mode, a dilation or a divisor");
     if (pool.outputs.size() > 1 && rw.useCount(pool.output(1)) > 0) return rw.decline("its indices are used");

@@ -8,16 +8,16 @@ namespace {
 void restateLargeStride(const int64_t& limit, Rewriter& rw, const Node& conv) {
     if (!conv.is(edge::kConvolution) || conv.attrs.flag("transposed")) return;
     const kernels::Window window = edge::convolutionWindow(conv.attrs, rw.shape(conv.input(1)));
-    const auto refused = [&](size_t axis) {
-        return window.stride[axis] > limit && (window.pads() || window.dilation[axis] > 1);
-    };
-    if (!refused(0) && !refused(1)) return;
+    const bool isDepthwise = conv.attrs.integer("groups") > 1 && rw.shape(conv.input(1))[1] == 1;
+    const auto isLarge = [&](int64_t axis) { return window.stride[axis] > limit && conv.type().size(axis + 2) > 1; };
+    const bool dilates = window.dilation != Ints{1, 1};
+    if (isDepthwise || (!isLarge(0) && !isLarge(1)) || (!window.pads() && !dilates)) return;
     Values inputs = conv.inputs;
     const Ints& pad = window.padBefore;
     if (window.pads()) inputs[0] = rw.add(edge::kPad, {inputs[0]}, {{"pad", Ints{pad[1], pad[1], pad[0], pad[0]}}});
     Ints stride = window.stride, steps{1, 1};
     for (const size_t axis : {0, 1}) {
-        if (window.dilation[axis] == 1) continue;
+        if (!dilates) break;
         stride[axis] = largestDivisor(stride[axis], limit);
         steps[axis] = window.stride[axis] / stride[axis];
     }

@@ -119,8 +119,6 @@ Values partsOf(Builder& b, const Node& node, bool keepFunctions) {
 }
 
 void splitComposite(const SplitSettings& settings, Rewriter& rw, const Node& node) {
-    const std::string obstacle = settings.obstacle ? settings.obstacle(rw, node) : "";
-    if (!obstacle.empty()) return rw.decline("{}", obstacle);
     if (const Values parts = partsOf(rw, node, settings.keepsFunctions); !parts.empty()) rw.replace(parts);
 }
 

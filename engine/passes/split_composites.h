@@ -8,8 +8,6 @@ namespace dg::passes {
 struct SplitSettings {
     /// An elementwise function of one tensor stays whole, to become one table.
     bool keepsFunctions = false;
-    /// An op for which this gives a reason stays whole too.
-    std::string (*obstacle)(const Builder&, const Node&) = nullptr;
 
     bool operator==(const SplitSettings&) const = default;
 };

@@ -102,14 +102,17 @@ private slots:
         clickFirstBlocker();
         VERIFY_CONTAINS(inspector(), "the factor is 3, allowed 1, 2, 4 or 8");
         VERIFY_CONTAINS(inspector(), "Fixing it: 2 partitions → 1");
-        QTest::keyClicks(&child<QComboBox>("target"), "ethos-u55-128");
-        settle();
-        VERIFY_CONTAINS(inspector(), "the factor is 3, allowed 2, 4 or 8 on both axes");
         child<QCheckBox>("forceBox").click();
         settle();
         VERIFY_CONTAINS(label("status"), "1 partition, was 2");
         VERIFY_CONTAINS(label("banner"), "is forced past a limit");
         VERIFY_CONTAINS(inspector(), "Forced: the factor is 3");
+
+        // Vela is known to refuse it.
+        QTest::keyClicks(&child<QComboBox>("target"), "ethos-u55-128");
+        settle();
+        VERIFY_CONTAINS(inspector(), "the factor is 3, allowed 2, 4 or 8 on both axes");
+        VERIFY_CONTAINS(label("banner"), "has no effect");
     }
 
     void aLoneBatchNormHasARemedy() {

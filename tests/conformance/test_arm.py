@@ -19,6 +19,9 @@ FP, INT, WIDE, BOTH, U55, U85 = (
     "ethos-u85-128",
 )
 SMALL = [name for name in OPERATORS | ARM_OPERATORS | RELUS if name != "lone_view"]
+LIMITS_KEPT = """conv_kernel_area conv_padded_stride conv_dilation_at_stride_4 transposed_kernel_area
+avg_pool_kernel_area max_pool_kernel_area resize_factor resize_equal_factors rank"""
+PAST_THE_U55 = {f"{name}_beyond" for name in LIMITS_KEPT.split()}
 quick = pytest.mark.quick
 
 
@@ -116,7 +119,7 @@ def test_vela_needs_at_most_5_percent_more_cycles_than_for_executorch(case, targ
 
 @pytest.mark.parametrize("target", [U55, U85])
 @pytest.mark.parametrize(
-    "name", quick_for([*SMALL, *(n for n in U55_LIMITS if n.endswith("_at"))], "gelu_between", "attention")
+    "name", quick_for([*SMALL, *(n for n in U55_LIMITS if n not in PAST_THE_U55)], "gelu_between", "attention")
 )
 def test_vela_compiles_what_is_delegated(case, target):
     folder, report = case.compile(target, vendor="require")
@@ -138,6 +141,7 @@ def test_vela_takes_each_family_with_its_defaults(case, target):
 def test_vgf_library_reads_the_converted_file(case, quantize):
     folder, report = case.compile("vgf", "--set", f"quantize={quantize}", vendor="require")
     assert verdicts.of_report(report) == (1, set())
+    assert (folder / "partition_0.vgf").read_bytes()[8:10] == bytes([0, 4])
     dump = json.loads(
         subprocess.run(["vgf_dump", "-i", folder / "partition_0.vgf"], capture_output=True, check=True).stdout
     )
@@ -154,8 +158,8 @@ def test_casts_give_what_pytorch_and_the_reference_model_do(case):
 
 
 @pytest.mark.parametrize("name", U55_LIMITS)
-def test_u55_limit_has_executorchs_verdict(case):
-    ours = verdicts.of_report(case.explain(U55))
-    assert ours[0] == (1 if case.name.endswith("_at") else 0)
-    assert ours == executorch_answer(case, U55, "verdicts")
+def test_past_executorchs_u55_limits_we_refuse_only_what_we_must(case):
+    is_delegated = verdicts.of_report(case.explain(U55)) == (1, set())
+    assert is_delegated == (case.name not in PAST_THE_U55)
+    assert executorch_answer(case, U55, "verdicts")[0] == (1 if case.name.endswith("_at") else 0)
     assert_reference_agrees(case, U55)

@@ -225,21 +225,89 @@ private slots:
             COMPARE_TEXT(verdictOf(fmt::format(lines, limit + 1), {"ethos-u65-256"}), refusal);
             COMPARE_TEXT(verdictOf(fmt::format(lines, limit + 1), {"ethos-u85-128"}), "NPU");
         };
-        check("%x = input f32[1,2,1,70]\n%w = constant f32[1,2,1,{}] noise 1\n%y = convolution %x %w", 64,
-              "u55-kernel: the kernel's width is 65, allowed at most 64");
+        check("%x = input f32[1,1,1,4100]\n%w = constant f32[1,1,1,{}] noise 1\n%y = convolution %x %w", 4096,
+              "u55-kernel: the kernel's area is 4097, allowed at most 4096");
         check("%x = input f32[1,2,9,9]\n%w = constant f32[1,2,3,3] noise 1\n%y = convolution %x %w stride=[{},1] "
               "padding=[1,1]",
               3, "u55-stride: the stride's height is 4, allowed at most 3");
-        check("%x = input f32[{},2,4,4]\n%y = avg_pool2d %x kernel_size=2", 1,
-              "u55-batch: the batch size is 2, allowed at most 1");
-        check("%x = input f32[1,2,9,9]\n%y = max_pool2d_with_indices %x kernel_size=2 stride={}", 3,
-              "u55-stride: the stride is 4, allowed at most 3");
-        check("%x = input f32[1,{}]\n%y = sum %x dim=[1]", 65536,
-              "u55-reduction: the summed axis is 65537, allowed at most 65536");
         check("%x = input f32[1,2,3,3]\n%y = upsample_nearest2d %x scale_factors=[{0},{0}]", 2,
               "u55-resize: the factor is 3, allowed 2, 4 or 8 on both axes");
-        check("%x = input f32[1,2,3,3]\n%y = flip %x dims=[{}]", 2,
-              "u55-flip: the flip is along [3] at rank 4, allowed along [1] or [2] at rank 4");
+        check("%x = input f32[1,1,1]\n%z = input f32[1,1,{}]\n%y = bmm %x %z", 65536,
+              "u55-matmul: the second operand's longest axis is 65537, allowed at most 65536");
+    }
+
+    void onlyWhatVelaMayTakeCanBeForced() {
+        const auto forcing = [](const char* lines) {
+            return verdictOf(lines, {.target = "ethos-u55-128", .forced = {"y"}});
+        };
+        COMPARE_TEXT(
+            forcing("%x = input f32[1,1,1,4100]\n%w = constant f32[1,1,1,4097] noise 1\n%y = convolution %x %w"),
+            "NPU");
+        VERIFY_CONTAINS(forcing("%x = input f32[1,2,3,3]\n%y = upsample_nearest2d %x scale_factors=[3,3]"),
+                        "u55-resize");
+    }
+
+    void whatVelaRefusesIsRestatedWithTheSameCodes_data() {
+        QTest::addColumn<std::string>("lines");
+        const std::string image = "%x = input f32[1,4,23,26]\n";
+        const auto convolution = [&](const char* weight, const char* settings) {
+            return image + fmt::format("%w = constant f32[{}] noise 1\n%y = convolution %x %w {}", weight, settings);
+        };
+        const std::pair<const char*, std::string> rows[] = {
+            {"depthwise stride", convolution("8,1,3,3", "stride=[4,5] padding=[1,1] groups=4")},
+            {"tall kernel", convolution("2,4,65,2", "padding=[30,0]")},
+            {"transposed stride",
+             convolution("4,2,4,3", "stride=[3,4] padding=[1,2] output_padding=[2,0] transposed=true")},
+            {"ceil pool", image + "%y = avg_pool2d %x kernel_size=9 stride=3 ceil_mode=true"},
+            {"padded pool", image + "%y = max_pool2d %x kernel_size=5 stride=4 padding=2"},
+            {"channels flipped", image + "%p = max_pool2d %x kernel_size=2\n%y = flip %p dims=[1]"},
+            {"resized batch", "%x = input f32[3,2,3,3]\n%y = upsample_nearest2d %x scale_factors=[2,2]"},
+            {"wide linear", "%x = input f32[2,65539]\n%w = constant f32[3,65539] noise 1\n%y = linear %x %w"},
+            {"long transpose", "%x = input f32[70001,2]\n%a = abs %x\n%y = permute_copy %a dims=[1,0]"},
+            {"long sum", "%x = input f32[2,70001]\n%y = sum %x dim=[0]"},
+            {"many rows",
+             "%x = input f32[300,2,1,3]\n%z = input f32[300,2,1,1]\n%a = add %x %z\n%y = cat %a %x dim=2"}};
+        for (const auto& [name, lines] : rows) QTest::newRow(name) << lines;
+    }
+
+    void whatVelaRefusesIsRestatedWithTheSameCodes() {
+        QFETCH(std::string, lines);
+        const ModelPtr model = modelOf(lines + "\nreturn %y");
+        for (const char* activations : {"int8", "int16"}) {
+            const auto fitted = compiled(model, {.target = "ethos-u55-128", .options = {{"activations", activations}}}),
+                       plain =
+                           compiled(model, {.target = "tosa-1.0+int+int16", .options = {{"activations", activations}}});
+            QVERIFY(summarize(*fitted).cpuOps.empty());
+            QVERIFY(fitted->result().artifacts->at(0).bytes != plain->result().artifacts->at(0).bytes);
+            QVERIFY(simulated(*fitted).outputs == simulated(*plain).outputs);
+        }
+    }
+
+    void noRescaleFollowsAMaximumOnTheU55() {
+        const char* start = "%x = input i16[1,4,4,2]\n";
+        const char *pool = "tosa.MAX_POOL2D", *rescale = "tosa.RESCALE", *window = "kernel=[2,2]",
+                   *factor = "dtype=i16 multiplier=[1500000000] shift=[31] scale32=true";
+        constexpr const char* kChain = "{}%a = {} %x {}\n%y = {} %a {}\nreturn %y";
+        expectRewrite(arm::fitWindows(arm::Ethos::U55), fmt::format(kChain, start, pool, window, rescale, factor),
+                      fmt::format(kChain, start, rescale, factor, pool, window));
+    }
+
+    void aWindowMayLieWhollyInThePadding() {
+        COMPARE_TEXT(verdictOf("%x = input f32[1,2,5,2]\n%w = constant f32[2,2,1,1] noise 1\n"
+                               "%y = convolution %x %w stride=[1,4] padding=[0,1]",
+                               {"tosa-1.0+int"}),
+                     "NPU");
+    }
+
+    void dedicatedSramNeedsDram() {
+        const auto errorFor = [](const char* target, const OptionValues& options) {
+            return errorOf([&] { compiled(fixtureModel("conv_relu"), {.target = target, .options = options}); });
+        };
+        VERIFY_CONTAINS(errorFor("ethos-u55-128", {{"memory_mode", "Dedicated_Sram"}}),
+                        "choose from Shared_Sram, Sram_Only");
+        VERIFY_CONTAINS(errorFor("ethos-u65-256", {{"system_config", "Ethos_U65_Embedded"}}),
+                        "Set memory_mode=Shared_Sram");
+        COMPARE_TEXT(errorFor("ethos-u85-128", {{"memory_mode", "Dedicated_Sram"}}), "");
     }
 
     void aWideMeanIsDelegatedAndRight() {

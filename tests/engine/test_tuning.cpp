@@ -155,9 +155,8 @@ private slots:
         row("missing-patterns", nxp,
             image + "%c = chunk %x chunks=2 dim=3\n%v = unflatten %c:1 dim=3 sizes=[2,4]\n%y = amax %v dim=[1]");
         row("large-pools", nxp, "%x = input f32[1,16,1,5000]\n%a = abs %x\n%y = avg_pool2d %a kernel_size=[1,5000]");
-        row("large-pools", u55, image + "%y = avg_pool2d %x kernel_size=[5,4]");
-        row("large-pools", u55, image + "%y = max_pool2d %x kernel_size=[3,3] stride=[6,4] padding=[1,1]");
-        row("large-pools", u55, "%x = input f32[1,2,1,700]\n%y = max_pool2d %x kernel_size=[1,300] stride=[1,7]");
+        row("large-pools", u55, "%x = input f32[1,16,260,260]\n%a = abs %x\n%y = avg_pool2d %a kernel_size=260");
+        row("large-pools", u55, "%x = input f32[1,1,258,260]\n%y = max_pool2d %x kernel_size=257 stride=1");
         row("large-strides", u55, weights + "%y = convolution %x %w stride=[4,5] padding=[1,2]");
         row("large-strides", u55, weights + "%y = convolution %x %w stride=[4,6] dilation=[2,1] padding=[1,0]");
         for (const std::string& target : {nxp, u55})

@@ -22,8 +22,9 @@ OptionDefs optionsFor(const Spec& spec, const char* activations) {
         OptionDef::flag("quantize", "Quantize",
                         "Turn the float model into an integer one. Without this, float ops need the FP profile.",
                         /*on=*/true),
-        {"activations", "Activations", "int16 (16x8) is more accurate, and takes twice the memory and more time.",
-         withFirst({"int8", "int16"}, activations)},
+        {"activations", "Activations",
+         "int16 (16x8) is more accurate, and takes twice the memory and more time. It needs the int16 extension.",
+         spec.int16 ? withFirst({"int8", "int16"}, activations) : std::vector<std::string>{"int8"}},
         {"weights",
          "Weight scales",
          "One scale for each output channel, or one for the whole tensor.",
@@ -47,16 +48,10 @@ Pass lowerToTosa() {
          }});
 }
 
-std::string volumeObstacleOnU55(const Builder& builder, const Node& node) {
-    const Check limit = node.is(edge::kConvolution3d) ? u55Volume(node.attrs, builder.shape(node.input(1))) : Check();
-    return limit ? limit->message : "";
-}
-
 Passes preparation(const Settings& settings) {
     using namespace passes;
     // An integer function is one table, however many ops its formula has.
-    const SplitSettings splitting{.keepsFunctions = settings.quantizes || !settings.spec.floats,
-                                  .obstacle = settings.spec.u55 ? volumeObstacleOnU55 : nullptr};
+    const SplitSettings splitting{.keepsFunctions = settings.quantizes || !settings.spec.floats};
     // Splitting leaves constant expressions, such as the reciprocal of a divisor.
     Pass foldNewConstants = foldConstants();
     foldNewConstants.name = "fold-new-constants";
@@ -68,13 +63,20 @@ Passes preparation(const Settings& settings) {
     return prepare;
 }
 
-Flow flowFor(const Settings& settings) {
+Passes loweringFor(Ethos ethos) {
+    Passes lower{lowerToTosa(), foldConstantRescales()};
+    if (ethos != Ethos::None) lower.push_back(fitWindows(ethos));
+    lower.push_back(simplifyMovement(kTosa));
+    if (ethos != Ethos::None) lower.push_back(fitShapes(ethos));
+    lower.push_back(separateOutputs());
+    return lower;
+}
+
+Flow flowFor(const Settings& settings, Ethos ethos) {
     using namespace passes;
     const Spec& spec = settings.spec;
-    if (settings.quantizes && settings.wideActivations && !spec.int16)
-        rejectUsage("activations=int16 needs the int16 extension: use the target {}+int16", spec.name());
-
     const RuleSettings rules{.spec = spec,
+                             .ethos = ethos,
                              .quantizes = settings.quantizes,
                              .castsIntToFloat = settings.castsIntToFloat,
                              .integerIo = settings.quantization.integerIo};
@@ -82,7 +84,7 @@ Flow flowFor(const Settings& settings) {
               .quantizationSettings = settings.quantization,
               .edge = {quantizeBiases(), foldWeightMoves(), foldRequantize(), separateDequantizes()},
               .ruleBook = {ruleBook, rules},
-              .lower = {lowerToTosa(), foldConstantRescales(), simplifyMovement(kTosa), separateOutputs()},
+              .lower = loweringFor(ethos),
               .artifact = {"TOSA", "tosa", writeTosa, readTosa}};
     if (spec.u55) flow.remedies = u55Remedies();
     flow.script = script("TOSA", fmt::format(R"("{}")", upstreamName(spec)), settings);
@@ -93,10 +95,19 @@ Flow flowFor(const Settings& settings) {
     return flow;
 }
 
+bool hasDram(const std::string& system) {
+    return !system.ends_with("Embedded") && system.find("Flash") == std::string::npos;
+}
+
 Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings) {
-    Flow flow = flowFor(settings);
+    if (velaSettings.memoryMode.starts_with("Dedicated") && !hasDram(velaSettings.systemConfig))
+        rejectUsage(
+            "memory_mode={} keeps the activations in DRAM, which the system {} lacks. Set memory_mode=Shared_Sram",
+            velaSettings.memoryMode, velaSettings.systemConfig);
+    Flow flow = flowFor(settings, settings.spec.u55 ? Ethos::U55 : Ethos::U85);
     flow.vendorTool = vela(velaSettings);
     flow.delegation = ethosDelegation(settings, velaSettings);
+    flow.kernels = pte::KernelSet::CortexM;
     const std::string specArguments = fmt::format(R"("{}", "{}", "{}")", velaSettings.accelerator,
                                                   velaSettings.systemConfig, velaSettings.memoryMode);
     flow.script = script("EthosU", specArguments, settings);
@@ -104,7 +115,7 @@ Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings) {
 }
 
 Flow vgfFlow(const Settings& settings) {
-    Flow flow = flowFor(settings);
+    Flow flow = flowFor(settings, Ethos::None);
     flow.vendorTool = modelConverter();
     flow.delegation = vgfDelegation(settings);
     flow.script = script("Vgf", "", settings);
@@ -124,10 +135,12 @@ Target ethosTarget(const EthosFamily& family, int64_t size) {
     OptionDefs options = optionsFor(spec, "int8");
     options.push_back({"system_config", "System",
                        "The clock and the memories that Vela assumes, from its Arm/vela.ini.", family.systemConfigs});
+    std::vector<std::string> modes{"Sram_Only", "Shared_Sram"};
+    if (std::ranges::any_of(family.systemConfigs, hasDram))
+        modes.insert(modes.end(),
+                     {"Dedicated_Sram", "Dedicated_Sram_256KB", "Dedicated_Sram_384KB", "Dedicated_Sram_512KB"});
     options.push_back({"memory_mode", "Memory mode", "Where Vela keeps the weights and the activations.",
-                       withFirst({"Sram_Only", "Shared_Sram", "Dedicated_Sram", "Dedicated_Sram_256KB",
-                                  "Dedicated_Sram_384KB", "Dedicated_Sram_512KB"},
-                                 family.memoryMode)});
+                       withFirst(modes, family.memoryMode)});
     return {name, fmt::format("Arm Ethos-U{}, {} MACs", family.name, size), options, [=](const Options& chosen) {
                 return ethosFlow(Settings::from(spec, chosen),
                                  {name, chosen.text("system_config"), chosen.text("memory_mode")});
@@ -158,8 +171,9 @@ Target tosaTarget(const Spec& spec) {
     return {spec.name(),
             fmt::format("TOSA 1.0, {}{}{}{}", profiles, spec.bf16 ? ", bf16" : "", spec.int16 ? ", 16x8" : "",
                         spec.u55 ? ", U55 subset" : ""),
-            optionsFor(spec, spec.int16 && !spec.u55 ? "int16" : "int8"),
-            [=](const Options& chosen) { return flowFor(Settings::from(spec, chosen)); }};
+            optionsFor(spec, spec.int16 && !spec.u55 ? "int16" : "int8"), [=](const Options& chosen) {
+                return flowFor(Settings::from(spec, chosen), spec.u55 ? Ethos::U55 : Ethos::None);
+            }};
 }
 
 std::vector<Target> targets() {

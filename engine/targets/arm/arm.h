@@ -1,11 +1,12 @@
 #pragma once
 
 #include "engine/formats/pte/payloads.h"
+#include "engine/targets/arm/ethos.h"
 #include "engine/targets/arm/spec.h"
 #include "engine/targets/lowering.h"
 #include "engine/targets/target.h"
 
-// Arm's targets, which all go through TOSA 1.0. Patterns and limits are those of the Arm backend in ExecuTorch 1.5.
+// Arm's targets, which all go through TOSA 1.0. Patterns are those of the Arm backend in ExecuTorch 1.5.
 namespace dg::arm {
 
 /// A target's options, parsed. A spec without integers has no options, and gets these values.
@@ -20,6 +21,7 @@ struct Settings {
 /// The part of the settings that the rules depend on.
 struct RuleSettings {
     Spec spec;
+    Ethos ethos = Ethos::None;
     bool quantizes = false, castsIntToFloat = false, integerIo = false;
 
     bool operator==(const RuleSettings&) const = default;
@@ -39,12 +41,6 @@ QuantScheme quantScheme(const Settings& settings);
 /// Each op's rules and emitter, for any spec.
 const SupportTable& supportTable();
 RuleBook ruleBook(const RuleSettings& settings);
-/// The limits of the U55 and U65, by op.
-std::map<const OpDef*, Rules> u55Rules();
-/// Their limit on a 3-D convolution, which is checked before that is split.
-Check u55Volume(const Attrs& attrs, const Shape& weight);
-
-std::vector<Remedy> u55Remedies();
 
 /// `backend` is "TOSA", "EthosU" or "Vgf", as in ExecuTorch's class names. `specArguments` is Python.
 ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings);

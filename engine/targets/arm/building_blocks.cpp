@@ -95,6 +95,19 @@ Value sliced(Builder& out, Value value, int64_t axis, int64_t start, int64_t cou
     return cropped(out, value, corner, size);
 }
 
+/// Makes the steps rows, and takes their first column.
+Value everyNth(Builder& out, Value value, int64_t axis, int64_t start, int64_t count, int64_t step) {
+    if (step == 1 || count <= 1) return sliced(out, value, axis, start, count);
+    Shape shape = out.shape(value);
+    const int64_t available = std::min(shape[axis] - start, count * step);
+    const int64_t before = elementCount({shape.begin(), shape.begin() + axis}),
+                  after = elementCount({shape.begin() + axis + 1, shape.end()});
+    value = kTosa.reshaped(out, sliced(out, value, axis, start, available), {before, available, after});
+    value = padded(out, value, {0, 0, 0}, {0, count * step - available, 0}, 0);
+    shape[axis] = count;
+    return kTosa.reshaped(out, sliced(out, kTosa.reshaped(out, value, {before, count, step, after}), 2, 0, 1), shape);
+}
+
 Value padded(Builder& out, Value value, const Ints& before, const Ints& after, double fill) {
     const Ints padding = interleaved(before, after);
     return padding == Ints(padding.size()) ? value

@@ -27,6 +27,7 @@ Value activated(Builder& out, const OpView& op, Value value);
 Value castTo(Builder& out, Value value, DType dtype);
 Value cropped(Builder& out, Value value, const Ints& start, const Shape& size);
 Value sliced(Builder& out, Value value, int64_t axis, int64_t start, int64_t count);
+Value everyNth(Builder& out, Value value, int64_t axis, int64_t start, int64_t count, int64_t step);
 Value padded(Builder& out, Value value, const Ints& before, const Ints& after, double fill);
 Value joined(Builder& out, const Values& parts, int64_t axis);
 Value tiledTo(Builder& out, Value value, const Shape& shape);

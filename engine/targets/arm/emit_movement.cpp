@@ -11,18 +11,6 @@ Value moved(Lowering& out, const OpView& op, size_t operand = 0) {
     return atResultScale(out, op, out.operand(op, operand), op.quant(operand));
 }
 
-/// Keeps every `step`-th element, by making the steps rows and taking their first column.
-Value everyNth(Lowering& out, Value value, int64_t axis, const edge::SliceRange& range) {
-    Shape shape = out.shape(value);
-    const int64_t available = std::min(shape[axis] - range.start, range.count * range.step);
-    const int64_t before = elementCount({shape.begin(), shape.begin() + axis}),
-                  after = elementCount({shape.begin() + axis + 1, shape.end()});
-    value = out.reshaped(sliced(out, value, axis, range.start, available), {before, available, after});
-    value = padded(out, value, {0, 0, 0}, {0, range.count * range.step - available, 0}, 0);
-    shape[axis] = range.count;
-    return out.reshaped(sliced(out, out.reshaped(value, {before, range.count, range.step, after}), 2, 0, 1), shape);
-}
-
 } // namespace
 
 Value emitView(Lowering& out, const OpView& op) {
@@ -42,8 +30,7 @@ Value emitCat(Lowering& out, const OpView& op) {
 Value emitSlice(Lowering& out, const OpView& op) {
     const edge::SliceRange range = edge::sliceRange(op.attrs(), op.type(0));
     const int64_t axis = axisInLayout(range.axis, op.type(0).rank(), op.channelsLast());
-    if (range.step > 1 && range.count > 1) return everyNth(out, moved(out, op), axis, range);
-    return out.reshaped(sliced(out, moved(out, op), axis, range.start, range.count),
+    return out.reshaped(everyNth(out, moved(out, op), axis, range.start, range.count, range.step),
                         inLayout(op, op.node.type().shape));
 }
 

@@ -24,7 +24,7 @@ bool changesScale(const OpView& op) { return op.quant(0) && !op.quant(0)->sameEn
 
 /// Whether each Ethos-U takes it as a convolution's.
 bool suitsConvolution(const Window& window) {
-    return !window.pads() && !window.roundsUp && std::ranges::max(window.kernel) <= 64;
+    return !window.pads() && !window.roundsUp && std::ranges::max(window.kernel) <= kTallestConvolution;
 }
 
 /// AVG_POOL2D rounds to its operand's scale. A depthwise convolution with ones keeps the whole sum for a finer one.
@@ -68,6 +68,15 @@ Value summed(Lowering& out, Value value, int64_t axis) {
 }
 
 } // namespace
+
+Ints largestAdaptiveKernel(const OpView& op) {
+    Ints kernel{1, 1};
+    for (const int64_t axis : {0, 1})
+        for (const kernels::Span& span :
+             kernels::adaptiveSpans(op.type(0).size(axis - 2), op.node.type().size(axis - 2)))
+            kernel[axis] = std::max(kernel[axis], span.count());
+    return kernel;
+}
 
 bool isImageMean(const Node& node) {
     if (!node.is(edge::kMean) || !node.attrs.has("dim") || node.attrs.ints("dim").size() != 2) return false;
@@ -142,7 +151,7 @@ Value emitSumOrMean(Lowering& out, const OpView& op) {
     const Shape& input = op.shape(0);
     if (isImageMean(op.node) && input[0] == 1) {
         const Window whole{{input[2], input[3]}};
-        if (changesScale(op) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kWidestPool)
+        if (changesScale(op) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kTallestPool)
             return out.reshaped(averaged(out, op, out.operand(op, 0, /*channelsLast=*/true), whole), result);
     }
 

@@ -3,6 +3,8 @@
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"
 
+#include <utility>
+
 namespace dg::arm {
 namespace {
 
@@ -74,7 +76,16 @@ Value emitConvolution(Lowering& out, const OpView& op) {
     if (op.attrs().flag("transposed")) return emitTransposed(out, op);
     const Shape& weight = op.shape(1);
     kernels::Window window = edge::convolutionWindow(op.attrs(), weight);
-    const Value image = fittedTo(out, out.operand(op, 0), window);
+    Value image = out.operand(op, 0);
+    for (const int64_t axis : {0, 1}) {
+        // Windows that all end in the padding would leave no image.
+        if ((op.node.type().size(axis + 2) - 1) * window.stride[axis] + window.extent(axis) > window.padBefore[axis])
+            continue;
+        Ints before(4);
+        before[axis + 1] = std::exchange(window.padBefore[axis], 0);
+        image = padded(out, image, before, Ints(4), static_cast<double>(zeroPointOf(op.quant(0))));
+    }
+    image = fittedTo(out, image, window);
     const Attrs attrs =
         zeroPointsOf(op).with("pad", padList(window)).with("stride", window.stride).with("dilation", window.dilation);
 

@@ -1,15 +1,11 @@
 #pragma once
 
 #include "engine/ops/edge/edge.h"
+#include "engine/targets/arm/ethos.h"
 #include "engine/targets/lowering.h"
 
 // Each emitter serves both a QDQ cluster and a plain float op.
 namespace dg::arm {
-
-/// The longest axis that the U55 takes. Lowering keeps within it on every target.
-constexpr int64_t kLongestAxis = 65536;
-/// Likewise its largest stride, and the width of its widest pool.
-constexpr int64_t kLargestStride = 3, kWidestPool = 256;
 
 // emit_products.cpp
 Value emitConvolution(Lowering& out, const OpView& op);
@@ -23,6 +19,8 @@ Value emitMaxPool(Lowering& out, const OpView& op);
 Value emitSumOrMean(Lowering& out, const OpView& op);
 Value emitExtreme(Lowering& out, const OpView& op);
 Value emitUpsample(Lowering& out, const OpView& op);
+/// The height and width of an adaptive pool's largest window.
+Ints largestAdaptiveKernel(const OpView& op);
 /// A mean over the height and width of an image.
 bool isImageMean(const Node& node);
 /// Windows that neither overlap nor pad, with a stride past the U55's: these are pooled one axis at a time.

@@ -1,4 +1,4 @@
-// Which ops TOSA can state. The hardware's limits are in u55.cpp.
+// Which ops TOSA can state. The hardware's limits are in ethos_limits.cpp.
 #include "engine/ops/registry.h"
 #include "engine/passes/shared_rewrites.h"
 #include "engine/support/text.h"
@@ -14,7 +14,8 @@ namespace {
 
 using enum Level;
 
-constexpr int64_t kLargestRank = 6, kLargestWindow = 8192;
+/// TOSA's level 8K.
+constexpr int64_t kLargestRank = 6, kLargestWindow = 8192, kLargestTensorBytes = INT32_MAX;
 
 /// The types that the op's operands and result have on the NPU.
 std::vector<DType> dtypesAt(const OpView& op) {
@@ -68,8 +69,11 @@ void addTypeRules(Rules& rules, const RuleSettings& settings) {
             if (!missing || missing->rule != id) return {};
             return Finding{missing->message, hintFor(*missing, settings, op)};
         };
-        rules.push_back({id, id.starts_with("u55") ? Hardware : Expressible, check,
-                         id == "profile" ? Topic::BeingFloat : Topic::Other});
+        rules.push_back({.id = id,
+                         .level = id.starts_with("u55") ? Hardware : Expressible,
+                         .check = check,
+                         .topic = id == "profile" ? Topic::BeingFloat : Topic::Other,
+                         .isFinal = true});
     }
 }
 
@@ -78,6 +82,18 @@ Check rankLimit(const OpView& op) {
     for (const Value input : op.node.inputs)
         if (input) rank = std::max(rank, op.graph().type(input).rank());
     return atMost("the rank", rank, kLargestRank);
+}
+
+Check tensorSize(const OpView& op) {
+    int64_t largest = 0;
+    for (size_t i = 0; i < op.node.inputs.size(); ++i)
+        if (op.has(i)) largest = std::max(largest, op.type(i).byteCount());
+    // Arithmetic on codes has results of 32 bits, or of 48 for products of 16.
+    const Type& result = op.result().type();
+    const bool widens = op.cluster() && !op.node.op->has(MovesData);
+    const int64_t width = widens ? 2 + 2 * std::min<int64_t>(sizeOf(result.dtype), 2) : sizeOf(result.dtype);
+    if (!isKnown(result.shape)) return {};
+    return atMost("the largest tensor's size in bytes", std::max(largest, result.count() * width), kLargestTensorBytes);
 }
 
 /// A condition or an index, as opposed to a value.
@@ -185,8 +201,10 @@ Rule gatheredType(const Spec& spec) {
 }
 
 Check withinLevel(const kernels::Window& window) {
-    return firstOf({atMost("the kernel's extent", std::max(window.extent(0), window.extent(1)), kLargestWindow),
-                    atMost("the stride", std::ranges::max(window.stride), kLargestWindow)});
+    const int64_t extent = std::max(window.kernel[0] * window.dilation[0], window.kernel[1] * window.dilation[1]);
+    return firstOf({atMost("the kernel's extent", extent, kLargestWindow),
+                    atMost("the stride", std::ranges::max(window.stride), kLargestWindow),
+                    atMost("the padding", std::ranges::max(window.padBefore), kLargestWindow)});
 }
 
 Check convolutionForm(const OpView& op) {
@@ -201,7 +219,8 @@ Check convolutionForm(const OpView& op) {
 Check poolForm(const OpView& op) {
     if (op.type(0).rank() != 4)
         return mismatch("the input's rank", std::to_string(op.type(0).rank()), "4", "Add a batch axis.");
-    return op.node.is(edge::kAdaptiveAvgPool) ? Check{} : withinLevel(edge::poolWindow(op.attrs()));
+    if (op.node.is(edge::kAdaptiveAvgPool)) return withinLevel({.kernel = largestAdaptiveKernel(op)});
+    return withinLevel(edge::poolWindow(op.attrs()));
 }
 
 Check loweredPool(const OpView& op) {
@@ -271,10 +290,11 @@ Refusal unsupported(const Spec& spec, const OpView& op) {
                                        "prod",   "remainder",       "slice_scatter"};
     const std::string_view name = op.node.shortOpName();
     if (isQdq(op.node)) return boundaryRefusal(op);
-    if (spec.u55 && op.node.is(edge::kConvolution3d))
-        if (Check limit = u55Volume(op.attrs(), op.shape(1))) return {"u55-kernel", Hardware, *limit};
     if (spec.u55 && neverOnU55.contains(name))
-        return {"u55-op", Hardware, {fmt::format("the U55 has no operator for {}", name), "The U85 has."}};
+        return {.rule = "u55-op",
+                .level = Hardware,
+                .finding = {fmt::format("the U55 has no operator for {}", name), "The U85 has."},
+                .isFinal = true};
     if (neverOnU55.contains(name) || upstreamOnly.contains(name)) return notImplemented(op);
     return {"unsupported-op",
             Expressible,
@@ -357,6 +377,7 @@ RuleBook ruleBook(const RuleSettings& settings) {
     book.convertsForTheCpu = spec.floats && spec.integers && !settings.integerIo;
     addTypeRules(book.everyOp, settings);
     book.everyOp.insert(book.everyOp.end(), {{"rank", Expressible, rankLimit},
+                                             {"tensor-size", Expressible, tensorSize},
                                              {"encoding", Expressible, usableCodes},
                                              {"mixed-types", Expressible, oneOperandType},
                                              {"empty-tensor", Expressible, notEmpty},
@@ -364,8 +385,8 @@ RuleBook ruleBook(const RuleSettings& settings) {
     for (const OpDef* op : {&edge::kQuantize, &edge::kDequantize}) book.ops[op].push_back(loneConversion(settings));
     for (const OpDef* op : {&edge::kEmbedding, &edge::kIndexSelect, &edge::kIndex})
         book.ops[op].push_back(gatheredType(spec));
-    if (spec.u55)
-        for (const auto& [op, rules] : u55Rules()) std::ranges::copy(rules, std::back_inserter(book.ops.at(op)));
+    for (const auto& [op, rules] : ethosRules(settings.ethos))
+        std::ranges::copy(rules, std::back_inserter(book.ops.at(op)));
     return book;
 }
 
