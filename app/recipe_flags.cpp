@@ -30,8 +30,9 @@ void RecipeFlags::addTo(CLI::App& command) {
     add("--cure", m_cures, "NODE|op:NAME|module:PATH=CURE",
         "float, int16, per-channel, minmax, histogram, percentile:P or range:MIN:MAX");
     command
-        .add_option("--memory-budget", m_memoryBudget,
-                    "Exit with status 3 unless the arena and the scratch are known to fit, as in 512kB or 2MiB")
+        .add_option(
+            "--memory-budget", m_memoryBudget,
+            "Exit with status 3 unless the arena and all that the NPU needs are known to fit, as in 512kB or 2MiB")
         ->transform(CLI::AsSizeValue(true).description(""))
         ->type_name("SIZE")
         ->group("Recipe");

@@ -53,15 +53,17 @@ ToolSettings toolSettings(const Session& session, const Request& request) {
             rejectUsage("--tool takes PROGRAM=PATH, such as {}=/opt/bin/{}", tool ? tool->program : "name", setting);
         settings.paths[setting.substr(0, equals)] = setting.substr(equals + 1);
     }
+    if (tool) settings.flags[tool->program] = request.toolFlags;
     return settings;
 }
 
 VendorRun vendorRunIfNeeded(const Session& session, const Request& request) {
     const auto& tool = session.compilation()->flow.vendorTool;
-    const bool budgetNeedsIt = session.recipe().memoryBudget > 0 && tool && tool->figures;
+    const bool budgetNeedsIt = session.recipe().memoryBudget > 0 && tool && tool->report;
     if (request.vendor.empty() && !budgetNeedsIt) return {};
     VendorRun run = session.runVendorTool(toolSettings(session, request));
-    if (!run.missing.empty()) tell("note", {run.missing});
+    for (const std::string& note : {run.missing, run.versionWarning})
+        if (!note.empty()) tell("note", {note});
     return run;
 }
 
@@ -79,9 +81,8 @@ int checkGates(const Session& session, const Request& request, const std::option
     requireAtMost(placement.cpuOps, "CPU op", "--max-cpu-ops", request.maxCpuOps);
     if (request.minSqnr) requireYes(assessment ? assessment->right : session.rightness(request.minSqnr));
     if (session.recipe().memoryBudget > 0)
-        requireYes(assessment
-                       ? assessment->fits
-                       : assess(*session.findings(), {}, vendorRunIfNeeded(session, request).scratchBytes()).fits);
+        requireYes(assessment ? assessment->fits
+                              : assess(*session.findings(), {}, vendorRunIfNeeded(session, request).npuMemory()).fits);
     tell("check failed", failures);
     return failures.empty() ? kDone : kCheckNotMet;
 }

@@ -65,8 +65,7 @@ int simulate(const Request& request) {
     const bool gatesThisInput = request.minSqnr && !request.input.empty();
     const bool asksSamples = !session->recipe().evaluation.empty() && !simulation.right.isNo() && !gatesThisInput;
     const Answer right = asksSamples ? session->rightness(request.minSqnr) : simulation.right;
-    const Assessment assessment =
-        assess(*session->findings(), right, vendorRunIfNeeded(*session, request).scratchBytes());
+    const Assessment assessment = assess(*session->findings(), right, vendorRunIfNeeded(*session, request).npuMemory());
     warn(simulation.warnings);
 
     FileTransaction files;
@@ -83,7 +82,7 @@ int evaluate(const Request& request) {
     const Compilation& compilation = *session->compilation();
     const Accuracy accuracy = session->evaluate({}, request.minSqnr);
     const Assessment assessment =
-        assess(*session->findings(), accuracy.right, vendorRunIfNeeded(*session, request).scratchBytes());
+        assess(*session->findings(), accuracy.right, vendorRunIfNeeded(*session, request).npuMemory());
     std::optional<Sensitivity> ranking;
     if (request.sensitive || request.sensitiveSamples > 0)
         ranking = session->findSensitiveLayers({}, request.sensitiveSamples > 0 ? request.sensitiveSamples
@@ -137,7 +136,7 @@ int draw(const Request& request) {
 int report(const Request& request) {
     const SessionPtr session = compiledSession(request);
     writeFile(request.output,
-              asBytes(session->htmlReport(vendorRunIfNeeded(*session, request).scratchBytes(), request.minSqnr)));
+              asBytes(session->htmlReport(vendorRunIfNeeded(*session, request).npuMemory(), request.minSqnr)));
     return checkGates(*session, request);
 }
 

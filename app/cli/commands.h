@@ -26,6 +26,7 @@ struct Request {
     std::string vendor;
     /// Each is PROGRAM=PATH.
     std::vector<std::string> toolPaths;
+    std::vector<std::string> toolFlags;
     double toolSeconds = 600;
     bool json = false, graph = false, steps = false, diff = false, remedies = false, byModule = false, memory = false;
     std::optional<size_t> maxPartitions, maxCpuOps;

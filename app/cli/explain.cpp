@@ -65,8 +65,7 @@ std::string effectOfOverrides(const Session& session) {
 void printMemory(const Findings& findings, const VendorRun& vendor) {
     if (!findings.deployment) throw Error(findings.deployment.error());
     const Compilation& compilation = *findings.compilation;
-    print("\n" +
-          memoryText(*findings.memory(vendor.scratchBytes()), compilation.result(), compilation.model->signature));
+    print("\n" + memoryText(*findings.memory(vendor.npuMemory()), compilation.result(), compilation.model->signature));
     tell("no .pte", findings.deployment->obstacles);
 }
 
@@ -80,7 +79,7 @@ int explain(const Request& request) {
     }
     const Findings& findings = *session->findings();
     const VendorRun vendor = vendorRunIfNeeded(*session, request);
-    const Assessment assessment = assess(findings, session->rightness(request.minSqnr), vendor.scratchBytes());
+    const Assessment assessment = assess(findings, session->rightness(request.minSqnr), vendor.npuMemory());
     const std::vector<RemedyOffer>* offers = request.remedies ? &session->remedyOffers() : nullptr;
     if (request.json) {
         print(reportJson(findings, assessment, {.vendor = vendor, .offers = offers}));

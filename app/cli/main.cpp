@@ -81,6 +81,10 @@ private:
         sub->add_option("--tool", m_request.toolPaths, "Where a vendor's tool is, if not on PATH")
             ->type_name("PROGRAM=PATH")
             ->allow_extra_args(false);
+        sub->add_option("--tool-flag", m_request.toolFlags,
+                        "One more argument for the vendor's tool, as in --tool-flag=--config=board.ini")
+            ->type_name("ARGUMENT")
+            ->allow_extra_args(false);
         sub->add_option("--tool-timeout", m_request.toolSeconds, "For each partition (default 600)")
             ->check(CLI::Range(0.001, 1e6))
             ->type_name("SECONDS");

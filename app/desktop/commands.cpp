@@ -5,9 +5,11 @@
 #include "engine/support/text.h"
 
 #include <QComboBox>
+#include <QInputDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMenuBar>
+#include <QProcess>
 #include <QSettings>
 #include <QToolBar>
 #include <QToolButton>
@@ -166,13 +168,20 @@ void MainWindow::addSearch() {
 }
 
 void MainWindow::addVendorActions(QMenu* menu) {
-    const auto stored = [] {
+    const auto stored = [](const char* group) {
         auto settings = std::make_unique<QSettings>("Delegraph", "Delegraph");
-        settings->beginGroup("tools");
+        settings->beginGroup(group);
         return settings;
     };
-    for (const QString& program : stored()->childKeys())
-        m_document.toolSettings.paths[program.toStdString()] = stored()->value(program).toString().toStdString();
+    const auto useFlags = [this](const QString& program, const QString& line) {
+        std::vector<std::string>& flags = m_document.toolSettings.flags[program.toStdString()];
+        flags.clear();
+        for (const QString& flag : QProcess::splitCommand(line)) flags.push_back(flag.toStdString());
+    };
+    for (const QString& program : stored("tools")->childKeys())
+        m_document.toolSettings.paths[program.toStdString()] = stored("tools")->value(program).toString().toStdString();
+    for (const QString& program : stored("flags")->childKeys())
+        useFlags(program, stored("flags")->value(program).toString());
 
     QAction* run =
         addCommand(menu, "runVendorTool", {}, tr("Ctrl+R"), Needs::Compilation, [this] { m_document.runVendorTool(); });
@@ -180,8 +189,22 @@ void MainWindow::addVendorActions(QMenu* menu) {
         const std::string program = m_document.compilation()->flow.vendorTool->program;
         ask(tr("Locate %1").arg(qt(program)), QFileDialog::ExistingFile, {}, [=, this](const Path& path) {
             m_document.toolSettings.paths[program] = path;
-            stored()->setValue(qt(program), qt(path.string()));
+            stored("tools")->setValue(qt(program), qt(path.string()));
         });
+    });
+    QAction* flags = addCommand(menu, "vendorFlags", {}, {}, Needs::Compilation, [=, this] {
+        const QString program = qt(m_document.compilation()->flow.vendorTool->program);
+        auto* dialog = new QInputDialog(this);
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        dialog->setWindowTitle(tr("Flags for %1").arg(program));
+        dialog->setLabelText(tr("These follow Delegraph's own. They stay on this computer, and not in the project."));
+        dialog->setTextValue(stored("flags")->value(program).toString());
+        connect(dialog, &QInputDialog::textValueSelected, this, [=, this](const QString& line) {
+            useFlags(program, line);
+            stored("flags")->setValue(program, line);
+            m_document.setVendorRun({});
+        });
+        dialog->open();
     });
     const auto follow = [=, this] {
         const CompilationPtr& compilation = m_document.compilation();
@@ -189,7 +212,8 @@ void MainWindow::addVendorActions(QMenu* menu) {
             compilation && compilation->flow.vendorTool ? qt(compilation->flow.vendorTool->program) : "";
         run->setText(tr("&Run %1").arg(program));
         locate->setText(tr("&Locate %1…").arg(program));
-        for (QAction* action : {run, locate}) action->setVisible(!program.isEmpty());
+        flags->setText(tr("&Flags for %1…").arg(program));
+        for (QAction* action : {run, locate, flags}) action->setVisible(!program.isEmpty());
     };
     connect(&m_document, &Document::compilationChanged, this, follow);
     follow();

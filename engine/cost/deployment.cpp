@@ -1,5 +1,6 @@
 #include "engine/cost/deployment.h"
 #include "engine/passes/portable_forms.h"
+#include "engine/quantize/calibrate.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
@@ -10,15 +11,27 @@ pte::Plan deploymentOf(const Compilation& compilation) {
     for (const Node& node : compilation.result().graph->nodes)
         if (std::ranges::any_of(node.outputs, [](const Type& type) { return !isKnown(type.shape); }))
             reject("the size of {} depends on the data, so memory cannot be planned", node.name);
-    return pte::planOf(*passes::inPortableForms(compilation.result().graph), compilation.model->signature);
+    GraphPtr program = passes::inPortableForms(compilation.result().graph);
+    if (compilation.flow.kernels == pte::KernelSet::CortexM) {
+        const auto& statistics = compilation.result().statistics;
+        program = passes::clampedForCortexM(program, /*inputsMayBeMasks=*/!statistics || !statistics->masked.empty());
+    }
+    return pte::planOf(*program, compilation.model->signature, compilation.flow.kernels);
+}
+
+std::string neededMemoryText(const MemoryUse& memory) {
+    if (!memory.npu) return "the arena takes " + byteSize(memory.arenaBytes);
+    std::vector<std::string> parts{"the arena", "the scratch"};
+    if (memory.npu->fastScratchBytes > 0) parts.emplace_back("the fast scratch");
+    if (memory.sramWeightBytes() > 0) parts.emplace_back("the weights");
+    return fmt::format("{} and {} take {}", join(std::span(parts).first(parts.size() - 1), ", "), parts.back(),
+                       byteSize(memory.neededBytes()));
 }
 
 std::optional<std::string> overBudget(const MemoryUse& memory, int64_t budget) {
-    const int64_t needed = memory.arenaBytes + memory.scratchBytes.value_or(0);
-    if (budget == 0 || needed <= budget) return std::nullopt;
-    return fmt::format("{} {}, which is {} over the budget",
-                       memory.scratchBytes ? "the arena and the scratch take" : "the arena takes", byteSize(needed),
-                       byteSize(needed - budget));
+    if (budget == 0 || memory.neededBytes() <= budget) return std::nullopt;
+    return fmt::format("{}, which is {} over the budget", neededMemoryText(memory),
+                       byteSize(memory.neededBytes() - budget));
 }
 
 } // namespace dg

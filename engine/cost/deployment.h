@@ -9,6 +9,9 @@ namespace dg {
 /// What the firmware must provide for a compilation. Rejects a program with a shape that depends on the data.
 pte::Plan deploymentOf(const Compilation& compilation);
 
-/// Nothing if the arena and the scratch fit. A budget of 0 stands for none.
+/// "the arena, the scratch and the weights take 1.2 MB"
+std::string neededMemoryText(const MemoryUse& memory);
+/// Nothing if all that is known fits. A budget of 0 stands for none.
 std::optional<std::string> overBudget(const MemoryUse& memory, int64_t budget);
+
 } // namespace dg

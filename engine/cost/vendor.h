@@ -14,28 +14,33 @@ struct ToolSettings {
     Use use = Use::IfFound;
     /// By program name. Others are looked for on PATH.
     std::map<std::string, Path> paths;
+    /// By program name: arguments that follow our own, and so override them.
+    std::map<std::string, std::vector<std::string>> flags = {};
     std::chrono::milliseconds deadline = std::chrono::minutes(10);
 };
 
 struct VendorRun {
     struct Partition {
         Artifact output;
-        std::vector<VendorFigure> figures;
+        VendorReport report;
 
         std::string figuresText() const;
     };
-    /// The most that a partition needs; nothing if the tool does not say.
-    std::optional<int64_t> scratchBytes() const;
+    /// For all the partitions together; nothing if the tool does not say.
+    std::optional<NpuMemory> npuMemory() const;
 
     std::string program, version;
     /// When the tool was not found: says so, and how to get it. There are then no partitions.
     std::string missing;
+    /// Says so if the tool's version is not a known one.
+    std::string versionWarning;
     std::vector<Partition> partitions;
     /// Where the user has run the vendor's converter instead.
-    std::optional<int64_t> convertedScratchBytes;
+    std::optional<NpuMemory> convertedMemory;
 };
 
-/// Gives each artifact to the target's vendor tool, if it has one. An error holds the tool's message and the partition.
+/// Gives each artifact to the target's vendor tool, if it has one. An error holds the tool's message, and the op at
+/// fault if that can be found.
 VendorRun runVendorTool(const Compilation& compilation, const ToolSettings& settings = {}, const Job& job = {});
 
 } // namespace dg

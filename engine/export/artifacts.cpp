@@ -69,7 +69,8 @@ void addNotes(const Compilation& compilation, const ExportSettings& settings, co
     if (const size_t forced = compilation.partitioning().forced.size(); forced > 0)
         made.notes.push_back(fmt::format("These files hold {} forced past the hardware's limits; {} lists them.",
                                          counted(forced, "op"), kReport));
-    if (!made.vendor.missing.empty()) made.notes.push_back(made.vendor.missing);
+    for (const std::string& note : {made.vendor.missing, made.vendor.versionWarning})
+        if (!note.empty()) made.notes.push_back(note);
     if (!compilation.partitioning().partitions.empty() && !compilation.flow.nextStep.empty() &&
         settings.converted.empty())
         made.notes.push_back(compilation.flow.nextStep);
@@ -128,8 +129,8 @@ Export exportArtifacts(const Findings& findings, const Path& folder, const Expor
     const Program program = assembleProgram(findings, made.vendor, settings.converted);
     if (!program.missing.empty() && (settings.needsProgram || !settings.converted.empty()))
         throw Error(program.missing);
-    made.vendor.convertedScratchBytes = program.scratchBytes;
-    made.assessment = assess(findings, right, made.vendor.scratchBytes());
+    made.vendor.convertedMemory = program.npu;
+    made.assessment = assess(findings, right, made.vendor.npuMemory());
     addNotes(compilation, settings, program, made);
     writeFiles(findings, folder, program, made, job);
     return made;

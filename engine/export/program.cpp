@@ -19,7 +19,7 @@ Program assembleProgram(const Findings& findings, const VendorRun& vendor, const
     if (!plan->obstacles.empty())
         return missing(fmt::format("{}. Replace such ops in the model.", join(plan->obstacles, "; ")));
 
-    std::optional<int64_t> scratchBytes;
+    NpuMemory npu;
     for (const Node& node : compilation.result().graph->nodes) {
         if (!node.is(kDelegate)) continue;
         const size_t index = node.attrs.integer("partition");
@@ -40,9 +40,9 @@ Program assembleProgram(const Findings& findings, const VendorRun& vendor, const
         if (delegation.payload)
             payload = within(file.fileName, [&] { return delegation.payload(*node.attrs.graph("body"), file.bytes); });
         plan->method.delegates.at(index) = {delegation.backend, std::move(payload)};
-        if (!converted.empty()) scratchBytes = std::max(scratchBytes.value_or(0), neutronScratchBytes(file.bytes));
+        if (!converted.empty()) npu.include({neutronScratchBytes(file.bytes)});
     }
-    return {pte::write(plan->method), {}, scratchBytes};
+    return {pte::write(plan->method), {}, converted.empty() ? std::nullopt : std::optional(npu)};
 }
 
 } // namespace dg

@@ -14,7 +14,7 @@ struct Program {
     /// Then the reason, and what to do.
     std::string missing;
     /// The most that one of the converted files asks for.
-    std::optional<int64_t> scratchBytes = std::nullopt;
+    std::optional<NpuMemory> npu = std::nullopt;
 };
 
 /// `converted` is the folder that holds the user's converted files, for a target whose converter we cannot run. Rejects

@@ -26,7 +26,7 @@ struct Recipe {
     Path evaluation, labels;
     /// For the images of both sets.
     std::map<std::string, std::string> images;
-    /// In bytes, for the arena and a delegate's scratch together; 0 for none.
+    /// In bytes, for the arena and all that delegates need beside it; 0 for none.
     int64_t memoryBudget = 0;
     /// The user has said that the model's example input will do for the scales.
     bool calibratesOnExample = false;

@@ -89,7 +89,9 @@ Json memoryJson(const MemoryUse& memory) {
     return {{"arena_bytes", memory.arenaBytes},
             {"peak_live_bytes", memory.peakLiveBytes()},
             {"constant_bytes", memory.constantBytes},
-            {"scratch_bytes", memory.scratchBytes ? Json(*memory.scratchBytes) : Json()},
+            {"scratch_bytes", memory.npu ? Json(memory.npu->scratchBytes) : Json()},
+            {"fast_scratch_bytes", memory.npu ? Json(memory.npu->fastScratchBytes) : Json()},
+            {"sram_weight_bytes", memory.npu ? Json(memory.sramWeightBytes()) : Json()},
             {"kernels", memory.kernels},
             {"select_ops_list", kernelListOf(memory)},
             {"tensors", listOf(memory.blocks, [](const MemoryBlock& block) {
@@ -134,7 +136,7 @@ void addPlacement(Json& json, const Findings& findings, const VendorRun& vendor)
         Json& partition = json["partitions"][i];
         partition["vendor_file"] = vendor.partitions[i].output.fileName;
         partition["vendor"] = {{"tool", vendor.program}, {"version", vendor.version}};
-        for (const VendorFigure& figure : vendor.partitions[i].figures)
+        for (const VendorFigure& figure : vendor.partitions[i].report.figures)
             partition["vendor"][figure.key] = std::llround(figure.value);
     }
     json["cpu"] = listOf(findings.summary.cpuOps,
@@ -146,7 +148,7 @@ void addPlacement(Json& json, const Findings& findings, const VendorRun& vendor)
 }
 
 void addMemory(Json& json, const Findings& findings, const Answer& fits, const VendorRun& vendor) {
-    const std::optional<MemoryUse> memory = findings.memory(vendor.scratchBytes());
+    const std::optional<MemoryUse> memory = findings.memory(vendor.npuMemory());
     if (!memory) return;
     json["without_kernel"] = findings.deployment->obstacles;
     json["memory"] = memoryJson(*memory);

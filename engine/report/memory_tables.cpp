@@ -7,9 +7,13 @@
 namespace dg {
 
 std::string headlineOf(const MemoryUse& memory) {
-    return fmt::format("Arena {} · at most {} live · CPU constants {}{}", byteSize(memory.arenaBytes),
-                       byteSize(memory.peakLiveBytes()), byteSize(memory.constantBytes),
-                       memory.scratchBytes ? " · scratch " + byteSize(*memory.scratchBytes) : "");
+    std::string text = fmt::format("Arena {} · at most {} live · CPU constants {}", byteSize(memory.arenaBytes),
+                                   byteSize(memory.peakLiveBytes()), byteSize(memory.constantBytes));
+    if (!memory.npu) return text;
+    text += " · scratch " + byteSize(memory.npu->scratchBytes);
+    if (memory.npu->fastScratchBytes > 0) text += " · fast scratch " + byteSize(memory.npu->fastScratchBytes);
+    if (memory.sramWeightBytes() > 0) text += " · weights in SRAM " + byteSize(memory.sramWeightBytes());
+    return text;
 }
 
 std::string kernelListOf(const MemoryUse& memory) { return join(memory.kernels, ","); }

@@ -160,12 +160,11 @@ std::string Session::svgOf(const Diagram& diagram, const Job& job) const {
     return diagramSvg(diagram, m_shared->rowSolver, job);
 }
 
-std::string Session::htmlReport(std::optional<int64_t> scratchBytes, std::optional<double> minSqnrDb,
-                                const Job& job) const {
+std::string Session::htmlReport(std::optional<NpuMemory> npu, std::optional<double> minSqnrDb, const Job& job) const {
     const Findings& found = *findings(job);
     ReportPage page{.offers = remedyOffers(job),
                     .accuracy = catchRejection([&] { return evaluate({}, minSqnrDb, job); })};
-    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(minSqnrDb, job), scratchBytes);
+    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(minSqnrDb, job), npu);
     page.graphSvg = svgOf(diagramAt(kPartitionStep, {}, job), job);
     return dg::htmlReport(found, page);
 }

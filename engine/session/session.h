@@ -97,9 +97,8 @@ public:
     /// Checks the program anew, whatever `rightness` has said before.
     Export exportTo(const Path& folder, const ExportSettings& settings = {}, const Job& job = {}) const;
     std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
-    /// `scratchBytes` is from the vendor's tool.
-    std::string htmlReport(std::optional<int64_t> scratchBytes, std::optional<double> minSqnrDb,
-                           const Job& job = {}) const;
+    /// `npu` is from the vendor's tool.
+    std::string htmlReport(std::optional<NpuMemory> npu, std::optional<double> minSqnrDb, const Job& job = {}) const;
     /// Its paths start at `folder`.
     PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
 

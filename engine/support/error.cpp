@@ -9,8 +9,9 @@ constexpr std::string_view kApology = "internal error. The fault is Delegraph's,
 
 } // namespace
 
-Error::Error(const std::string& cause, Kind kind)
-    : std::runtime_error(kind == Kind::Bug ? std::string(kApology) + cause : cause), m_kind(kind) {}
+Error::Error(const std::string& cause, Kind kind, std::string node)
+    : std::runtime_error(kind == Kind::Bug ? std::string(kApology) + cause : cause), m_kind(kind),
+      m_node(std::move(node)) {}
 
 std::string_view Error::cause() const {
     return std::string_view(what()).substr(m_kind == Kind::Bug ? kApology.size() : 0);

@@ -27,9 +27,11 @@ public:
         Bug,
     };
 
-    explicit Error(const std::string& cause, Kind kind = Kind::Input);
+    explicit Error(const std::string& cause, Kind kind = Kind::Input, std::string node = {});
 
     Kind kind() const { return m_kind; }
+    /// The op whose pinning to the CPU would get past the error. Mostly empty.
+    const std::string& node() const { return m_node; }
     /// The message, without the apology that a bug's starts with.
     std::string_view cause() const;
     /// Whether it says no to what the user gave, so that work on other things may go on.
@@ -37,6 +39,7 @@ public:
 
 private:
     Kind m_kind;
+    std::string m_node;
 };
 
 template <class T> using Result = tl::expected<T, Error>;

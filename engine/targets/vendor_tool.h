@@ -1,7 +1,9 @@
 #pragma once
 
+#include "engine/program/memory_use.h"
 #include "engine/support/files.h"
-#include "engine/support/job.h"
+
+#include <functional>
 
 // How a target describes its vendor's compiler.
 namespace dg {
@@ -14,16 +16,28 @@ struct VendorFigure {
     std::string text;
 };
 
+/// What a tool says of a partition. A figure that its output lacks is left out.
+struct VendorReport {
+    std::vector<VendorFigure> figures;
+    std::optional<NpuMemory> memory;
+};
+
 /// A vendor's compiler, which takes one artifact and gives one file.
 struct VendorTool {
     /// "Vela", "vela", "pip install ethos-u-vela"
     std::string name, program, installCommand;
+    /// Those that Delegraph's rules were checked against, as the tool prints them.
+    std::vector<std::string> knownVersions;
     /// Replaces the artifact's extension: "_vela.npz", ".vgf".
     std::string outputSuffix;
     /// The arguments that make it read `input`, and write beside it under the suffix.
     std::function<std::vector<std::string>(const Path& input)> arguments;
-    /// Reads its figures from what it left in the folder.
-    std::function<std::vector<VendorFigure>(const Path& folder)> figures = nullptr;
+    /// A graph that it always takes: if that fails too, the model is not at fault.
+    Graph (*trivialGraph)();
+    /// Reads the file that it wrote, what else it left in that folder, and what it printed.
+    VendorReport (*report)(const Path& output, std::string_view printed) = nullptr;
+    /// Makes its file one that the runtime loads, or rejects it.
+    Bytes (*loadable)(Bytes output) = nullptr;
 };
 
 } // namespace dg

@@ -16,7 +16,7 @@ struct Assessment {
     }
 };
 
-/// `right` is from `checkRightness`, or from a simulation or an evaluation. `scratchBytes` is from the vendor's files.
-Assessment assess(const Findings& findings, Answer right, std::optional<int64_t> scratchBytes = std::nullopt);
+/// `right` is from `checkRightness`, or from a simulation or an evaluation. `npu` is from the vendor's files.
+Assessment assess(const Findings& findings, Answer right, std::optional<NpuMemory> npu = std::nullopt);
 
 } // namespace dg

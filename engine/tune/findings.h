@@ -13,11 +13,11 @@ struct Findings {
           blockers(blockersOf(*compilation, causes)),
           deployment(catchRejection([&] { return deploymentOf(*compilation); })) {}
 
-    /// Absent if memory cannot be planned. `scratchBytes` is from the vendor's files.
-    std::optional<MemoryUse> memory(std::optional<int64_t> scratchBytes) const {
+    /// Absent if memory cannot be planned. `npu` is from the vendor's files.
+    std::optional<MemoryUse> memory(std::optional<NpuMemory> npu) const {
         if (!deployment) return std::nullopt;
         MemoryUse use = deployment->memory;
-        use.scratchBytes = scratchBytes;
+        use.npu = npu;
         return use;
     }
 

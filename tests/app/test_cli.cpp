@@ -222,6 +222,12 @@ private slots:
         VERIFY_CONTAINS(asText(report), "\"program\": \"model.pte\"");
         VERIFY_CONTAINS(asText(arguments), "--system-config=Ethos_U65_High_End --memory-mode=Dedicated_Sram_384KB");
         VERIFY_CONTAINS(asText(report), "\"sram_bytes\": 2048");
+        QVERIFY(asText(report).find("dram_bytes") == std::string::npos);
+        const Outcome flagged =
+            cli({"explain", example("keyword_spotter"), "--target", "ethos-u65-256", "--vendor", "require", "--tool",
+                 "vela=" + fixture("mock_vela").string(), "--tool-flag=--config=my board.ini"});
+        VERIFY_CONTAINS(flagged.errors, "This is vela 9.8.7. Delegraph was checked with 5.1.0 and 5.2.0");
+        VERIFY_CONTAINS(asText(readFile(at("arguments.txt"))), " --config=my board.ini");
 
         VERIFY_CONTAINS(compile("ethos-u65-256", "60").errors,
                         "error: partition_0_vela.npz: Vela gives 1 output, but the partition has 2");
@@ -249,7 +255,7 @@ private slots:
         expect({"compile", m_model}, 2, "--out");
         expect({"explain", m_model, "--target", "tpu"}, 2, "choose from imxrt700");
         expect({"explain", m_model, "--target", "tosa-1.1+int"}, 2, "must be 1.0");
-        expect({"explain", m_model, "--target", "tosa-1.0+int", "--set", "activations=int16"}, 2, "int16 extension");
+        expect({"explain", m_model, "--target", "tosa-1.0+int", "--set", "activations=int16"}, 2, "choose from int8");
         expect({"explain", m_model, "--set", "observer=best"}, 2, "histogram, minmax");
         expect({"explain", m_model, "--set", "colour=red"}, 2, "no option 'colour'");
         expect({"explain", m_model, "--skip-pass", "decompose"}, 2, "fold-batch-norm");

@@ -147,6 +147,25 @@ private slots:
         QVERIFY(filesIn("out") == before);
     }
 
+    void theOpThatAVendorToolRefusesIsNamedAndPinned() {
+        open({"ethos-u55-128"});
+        // It refuses any file that holds the model's add.
+        document().toolSettings.paths["vela"] = script(
+            "picky",
+            fmt::format("for input; do :; done\n[ $1 != --version ] && grep -aq 'add/[A-Z]' \"$input\" && exit 1\n"
+                        "exec '{}' \"$@\"",
+                        fixture("mock_vela").string()));
+        document().runVendorTool();
+        settle();
+        VERIFY_CONTAINS(label("banner"), "Pin that to the CPU, with --cpu add");
+        child<QToolButton>("pinCulprit").click();
+        settle();
+        COMPARE_TEXT(join(document().recipe().cpu, " "), "add");
+        document().runVendorTool();
+        settle();
+        QCOMPARE(document().vendorRun().partitions.size(), 2);
+    }
+
     void aMissingVendorToolLosesNoProgram() {
         const std::string compile = "delegraph-cli compile model.pt2 --target ethos-u55-128 --out out ";
         QCOMPARE(shell(at(""), compile + "--tool vela=" + fixture("mock_vela").string()).status, 0);

@@ -184,9 +184,10 @@ private slots:
         press(Qt::Key_R, Qt::ControlModifier);
         auto& view = table("partitions");
         QVERIFY(view.isVisible());
-        QCOMPARE(view.rows().headerData(4, Qt::Horizontal, Qt::DisplayRole).toString(), "From vela 9.8.7");
+        QCOMPARE(view.rows().headerData(4, Qt::Horizontal, Qt::DisplayRole).toString(),
+                 "From vela 9.8.7, an untested version");
         QCOMPARE(view.text(0, 4), QString("12.3k cycles, 2.05 kB SRAM, 4.61 kB flash, %1 scratch")
-                                      .arg(qt(byteSize(*m_window->document().memory()->scratchBytes))));
+                                      .arg(qt(byteSize(m_window->document().memory()->npu->scratchBytes))));
 
         child<QCheckBox>("option:quantize").click();
         settle();

@@ -185,13 +185,15 @@ private slots:
 
     void aBudgetIsMetOnlyByWhatIsKnown() {
         const ModelPtr model = modelOf("%x = input f32[64]\n%y = tanh %x\nreturn %y");
-        const auto fits = [&](const char* target, int64_t budget, std::optional<int64_t> scratch = std::nullopt) {
+        const auto fits = [&](const char* target, int64_t budget, std::optional<NpuMemory> npu = std::nullopt) {
             return std::string(
-                assess(Findings(compiled(model, {.target = target, .memoryBudget = budget})), {}, scratch).fits.word());
+                assess(Findings(compiled(model, {.target = target, .memoryBudget = budget})), {}, npu).fits.word());
         };
         COMPARE_TEXT(join(Names{fits("cpu", 0), fits("cpu", 512), fits("cpu", 511)}, " "), "unknown yes no");
-        COMPARE_TEXT(join(Names{fits(kU85, 1000), fits(kU85, 10), fits(kU85, 1000, 100), fits(kU85, 1000, 900)}, " "),
-                     "unknown no yes no");
+        COMPARE_TEXT(join(Names{fits(kU85, 1000), fits(kU85, 10), fits(kU85, 1000, NpuMemory{100})}, " "),
+                     "unknown no yes");
+        for (const NpuMemory& large : {NpuMemory{900}, {.fastScratchBytes = 900}, {.weightBytes = 900}})
+            COMPARE_TEXT(fits(kU85, 1000, large), "no");
     }
 
     void aConvertedFileBelongsToOneSetOfWeights() {

@@ -6,6 +6,7 @@
 #include "engine/export/program.h"
 
 #include "engine/formats/pte/pte.h"
+#include "engine/formats/vgf/vgf.h"
 #include "engine/report/memory_tables.h"
 #include "engine/simulate/interpreter.h"
 
@@ -107,7 +108,7 @@ private slots:
                         "the program has features, forward");
         QCOMPARE(diagramOf(importStep(opened("artifacts/tosa_delegates.pte"))).frames.size(), 2);
         VERIFY_CONTAINS(factsOf(opened("artifacts/ethos_u.pte")->delegates.at(0)), "EthosUBackend | commands ");
-        QVERIFY(opened("artifacts/ethos_u.pte")->memory->scratchBytes > 0);
+        QVERIFY(opened("artifacts/ethos_u.pte")->memory->npu->scratchBytes > 0);
         VERIFY_CONTAINS(factsOf(opened("artifacts/vgf.pte")->delegates.at(1)), "VgfBackend | version 0.5.0 | modules ");
         VERIFY_CONTAINS(factsOf(opened("artifacts/xnnpack.pte")->delegates.at(0)), "XnnpackBackend | graph ");
         // Only the Ethos-U's payload says how many of a call's arguments are inputs.
@@ -159,6 +160,34 @@ private slots:
         QVERIFY(payloadOf(neutron) == readFile(fixture("vendor/neutron.payload")));
         VERIFY_CONTAINS(factsOf(pte::read(neutron.bytes, "").delegates.at(0)),
                         "version 1 | microcode 60 B | weights 21 B | scratch 4.1 kB");
+    }
+
+    void anEthosProgramCallsTheCortexMKernels() {
+        const auto kernelsFor = [](const Recipe& recipe) {
+            return kernelListOf(deploymentOf(*compiled(spotter(), recipe)).memory);
+        };
+        COMPARE_TEXT(kernelsFor({"ethos-u55-128"}),
+                     "cortex_m::dequantize_per_tensor.out,cortex_m::quantize_per_tensor.out");
+        VERIFY_CONTAINS(kernelsFor({.target = "ethos-u55-128", .cpu = {"add"}}), "aten::add.out,aten::clamp.out,");
+        VERIFY_CONTAINS(kernelsFor({"tosa-1.0+int"}), "quantized_decomposed::quantize_per_tensor.out");
+    }
+
+    void aVgfFileIsInAFormatThatExecuTorchLoads() {
+        Bytes file = pte::readMethod(readFile(fixture("artifacts/vgf.pte")), "").first.delegates.at(0).payload;
+        const Bytes loadable = inExecuTorchsVgfFormat(file);
+        QCOMPARE(file[9], 5);
+        file[9] = 4;
+        QVERIFY(loadable == file);
+        file[9] = 6;
+        VERIFY_CONTAINS(errorOf([&] { inExecuTorchsVgfFormat(file); }),
+                        "format 0.6, and ExecuTorch 1.5 loads only up to 0.4");
+    }
+
+    void weightsThatAreUsedManyTimesAreStoredOnce() {
+        const ModelPtr model = modelOf("%x = input f32[1,128]\n%w = constant f32[128,128] noise 1\n%a = linear %x %w\n"
+                                       "%b = linear %a %w\n%y = linear %b %w\nreturn %y");
+        for (const char* target : {"imxrt700", "tosa-1.0+int"})
+            QVERIFY(compiled(model, {target})->result().artifacts->at(0).bytes.size() < size_t{2} * 128 * 128);
     }
 
     void aVendorsFileMustFitItsPartition() {

@@ -162,7 +162,7 @@ const std::vector<RemedyOffer>& Document::offers() const {
 std::optional<Assessment> Document::assessment() const {
     if (!m_findings) return std::nullopt;
     const Answer unchecked{.message = isChecking() ? "It is being checked." : "It has not been checked."};
-    return assess(*m_findings, m_rightness.value().value_or(unchecked), vendorRun().scratchBytes());
+    return assess(*m_findings, m_rightness.value().value_or(unchecked), vendorRun().npuMemory());
 }
 
 // The vendor's tool
@@ -181,7 +181,7 @@ void Document::runVendorTool() {
 }
 
 void Document::followVendorRun() {
-    m_memory = m_findings ? m_findings->memory(vendorRun().scratchBytes()) : std::nullopt;
+    m_memory = m_findings ? m_findings->memory(vendorRun().npuMemory()) : std::nullopt;
     if (m_model->memory) m_memory = *m_model->memory;
     emit vendorRunChanged();
     emit memoryChanged();
@@ -210,7 +210,8 @@ void Document::announce(const Error& error) {
     switch (error.kind()) {
     case Error::Kind::Cancelled: return announce(Message::Kind::Note, tr("Cancelled."));
     case Error::Kind::Usage: return announce(Message::Kind::Error, tr("Change the recipe: %1").arg(qt(error.what())));
-    default: return announce(Message::Kind::Error, qt(error.what()));
+    default:
+        emit announced(m_announcements.emplace_back(Message{Message::Kind::Error, qt(error.what()), error.node()}));
     }
 }
 

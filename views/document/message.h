@@ -12,6 +12,8 @@ struct Message {
 
     Kind kind = Kind::Note;
     QString text;
+    /// An op to offer a pin for.
+    std::string node = {};
 };
 
 } // namespace dg

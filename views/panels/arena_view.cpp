@@ -12,7 +12,7 @@ namespace {
 /// What the budget leaves for the arena; negative if there is none, or if it is too far off to draw.
 int64_t budgetLine(const Document& document) {
     const MemoryUse& memory = *document.memory();
-    const int64_t left = document.recipe().memoryBudget - memory.scratchBytes.value_or(0);
+    const int64_t left = document.recipe().memoryBudget - (memory.neededBytes() - memory.arenaBytes);
     return document.recipe().memoryBudget > 0 && left <= 2 * memory.arenaBytes ? left : -1;
 }
 

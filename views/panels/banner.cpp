@@ -9,22 +9,30 @@
 
 namespace dg {
 
-Banner::Banner(Document& document) : m_text(new QLabel) {
+Banner::Banner(Document& document) : m_text(new QLabel), m_pin(new QToolButton) {
     m_text->setObjectName("banner");
     m_text->setTextFormat(Qt::PlainText);
     m_text->setWordWrap(true);
     m_text->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    m_pin->setObjectName("pinCulprit");
+    m_pin->setText(tr("Pin It to the CPU"));
     auto* dismiss = new QToolButton;
     dismiss->setText(tr("Close"));
     dismiss->setAutoRaise(true);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(12, 6, 6, 6);
     layout->addWidget(m_text, 1);
+    layout->addWidget(m_pin);
     layout->addWidget(dismiss);
     setAutoFillBackground(true);
     hide();
 
     connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
+    connect(m_pin, &QToolButton::clicked, this, [this, &document] {
+        Recipe recipe = document.recipe();
+        recipe.cpu.push_back(m_node);
+        document.setRecipe(recipe, tr("Pin %1 to the CPU").arg(qt(m_node)));
+    });
     connect(&document, &Document::recipeChanged, this, &QWidget::hide);
     connect(&document, &Document::assessmentChanged, this, [this, &document] {
         const auto assessment = document.assessment();
@@ -49,6 +57,8 @@ void Banner::present(const Message& message) {
     colours.setColor(QPalette::Window, theme.wash(byKind[static_cast<size_t>(message.kind)], 0.16));
     setPalette(colours);
     m_text->setText(message.text);
+    m_node = message.node;
+    m_pin->setVisible(!m_node.empty());
     show();
 }
 

@@ -5,6 +5,7 @@
 #include <QFrame>
 
 class QLabel;
+class QToolButton;
 
 // Shows the document's latest announcement until it is closed or outdated.
 namespace dg {
@@ -18,6 +19,8 @@ private:
     void present(const Message& message);
 
     QLabel* m_text;
+    QToolButton* m_pin;
+    std::string m_node;
 };
 
 } // namespace dg

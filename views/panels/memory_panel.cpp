@@ -21,7 +21,7 @@ MemoryPanel::MemoryPanel(Document& document)
     m_warning->setObjectName("memoryWarning");
     m_warning->setContentsMargins(8, 0, 8, 4);
     m_budget->setObjectName("budget");
-    m_budget->setAccessibleName(tr("Budget for the arena and the scratch"));
+    m_budget->setAccessibleName(tr("Memory budget"));
     m_budget->setRange(0, 99'999'999);
     m_budget->setSingleStep(16);
     m_budget->setSuffix(tr(" kB"));
@@ -78,8 +78,8 @@ void MemoryPanel::refresh() {
     m_warning->setStyleSheet("color: " + Theme(palette()).danger.name());
     m_warning->setHidden(warnings.empty());
 
-    const bool awaitsScratch = memory && !memory->scratchBytes && findings && findings->compilation->flow.vendorTool &&
-                               findings->compilation->flow.vendorTool->figures &&
+    const bool awaitsScratch = memory && !memory->npu && findings && findings->compilation->flow.vendorTool &&
+                               findings->compilation->flow.vendorTool->report &&
                                !findings->compilation->partitioning().partitions.empty();
     m_headline->setText(
         memory ? qt(headlineOf(*memory)) +

@@ -83,7 +83,8 @@ void ResultTabs::listPlacement() {
     // The vendor's figures take the place of the tensors, which the graph shows too.
     const VendorRun& vendor = m_document.vendorRun();
     for (size_t id = 0; id < vendor.partitions.size(); ++id) {
-        partitions.columns.back() = fmt::format("From {} {}", vendor.program, vendor.version);
+        partitions.columns.back() = fmt::format("From {} {}{}", vendor.program, vendor.version,
+                                                vendor.versionWarning.empty() ? "" : ", an untested version");
         partitions.rows[id].back() = vendor.partitions[id].figuresText();
     }
     m_cpuOps->present(cpuOps, findings ? tr("Every op is on the NPU.") : tr("Not compiled."), cpuKeys);

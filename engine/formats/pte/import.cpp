@@ -207,8 +207,8 @@ private:
     void describe(const Delegate& delegate) {
         const auto header = catchRejection([&] { return headerOf(delegate); });
         m_headers.push_back(header.value_or(PayloadHeader{{{"header", header ? "" : header.error().what()}}}));
-        if (m_headers.back().scratchBytes)
-            m_memory.scratchBytes = std::max(m_memory.scratchBytes.value_or(0), *m_headers.back().scratchBytes);
+        if (const auto scratchBytes = m_headers.back().scratchBytes)
+            (m_memory.npu ? *m_memory.npu : m_memory.npu.emplace()).include({*scratchBytes});
         DelegateFacts facts{delegate.backend.id, std::ssize(delegate.payload), m_headers.back().facts,
                             delegate.backend.specs};
         m_model.delegates.push_back(std::move(facts));

@@ -37,6 +37,12 @@ Tensor velaArray(const ZipReader& archive, const std::string& name) {
     return within(name, [&] { return readNpy(archive.read(name + ".npy")); });
 }
 
+int64_t velaNumber(const ZipReader& archive, const std::string& name) {
+    const Ints values = velaArray(archive, name).ints();
+    if (values.empty() || values[0] < 0 || values[0] > UINT32_MAX) reject("Vela gives no usable {}", name);
+    return values[0];
+}
+
 void appendBlock(Bytes& stream, std::string_view name, ByteView data) {
     const size_t start = stream.size();
     append(stream, asBytes(name));
@@ -180,16 +186,18 @@ PayloadHeader xnnpackHeader(ByteView payload) {
 
 } // namespace
 
-int64_t velaScratchBytes(ByteView velaOutput) {
-    const Ints shape = velaArray(ZipReader(Bytes(velaOutput.begin(), velaOutput.end())), "scratch_shape").ints();
-    if (shape.empty() || shape[0] < 0 || shape[0] > UINT32_MAX) reject("Vela gives no usable size for its scratch");
-    return shape[0];
+NpuMemory velaMemory(ByteView velaOutput) {
+    const ZipReader archive(Bytes(velaOutput.begin(), velaOutput.end()));
+    const bool hasOwnCache = velaNumber(archive, "scratch_fast_region") != velaNumber(archive, "scratch_region");
+    return {.scratchBytes = velaNumber(archive, "scratch_shape"),
+            .fastScratchBytes = hasOwnCache ? velaNumber(archive, "scratch_fast_shape") : 0,
+            .weightBytes = velaArray(archive, "weight_data").count() + velaArray(archive, "cmd_data").count()};
 }
 
 Bytes ethosPayload(const Graph& partition, ByteView velaOutput) {
     const ZipReader archive(Bytes(velaOutput.begin(), velaOutput.end()));
     Bytes stream, scratch;
-    appendNumber<uint32_t>(scratch, velaScratchBytes(velaOutput));
+    appendNumber<uint32_t>(scratch, velaNumber(archive, "scratch_shape"));
     appendBlock(stream, "vela_bin_stream", {});
     for (const char* name : {"cmd_data", "weight_data"}) appendBlock(stream, name, velaArray(archive, name).bytes());
     appendBlock(stream, "scratch_size", scratch);

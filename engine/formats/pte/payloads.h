@@ -2,6 +2,7 @@
 
 #include "engine/ir/graph.h"
 #include "engine/program/delegate.h"
+#include "engine/program/memory_use.h"
 #include "engine/support/files.h"
 
 #include <optional>
@@ -17,7 +18,8 @@ constexpr std::string_view kTosaBackend = "TOSABackend", kEthosBackend = "EthosU
 Bytes ethosPayload(const Graph& partition, ByteView velaOutput);
 Bytes neutronPayload(const Graph& partition, ByteView convertedTflite);
 
-int64_t velaScratchBytes(ByteView velaOutput);
+/// As if the weights were in SRAM.
+NpuMemory velaMemory(ByteView velaOutput);
 /// For a file that `neutronPayload` has accepted.
 int64_t neutronScratchBytes(ByteView convertedTflite);
 

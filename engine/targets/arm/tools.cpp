@@ -1,3 +1,5 @@
+#include "engine/formats/vgf/vgf.h"
+#include "engine/ops/tosa/tosa.h"
 #include "engine/support/text.h"
 #include "engine/targets/arm/arm.h"
 
@@ -10,37 +12,57 @@ namespace dg::arm {
 namespace {
 
 /// Vela's summary is a CSV file of one row. Its fields hold no commas.
-std::map<std::string, double> velaSummary(const Path& folder) {
-    std::map<std::string, double> summary;
+std::map<std::string, std::string> velaSummary(const Path& folder) {
+    std::map<std::string, std::string> summary;
     for (const auto& entry : std::filesystem::directory_iterator(folder)) {
         if (entry.path().extension() != ".csv") continue;
         std::ifstream file(entry.path());
         std::string header, row;
         std::getline(std::getline(file, header), row);
         std::erase(header, '\r');
+        std::erase(row, '\r');
         std::istringstream keys(header), values(row);
         for (std::string key, value; std::getline(keys, key, ',') && std::getline(values, value, ',');)
-            std::from_chars(value.data(), value.data() + value.size(), summary[key]);
+            summary[key] = value;
     }
     return summary;
 }
 
-std::vector<VendorFigure> velaFigures(const Path& folder) {
-    auto summary = velaSummary(folder);
-    if (!summary.contains("cycles_total")) return {};
-    const double cycles = summary["cycles_total"];
-    std::vector<VendorFigure> figures{{"cycles", cycles, roughCount(std::llround(cycles)) + " cycles"}};
-    const auto addMemory = [&](const char* key, const char* name, double kibibytes) {
-        figures.push_back(
-            {key, std::round(kibibytes * 1024), fmt::format("{} {}", byteSize(std::llround(kibibytes * 1024)), name)});
+std::optional<double> figureIn(const std::string& text) {
+    double value = 0;
+    const bool isNumber = std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc();
+    return isNumber && value >= 0 && value < 0x1p50 ? std::optional(value) : std::nullopt;
+}
+
+VendorReport velaReport(const Path& output, std::string_view printed) {
+    auto summary = velaSummary(output.parent_path());
+    VendorReport report{.memory = velaMemory(readFile(output))};
+    // Vela reports weights in SRAM as if they were in on-chip flash.
+    const bool weightsInSram =
+        summary["memory_mode"] == "Sram_Only" || printed.find("const_mem_area from Sram") != std::string_view::npos;
+    if (!weightsInSram) report.memory->weightBytes = 0;
+
+    if (const auto cycles = figureIn(summary["cycles_total"]))
+        report.figures.push_back({"cycles", *cycles, roughCount(std::llround(*cycles)) + " cycles"});
+    const auto addBytes = [&](const char* key, const char* name, int64_t bytes) {
+        report.figures.push_back({key, static_cast<double>(bytes), fmt::format("{} {}", byteSize(bytes), name)});
     };
-    addMemory("sram_bytes", "SRAM", summary["sram_memory_used"]);
-    addMemory("flash_bytes", "flash", summary["on_chip_flash_memory_used"] + summary["off_chip_flash_memory_used"]);
-    if (summary["dram_memory_used"] > 0) addMemory("dram_bytes", "DRAM", summary["dram_memory_used"]);
-    for (const auto& entry : std::filesystem::directory_iterator(folder))
-        if (entry.path().extension() == ".npz")
-            addMemory("scratch_bytes", "scratch", static_cast<double>(velaScratchBytes(readFile(entry.path()))) / 1024);
-    return figures;
+    const auto bytesIn = [&](const char* area) {
+        const auto kibibytes = figureIn(summary[fmt::format("{}_memory_used", area)]);
+        return kibibytes ? std::optional<int64_t>(std::llround(*kibibytes * 1024)) : std::nullopt;
+    };
+    const auto sram = bytesIn("sram"), onChip = bytesIn("on_chip_flash"), offChip = bytesIn("off_chip_flash");
+    if (sram) addBytes("sram_bytes", "SRAM", *sram);
+    if (onChip || offChip) addBytes("flash_bytes", "flash", onChip.value_or(0) + offChip.value_or(0));
+    if (const auto dram = bytesIn("dram"); dram > 0) addBytes("dram_bytes", "DRAM", *dram);
+    addBytes("scratch_bytes", "scratch", report.memory->scratchBytes);
+    return report;
+}
+
+Graph trivialTosa() {
+    Builder builder;
+    const Value input = builder.input("input", {DType::I8, {1, 4, 4, 16}});
+    return builder.finish({builder.add(tosa::kMaxPool, {input}, {{"kernel", Ints{2, 2}}})});
 }
 
 std::vector<std::string> velaFlags(const VelaSettings& settings) {
@@ -66,7 +88,14 @@ VendorTool vela(const VelaSettings& velaSettings) {
         all.insert(all.end(), {"--output-dir=" + input.parent_path().string(), input});
         return all;
     };
-    return {"Vela", "vela", "pip install ethos-u-vela==5.1.0", "_vela.npz", arguments, velaFigures};
+    return {.name = "Vela",
+            .program = "vela",
+            .installCommand = "pip install ethos-u-vela==5.1.0",
+            .knownVersions = {"5.1.0", "5.2.0"},
+            .outputSuffix = "_vela.npz",
+            .arguments = arguments,
+            .trivialGraph = trivialTosa,
+            .report = velaReport};
 }
 
 std::string upstreamName(const Spec& spec) {
@@ -100,8 +129,14 @@ VendorTool modelConverter() {
     const auto arguments = [](const Path& input) -> std::vector<std::string> {
         return {"-i", input, "-o", Path(input).replace_extension(".vgf")};
     };
-    return {"The model converter", "model-converter", "pip install ai-ml-sdk-model-converter==0.11.0", ".vgf",
-            arguments};
+    return {.name = "The model converter",
+            .program = "model-converter",
+            .installCommand = "pip install ai-ml-sdk-model-converter==0.11.0",
+            .knownVersions = {"0.10.0", "0.11.0"},
+            .outputSuffix = ".vgf",
+            .arguments = arguments,
+            .trivialGraph = trivialTosa,
+            .loadable = inExecuTorchsVgfFormat};
 }
 
 } // namespace dg::arm
