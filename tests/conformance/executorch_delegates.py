@@ -82,7 +82,7 @@ def ethos_payload(vela_output):
 
 
 def stand_in_for_converted(partition, version):
-    """The partition as one NeutronGraph, with made-up blobs, and with its inputs and outputs in reverse."""
+    """The partition as one NeutronGraph, with its inputs and outputs in reverse. Its last blob is the partition."""
     model = tflite.ModelT.InitFromPackedBuf(partition, 0)
     graph = model.subgraphs[0]
 
@@ -100,7 +100,7 @@ def stand_in_for_converted(partition, version):
         return len(graph.tensors) - 1
 
     microcode = np.array([0x64434D6E, 0, 0, 0, 0, 0, 60, 21, 0, 4096, 0, 0, 0, 0, 0], "<u4").view(np.uint8)
-    blobs = [microcode, np.arange(21, dtype=np.uint8), np.full(32, 7, np.uint8)]
+    blobs = [microcode, np.arange(21, dtype=np.uint8), np.frombuffer(partition, np.uint8)]
     kind, node = tflite.OperatorCodeT(), tflite.OperatorT()
     kind.builtinCode = kind.deprecatedBuiltinCode = tflite.BuiltinOperator.CUSTOM
     kind.customCode = "NeutronGraph"

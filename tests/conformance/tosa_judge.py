@@ -39,6 +39,17 @@ def run_reference(artifact, inputs):
     }
 
 
+def run_on_bytes(artifact, tensors):
+    """The same, with inputs and outputs as bytes in the file's order. Tensors past its inputs are ignored."""
+    block = TosaGraph.GetRootAs(artifact).Regions(0).Blocks(0)
+    declared = {t.Name(): t for t in map(block.Tensors, range(block.TensorsLength()))}
+    inputs = {}
+    for name, data in zip(map(block.Inputs, range(block.InputsLength())), tensors, strict=False):
+        shape = [*map(declared[name].Shape, range(declared[name].ShapeLength()))]
+        inputs[name.decode()] = np.frombuffer(data, NUMPY_TYPES[declared[name].Type()]).reshape(shape)
+    return [result.tobytes() for result in run_reference(artifact, inputs).values()]
+
+
 class _CutApart:
     """A file rewired so that each operator takes graph inputs, and gives a graph output whose name ends in `'`."""
 
