@@ -49,6 +49,13 @@ def convolution(rng, rank=2, kernels=(1, 1, 2, 3, 3, 5, 9, 64, 65), strides=(1, 
     return layer, [image_for(rng, inputs, extents)]
 
 
+def padded_convolution(rng):
+    layer, shapes = convolution(rng, kernels=(3, 5, 9), strides=(2, 4, 5))
+    padder = nn.ZeroPad2d([rng.randrange(3) for _ in range(4)])
+    layer.padding, layer.dilation = (0, 0), (1, 1)
+    return nn.Sequential(padder, layer), shapes
+
+
 def line_convolution(rng):
     return convolution(rng, 1, (3, 64, 65, 128, 400, 4096, 4097, 8192, 8193), (1, 2, 3, 4, 16, 160))
 
@@ -190,7 +197,7 @@ def border_padding(rng):
 FAMILIES = [
     *(convolution, line_convolution, volume_convolution, deep_convolution, transposed_convolution, linear, pool),
     *(adaptive_pool, reduction, normalization, permutation, pixel_shuffle, flip, resize, matrix_product),
-    *(arithmetic, function, movement, border_padding, convolution, pool, reduction, permutation, movement),
+    *(arithmetic, function, movement, border_padding, padded_convolution, pool, reduction, permutation, movement),
 ]
 TAILS = [*[lambda y: y] * 4, torch.relu, torch.sigmoid, lambda y: y + y * 0.5, lambda y: y.flatten()]
 

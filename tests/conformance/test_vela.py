@@ -14,11 +14,11 @@ from tests.conformance.test_arm import U55, U85, WIDE
 from tests.conformance.tosa_judge import run_reference
 from tests.conformance.vela_judge import vela_refusal
 
-GRAPHS = 1008
+GRAPHS, U65 = 1008, "ethos-u65-256"
 # Each family's default system and memory mode.
 SYSTEMS = {
     U55: ("Ethos_U55_High_End_Embedded", "Shared_Sram"),
-    "ethos-u65-256": ("Ethos_U65_High_End", "Dedicated_Sram_384KB"),
+    U65: ("Ethos_U65_High_End", "Dedicated_Sram_384KB"),
     U85: ("Ethos_U85_SYS_DRAM_Mid", "Sram_Only"),
 }
 FORCE_ALL = [
@@ -32,8 +32,8 @@ def recipe(model, target, activations):
     return model, "--target", target, "--set", f"activations={activations}", "--calibration", "example"
 
 
-def compiled(model, target, activations, *flags):
-    folder = model.with_name(f"{model.stem}_{target}_{activations}_{len(flags)}")
+def compiled(model, target, activations, *flags, beside=""):
+    folder = model.with_name(f"{model.stem}_{target}{beside}_{activations}_{len(flags)}")
     cli("compile", *recipe(model, target, activations), *flags, "--vendor", "skip", "--accept-loss", "--out", folder)
     report = json.loads((folder / "report.json").read_text())
     return report, [folder / partition["file"] for partition in report["partitions"]]
@@ -46,11 +46,13 @@ def refusals_of(files, target):
     return [f"{file.parent.name}: {refusal}" for file, refusal in zip(files, found, strict=True) if refusal]
 
 
-def assert_fitting_changes_no_code(model, activations, file):
-    """The U55's file gives what plain TOSA does, here and in the reference model, which also checks its level."""
-    outputs = [model.with_name(f"{model.stem}_{activations}_{name}.npz") for name in ("plain", "fitted", "tensors")]
+def assert_fitting_changes_no_code(model, target, activations, file):
+    """The NPU's file gives what plain TOSA does, here and in the reference model, which also checks its level."""
+    outputs = [
+        model.with_name(f"{model.stem}_{target}_{activations}_{name}.npz") for name in ("plain", "fitted", "tensors")
+    ]
     cli("simulate", *recipe(model, WIDE, activations), "--output", outputs[0])
-    cli("simulate", *recipe(model, U55, activations), "--output", outputs[1], "--tensors", outputs[2])
+    cli("simulate", *recipe(model, target, activations), "--output", outputs[1], "--tensors", outputs[2])
     np.testing.assert_array_equal(*map(arrays_in, outputs[:2]), err_msg=model.stem)
     ours = {name.split("/", 1)[1]: array for name, array in np.load(outputs[2]).items()}
     for name, theirs in run_reference(file.read_bytes(), ours).items():
@@ -58,14 +60,15 @@ def assert_fitting_changes_no_code(model, activations, file):
 
 
 def trial(model, target, activations):
-    """Whether it is all on the NPU, and what Vela refuses. What can be forced on the U55 is tried so too."""
+    """Whether it is all on the NPU, and what Vela refuses. Otherwise the U55 also tries Force and the remedies."""
     report, files = compiled(model, target, activations)
     is_whole = len(files) == 1 and not report["cpu"]
-    if target == U55 and is_whole and files[0].read_bytes() != compiled(model, WIDE, activations)[1][0].read_bytes():
-        assert_fitting_changes_no_code(model, activations, files[0])
-    if target == U55 and not is_whole:
-        forced, forced_files = compiled(model, target, activations, *FORCE_ALL)
-        files += forced_files if forced["forced"] else []
+    if is_whole and target != U65:
+        (plain,) = compiled(model, WIDE, activations, beside=target)[1]
+        if files[0].read_bytes() != plain.read_bytes():
+            assert_fitting_changes_no_code(model, target, activations, files[0])
+    if not is_whole and target == U55:
+        files += compiled(model, target, activations, *FORCE_ALL, "--remedy", "all")[1]
     return is_whole, refusals_of(files, target)
 
 

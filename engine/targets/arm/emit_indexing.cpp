@@ -7,6 +7,15 @@
 namespace dg::arm {
 namespace {
 
+/// The same rows of each table in a batch. Many tables are laid side by side, since each would be an operation.
+Value pickedFromEach(Lowering& out, Value tables, Value rows) {
+    const Shape shape = out.shape(tables);
+    const int64_t count = out.shape(rows)[1];
+    if (shape[0] <= kMostOperations) return out.add(tosa::kGather, {tables, tiledTo(out, rows, {shape[0], count})});
+    const Value wide = out.reshaped(out.transposed(tables, {1, 0, 2}), {1, shape[1], shape[0] * shape[2]});
+    return out.transposed(out.reshaped(out.add(tosa::kGather, {wide, rows}), {count, shape[0], shape[2]}), {1, 0, 2});
+}
+
 /// Picks among the axes from `first` up to `last`, taken as one.
 Value gathered(Lowering& out, const OpView& op, int64_t first, int64_t last, Value indices) {
     const Shape& shape = op.shape(0);
@@ -15,7 +24,7 @@ Value gathered(Lowering& out, const OpView& op, int64_t first, int64_t last, Val
     Value table = out.reshaped(out.operand(op, 0), {before, elementCount({shape.begin() + first, shape.begin() + last}),
                                                     elementCount({shape.begin() + last, shape.end()})});
     if (isMask) table = castTo(out, table, DType::I8);
-    Value picked = out.add(tosa::kGather, {table, tiledTo(out, out.reshaped(indices, {1, count}), {before, count})});
+    Value picked = pickedFromEach(out, table, out.reshaped(indices, {1, count}));
     if (isMask) picked = castTo(out, picked, DType::Bool);
     return atResultScale(out, op, out.reshaped(picked, op.node.type().shape), op.quant(0));
 }

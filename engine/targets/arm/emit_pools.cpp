@@ -149,7 +149,7 @@ Value emitMaxPool(Lowering& out, const OpView& op) {
 Value emitSumOrMean(Lowering& out, const OpView& op) {
     const Shape result = inLayout(op, op.node.type().shape);
     const Shape& input = op.shape(0);
-    if (isImageMean(op.node) && input[0] == 1) {
+    if (isImageMean(op.node) && input[0] == 1 && input[1] <= kLongestAxis) {
         const Window whole{{input[2], input[3]}};
         if (changesScale(op) ? suitsConvolution(whole) : std::ranges::max(whole.kernel) <= kTallestPool)
             return out.reshaped(averaged(out, op, out.operand(op, 0, /*channelsLast=*/true), whole), result);

@@ -11,6 +11,8 @@ namespace dg::arm {
 enum class Ethos { None, U55, U85 };
 
 constexpr int64_t kLongestAxis = 65536;
+/// Where Vela would make more than this of one op, another form is worth its extra moves.
+constexpr int64_t kMostOperations = 256;
 /// The U55's. Lowering keeps within these on every target, where that costs nothing.
 constexpr int64_t kLargestStride = 3, kTallestConvolution = 64, kTallestPool = 256;
 

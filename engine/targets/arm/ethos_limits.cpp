@@ -30,6 +30,8 @@ Check convolutionDepth(const OpView& op) {
     return atMost("the number of input channels", channels / groups, kLongestAxis);
 }
 
+Check poolDepth(const OpView& op) { return atMost("the number of channels", op.type(0).size(-3), kLongestAxis); }
+
 Check weightSum(const OpView& op) {
     const auto at = edge::weightedOperands(op.node);
     const Tensor* weight = op.constant(at.weight);
@@ -121,10 +123,11 @@ void addU55Rules(std::map<const OpDef*, Rules>& rules) {
     using namespace edge;
     rules[&kConvolution].push_back(pastTheNpu("u55-kernel", convolutionArea));
     rules[&kConvolution].push_back(refusedByVela("u55-stride", convolutionStride));
-    for (const OpDef* op : {&kAvgPool, &kMaxPool})
-        rules[op] = {pastTheNpu("u55-kernel", [](const OpView& pool) { return poolArea(pool.node); }),
-                     refusedByVela("u55-padding", [](const OpView& pool) { return poolPieces(pool.node); })};
-    rules[&kAdaptiveAvgPool] = {pastTheNpu("u55-kernel", adaptivePoolArea)};
+    for (const OpDef* op : {&kAvgPool, &kMaxPool}) {
+        rules[op].push_back(pastTheNpu("u55-kernel", [](const OpView& pool) { return poolArea(pool.node); }));
+        rules[op].push_back(refusedByVela("u55-padding", [](const OpView& pool) { return poolPieces(pool.node); }));
+    }
+    rules[&kAdaptiveAvgPool].push_back(pastTheNpu("u55-kernel", adaptivePoolArea));
     rules[&kUpsampleNearest] = {refusedByVela("u55-resize", resizeFactor)};
     for (const OpDef* op : {&kMm, &kBmm}) rules[op].push_back(refusedByVela("u55-matmul", matmulOperands));
     for (const OpDef* op : {&kAmax, &kAmin, &kFlip}) rules[op] = {refusedByVela("u55-dtype", narrowOperand)};
@@ -141,6 +144,8 @@ std::map<const OpDef*, Rules> ethosRules(Ethos ethos) {
     std::map<const OpDef*, Rules> rules;
     if (ethos == Ethos::None) return rules;
     rules[&kConvolution] = {refusedByVela("ethos-channels", convolutionDepth)};
+    for (const OpDef* op : {&kAvgPool, &kMaxPool, &kAdaptiveAvgPool})
+        rules[op] = {refusedByVela("ethos-channels", poolDepth)};
     for (const OpDef* op : {&kMm, &kBmm}) rules[op] = {refusedByVela("ethos-channels", matmulDepth)};
     for (const OpDef* op : {&kConvolution, &kLinear, &kAddmm, &kMm})
         rules[op].push_back(pastTheNpu("ethos-weight-sum", weightSum));

@@ -11,8 +11,6 @@ namespace dg::arm {
 namespace {
 
 /// Vela makes an operation for each position on the axes before the last three.
-constexpr int64_t kMostLeadingPositions = 256;
-
 int64_t leadingPositions(const Shape& shape) {
     return shape.size() > 3 ? elementCount({shape.begin(), shape.end() - 3}) : 1;
 }
@@ -100,7 +98,7 @@ void fitResize(Rewriter& rw, const Node& node) {
 /// Joins neighbouring axes along which the same operands are broadcast.
 void fitBroadcast(Rewriter& rw, const Node& node) {
     const Shape& result = node.type().shape;
-    if (leadingPositions(result) <= kMostLeadingPositions) return;
+    if (leadingPositions(result) <= kMostOperations) return;
     std::vector<Shape> shapes(node.inputs.size());
     Shape joinedResult;
     std::vector<bool> wasBroadcast;
@@ -131,9 +129,24 @@ Value movedAlong(Builder& out, const Node& move, int64_t axis, Value rows) {
     return padded(out, rows, {0, padding[2 * axis], 0}, {0, padding[2 * axis + 1], 0}, move.attrs.number("value"));
 }
 
+/// Vela makes an operation for each copy, so many are made as copies of copies.
+Value tiledInRounds(Builder& out, Value value, const Shape& result) {
+    constexpr int64_t kCopiesInRound = 16;
+    for (int64_t axis = 0; axis < std::ssize(result); ++axis) {
+        for (Shape shape = out.shape(value); shape[axis] < result[axis];) {
+            shape[axis] *= std::min(kCopiesInRound, divideUp(result[axis], shape[axis]));
+            value = tiledTo(out, value, shape);
+        }
+        value = sliced(out, value, axis, 0, result[axis]);
+    }
+    return value;
+}
+
 void fitMove(Rewriter& rw, const Node& move) {
     const Shape& result = move.type().shape;
-    if (leadingPositions(result) <= kMostLeadingPositions) return;
+    if (move.is(tosa::kTile) && std::ranges::max(move.attrs.ints("multiples")) > kMostOperations)
+        return rw.replace(tiledInRounds(rw, move.input(0), result));
+    if (leadingPositions(result) <= kMostOperations) return;
     const auto rowsOf = [&](Value value, int64_t axis) {
         return kTosa.reshaped(rw, value, around(rw.shape(value), axis));
     };

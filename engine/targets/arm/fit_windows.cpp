@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kLargestPaddedAverage = 8;
 /// Past its largest stride, Vela makes an operation for each pixel of a pool's result.
 constexpr int64_t kMostUnrolledPixels = 1024;
+/// For the U85, with padding or a dilation, it makes some for each position in the kernel instead.
+constexpr int64_t kMostUnrolledTaps = 1024;
 
 /// A pool, or a convolution with its RESCALE, which Vela needs right behind it.
 struct SlidingOp {
@@ -165,6 +167,28 @@ Value withRepeatedChannels(Builder& out, SlidingOp conv) {
     return added(out, conv);
 }
 
+const Node& producerBeforeReshapes(const Builder& out, Value value) {
+    const Node& node = out.producer(value);
+    return node.is(tosa::kReshape) ? producerBeforeReshapes(out, node.input(0)) : node;
+}
+
+/// Vela would take a PAD of zeros back into the convolution, and then refuse its stride.
+Value withZerosJoinedOn(Builder& out, SlidingOp conv, const Node& pad) {
+    const Ints amounts = pad.attrs.ints("padding");
+    Value image = pad.input(0);
+    for (int64_t axis = 0; axis < pad.type().rank(); ++axis) {
+        Values parts{image};
+        for (const int64_t side : {0, 1}) {
+            Type zeros = out.type(image);
+            zeros.shape[axis] = amounts[2 * axis + side];
+            if (zeros.count() > 0) parts.insert(side == 0 ? parts.begin() : parts.end(), out.constant(Tensor(zeros)));
+        }
+        image = joined(out, parts, axis);
+    }
+    conv.image = kTosa.reshaped(out, image, out.shape(conv.image));
+    return added(out, conv);
+}
+
 /// One step towards what the U55 takes; nothing if it takes the op as it is.
 Value fittedToU55(Builder& out, SlidingOp sliding, const Shape& result) {
     if (sliding.is(tosa::kTransposeConv))
@@ -184,18 +208,28 @@ Value fittedToU55(Builder& out, SlidingOp sliding, const Shape& result) {
     if (sliding.is(tosa::kDepthwiseConv) && result[3] > image[3] &&
         longestJoinedAxis({result[3] / image[3], result[1], result[2], image[3]}, {1, 2, 3, 0}) > kLongestAxis)
         return withRepeatedChannels(out, sliding);
+    if (std::ranges::max(window.stride) <= kLargestStride) return {};
+    if (const Node& pad = producerBeforeReshapes(out, sliding.image);
+        sliding.is(tosa::kConv) && pad.is(tosa::kPad) && pad.attrs.number("value") == 0)
+        return withZerosJoinedOn(out, sliding, pad);
     const bool needsSmallStrides =
         isPool ? result[1] * result[2] > kMostUnrolledPixels : sliding.is(tosa::kDepthwiseConv);
-    return needsSmallStrides && std::ranges::max(window.stride) > kLargestStride
-               ? withSmallStrides(out, sliding, result)
-               : Value();
+    return needsSmallStrides ? withSmallStrides(out, sliding, result) : Value();
+}
+
+Value fittedToU85(Builder& out, const SlidingOp& sliding, const Shape& result) {
+    const kernels::Window& window = sliding.window;
+    const bool isUnrolledByTaps = std::ranges::max(window.stride) > kLargestStride &&
+                                  !sliding.is(tosa::kTransposeConv) &&
+                                  (window.pads() || window.dilation != Ints{1, 1} || sliding.is(tosa::kDepthwiseConv));
+    return isUnrolledByTaps && elementCount(window.kernel) > kMostUnrolledTaps ? withSmallStrides(out, sliding, result)
+                                                                               : Value();
 }
 
 /// Vela 5.1 fuses a RESCALE into the maximum before it, and the U55 then leaves it out. Rescaling keeps the order of
 /// codes, so it can go first.
 Value rescaledBeforeMaximum(Rewriter& rw, const Node& rescale) {
-    const Node* maximum = &rw.producer(rescale.input(0));
-    while (maximum->is(tosa::kReshape)) maximum = &rw.producer(maximum->input(0));
+    const Node* maximum = &producerBeforeReshapes(rw, rescale.input(0));
     if (!maximum->is(tosa::kMaxPool) && !maximum->is(tosa::kReduceMax)) return {};
     if (rescale.attrs.integer("input_zp") != 0 || rescale.type().dtype != maximum->type().dtype) return {};
     const Value rescaled = rw.add(tosa::kRescale, maximum->inputs, rescale.attrs);
@@ -210,8 +244,8 @@ void fitWindow(const Ethos& ethos, Rewriter& rw, const Node& node) {
     const Shape& result = node.type().shape;
     if (sliding->is(tosa::kConv) && sliding->weight.shape()[3] > kLongestAxis)
         return rw.replace(withChannelsInRows(rw, *sliding, result));
-    if (ethos != Ethos::U55) return;
-    if (const Value fitted = fittedToU55(rw, *sliding, result)) rw.replace(fitted);
+    const Value fitted = ethos == Ethos::U55 ? fittedToU55(rw, *sliding, result) : fittedToU85(rw, *sliding, result);
+    if (fitted) rw.replace(fitted);
 }
 
 } // namespace
