@@ -1,6 +1,20 @@
 #include "views/document/document.h"
 
+#include <QThread>
+
 namespace dg {
+namespace {
+
+/// Work that nobody has asked for yet leaves the cores to the layout and the drawing of the new compilation first.
+void waitForDrawing(const Job& job) {
+    constexpr int kSteps = 12, kStepMilliseconds = 5;
+    for (int step = 0; step < kSteps; ++step) {
+        job.checkCancelled();
+        QThread::msleep(kStepMilliseconds);
+    }
+}
+
+} // namespace
 
 class Document::RecipeEdit : public QUndoCommand {
 public:
@@ -147,11 +161,15 @@ void Document::workAhead() {
     m_offers.clear();
     m_rightness.clear();
     if (!m_shown || !worksAhead) return;
-    m_rightness.compute(tr("Checking the result"),
-                        [session = m_shown](const Job& job) { return session->rightness(std::nullopt, job); });
+    m_rightness.compute(tr("Checking the result"), [session = m_shown](const Job& job) {
+        waitForDrawing(job);
+        return session->rightness(std::nullopt, job);
+    });
     if (!m_compilation->flow.remedies.empty())
-        m_offers.compute(tr("Trying remedies"),
-                         [session = m_shown](const Job& job) { return session->remedyOffers(job); });
+        m_offers.compute(tr("Trying remedies"), [session = m_shown](const Job& job) {
+            waitForDrawing(job);
+            return session->remedyOffers(job);
+        });
 }
 
 const std::vector<RemedyOffer>& Document::offers() const {
