@@ -39,8 +39,8 @@ if(NOT DELEGRAPH_SANITIZE)
     target_compile_options(delegraph_loops PRIVATE $<$<CONFIG:Release>:-O3>)
 endif()
 
-# Highway includes this file again for each instruction set.
-set_source_files_properties(kernels/tiles.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes these files again for each instruction set.
+set_source_files_properties(kernels/code_runs.cpp kernels/tiles.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 compile_by_folder(delegraph_loops)
 
 file(GLOB_RECURSE reports CONFIGURE_DEPENDS report/*.cpp export/*.cpp session/*.cpp)

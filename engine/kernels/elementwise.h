@@ -13,6 +13,7 @@ template <class T> constexpr DType dtypeOf() {
     if constexpr (std::is_same_v<T, float>) return DType::F32;
     else if constexpr (std::is_same_v<T, double>) return DType::F64;
     else if constexpr (std::is_same_v<T, int8_t>) return DType::I8;
+    else if constexpr (std::is_same_v<T, int16_t>) return DType::I16;
     else if constexpr (std::is_same_v<T, int32_t>) return DType::I32;
     else return DType::I64;
 }

@@ -1,8 +1,11 @@
 #include "engine/kernels/integer_products.h"
 
+#include "engine/kernels/code_runs.h"
+#include "engine/kernels/elementwise.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/tiles.h"
 #include "engine/kernels/vectorized.h"
+#include "engine/support/error.h"
 #include "engine/support/parallel.h"
 #include "engine/support/rounding.h"
 
@@ -47,9 +50,15 @@ public:
         m_result = Tensor::unfilled(m_narrower ? wanted.type : Type{DType::I32, wanted.type.shape});
     }
 
+    /// Where whole rows of sums can go at once, if they need no more work; or else `scratch`.
+    int32_t* placeFor(int64_t firstRow, int32_t* scratch) {
+        return m_narrower ? scratch : &m_result.edit<int32_t>()[firstRow * m_columns];
+    }
+
     void take(int64_t firstRow, int64_t rows, tiles::Matrix<const int32_t> sums) {
         if (m_narrower) return m_narrower->apply(sums, rows, &m_result.edit<int8_t>()[firstRow * m_columns]);
         int32_t* out = &m_result.edit<int32_t>()[firstRow * m_columns];
+        if (out == sums.first) return;
         for (int64_t row = 0; row < rows; ++row) out = std::copy_n(sums.row(row), m_columns, out);
     }
 
@@ -153,41 +162,73 @@ Tensor convolveAs(const Codes& input, const Codes& weight, const Tensor& bias, c
             const int64_t rows = std::min(groups * (tile + 1) / tileCount * kCodeRows, pixels) - first;
             gatherPatches<Form>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
                                 {patches.edit<Input>().data(), depth});
+            int32_t* place = sums.edit<int32_t>().data();
+            if (columns == count && rows % kCodeRows == 0) place = sink.placeFor(first, place);
             tiles::multiplyCodes(patches.values<Input>().data(), packed[0].values<typename Form::Weight>().data(),
-                                 {roundUp(rows, kCodeRows), depth, columns}, starts.data(),
-                                 sums.edit<int32_t>().data());
-            sink.take(first, rows, {sums.values<int32_t>().data(), columns});
+                                 {roundUp(rows, kCodeRows), depth, columns}, starts.data(), place);
+            sink.take(first, rows, {place, columns});
         }
     });
     return sink.finish();
 }
 
-/// For 16-bit codes, whose sums need more than 32 bits. `add(window, sums)` adds one pixel's products to the bias.
-Tensor wideSums(const Image& image, const Tensor& bias, const Type& type, const auto& add) {
-    const int64_t count = type.shape[3];
+/// `bits` bits of each 16-bit code from bit `first` on, as 8-bit codes. Only the highest bits have a sign.
+Codes bitsOf(const Tensor& wide, int first, int bits) {
+    const bool isHighest = first + bits == 16;
+    const int mask = isHighest ? -1 : (1 << bits) - 1, zeroPoint = isHighest ? 0 : INT8_MIN;
+    Tensor part = Tensor::unfilled({DType::I8, wide.shape()});
+    parallelRanges(wide.count(), 1, [&](int64_t begin, int64_t end) {
+        runs::cutParts(&wide.values<int16_t>()[begin], first, mask, zeroPoint, end - begin,
+                       &part.edit<int8_t>()[begin]);
+    });
+    return {part, zeroPoint};
+}
+
+/// 16-bit codes are multiplied a byte at a time, by a `kernel` for 8-bit ones, and the sums put together in 64 bits.
+Tensor convolveWide(decltype(convolveCodes) kernel, const Codes& input, const Codes& weight, const Tensor& bias,
+                    const Window& window, const Summed& wanted) {
+    const Type& type = wanted.type;
+    const int64_t channels = type.shape[3], depth = weight.tensor.count() / channels, count = type.count();
+    ensure(input.zeroPoint == 0, "16-bit codes have no zero point");
+    // The sums of a part must fit 32 bits, so very long ones go a bit at a time.
+    if (depth > 1 << 23) reject("a sum of {} products of 16-bit codes is too long to simulate", depth);
+    const int bits = depth <= 1 << 15 ? 8 : 1;
+    Tensors parts;
+    for (int first = 0; first < 16; first += bits)
+        parts.push_back(kernel(bitsOf(input.tensor, first, bits), weight, {}, window, {{DType::I32, type.shape}}));
+
+    const int64_t columns = longRowOf(channels);
+    const Ints starts = bias ? broadcast(bias, {columns / channels, channels}).ints() : Ints(columns);
+    std::optional<RowRescaler> rescaler;
+    if (wanted.then) rescaler.emplace(*wanted.then, DType::I48, type.dtype, columns);
     Tensor result = Tensor::unfilled(type);
-    const Ints starts = bias ? broadcast(bias, {count}).ints() : Ints(count);
-    parallelFor(type.shape[0] * image.height, [&](int64_t row) {
-        for (int64_t column = 0; column < image.width; ++column) {
-            int64_t* sums = &result.edit<int64_t>()[(row * image.width + column) * count];
-            std::ranges::copy(starts, sums);
-            add(image.padded.values<int16_t>().data() + image.corner(row, column), sums);
+    parallelRanges(divideUp(count, columns), 2 * columns, [&](int64_t begin, int64_t end) {
+        Ints sums(columns);
+        std::vector<const int32_t*> rows;
+        for (const Tensor& part : parts) rows.push_back(part.values<int32_t>().data());
+        for (int64_t first = begin * columns; first < end * columns; first += columns) {
+            const int64_t length = std::min(columns, count - first);
+            for (int part = 0; part < std::ssize(rows); part += 2)
+                runs::joinParts(rows[part] + first, rows[part + 1] + first, bits, part * bits, length,
+                                part == 0 ? starts.data() : sums.data(), sums.data());
+            if (rescaler) rescaler->apply(sums.data(), length, result.editBytes() + first * sizeOf(type.dtype));
+            else std::copy_n(sums.begin(), length, &result.edit<int64_t>()[first]);
         }
     });
     return result;
 }
 
-DG_VECTORIZED int64_t wideDot(const int16_t* a, const int16_t* b, int64_t count) {
-    int64_t sum = 0;
-    for (int64_t i = 0; i < count; ++i) sum += a[i] * b[i];
-    return sum;
-}
-
-Tensor centred(const Codes& codes, DType dtype) {
-    Tensor result = Tensor::unfilled({DType::I32, codes.tensor.shape()});
-    std::ranges::transform(codes.tensor.to(DType::I32).values<int32_t>(), result.edit<int32_t>().begin(),
-                           [&](int32_t code) { return static_cast<int32_t>(code - codes.zeroPoint); });
-    return result.to(dtype);
+/// Each weight, less its zero point, in the low half of a word; and the sum of each channel's.
+Tensors depthwiseWeights(const Codes& weight, int64_t count) {
+    Tensor words = Tensor::unfilled({DType::I32, {weight.tensor.count()}}), sums(Type{DType::I32, {count}});
+    const auto in = weight.tensor.values<int8_t>();
+    const auto out = words.edit<int32_t>(), totals = sums.edit<int32_t>();
+    for (int64_t i = 0; i < std::ssize(in); ++i) {
+        const auto centred = static_cast<int32_t>(in[i] - weight.zeroPoint);
+        out[i] = centred & 0xFFFF;
+        totals[i % count] += centred;
+    }
+    return {words, sums};
 }
 
 } // namespace
@@ -196,20 +237,7 @@ Tensor convolveCodes(const Codes& input, const Codes& weight, const Tensor& bias
                      const Summed& result) {
     const Type& type = result.type;
     if (type.count() == 0) return Tensor(type);
-    const int64_t count = type.shape[3];
-    if (type.dtype == DType::I48) {
-        const Image image({centred(input, DType::I16)}, window, type.shape);
-        const Tensor filters = centred(weight, DType::I16);
-        return wideSums(image, bias, type, [&](const int16_t* corner, int64_t* sums) {
-            const int16_t* weights = filters.values<int16_t>().data();
-            for (int64_t c = 0; c < count; ++c)
-                for (const int64_t tap : image.taps) {
-                    sums[c] += wideDot(corner + tap, weights, image.channels);
-                    weights += image.channels;
-                }
-        });
-    }
-
+    if (input.tensor.dtype() == DType::I16) return convolveWide(convolveCodes, input, weight, bias, window, result);
     // Less its zero point, a weight may not fit a byte.
     const bool asBytes = weight.zeroPoint == 0 && tiles::multipliesBytes();
     return (asBytes ? convolveAs<AsBytes> : convolveAs<AsPairs>)(input, weight, bias, window, result);
@@ -219,45 +247,41 @@ Tensor convolveCodesDepthwise(const Codes& input, const Codes& weight, const Ten
                               const Summed& result) {
     const Type& type = result.type;
     if (type.count() == 0) return Tensor(type);
+    if (input.tensor.dtype() == DType::I16)
+        return convolveWide(convolveCodesDepthwise, input, weight, bias, window, result);
     const int64_t count = type.shape[3];
     Codes spread = input;
     if (const Shape shape = input.tensor.shape(); shape[3] != count)
         spread.tensor =
             broadcast(input.tensor.reshaped({input.tensor.count(), 1}), {input.tensor.count(), count / shape[3]})
                 .reshaped({shape[0], shape[1], shape[2], count});
-    const Tensor filters = centred(weight, DType::I32);
-    const auto weights = filters.values<int32_t>();
-    if (type.dtype == DType::I48) {
-        const Image image({centred(spread, DType::I16)}, window, type.shape);
-        return wideSums(image, bias, type, [&](const int16_t* corner, int64_t* sums) {
-            for (size_t t = 0; t < image.taps.size(); ++t)
-                for (int64_t c = 0; c < count; ++c) sums[c] += corner[image.taps[t] + c] * weights[t * count + c];
-        });
-    }
-
     const Image image(spread, window, type.shape);
-    Tensor weightSums(Type{DType::I32, {count}});
-    const auto totals = weightSums.edit<int32_t>();
-    for (size_t first = 0; first < weights.size(); first += count)
-        std::ranges::transform(totals, weights.subspan(first, count), totals.begin(), std::plus());
-    const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint, weightSums, count);
-    std::vector<int32_t> lowHalves(weights.size());
-    std::ranges::transform(weights, lowHalves.begin(), [](int32_t weight) { return weight & 0xFFFF; });
+    const Tensors packed =
+        weight.tensor.derived({count, weight.zeroPoint}, [&] { return depthwiseWeights(weight, count); });
+    const auto weights = packed[0].values<int32_t>();
+    const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint, packed[1], count);
     Sink sink(result);
-    parallelRanges(
-        type.shape[0] * image.height, image.width * std::ssize(weights) / 4, [&](int64_t begin, int64_t end) {
-            Tensor sums = Tensor::unfilled({DType::I32, {image.width, count}});
-            for (int64_t row = begin; row < end; ++row) {
-                tiles::weighChannels(
-                    {&image.padded.values<int8_t>()[image.corner(row, 0)], image.width, image.steps[2], count},
-                    image.taps, lowHalves.data(), starts.data(), sums.edit<int32_t>().data());
-                sink.take(row * image.width, image.width, {sums.values<int32_t>().data(), count});
-            }
-        });
+    parallelRanges(type.shape[0] * image.height, image.width * std::ssize(weights) / 4,
+                   [&](int64_t begin, int64_t end) {
+                       Tensor sums = Tensor::unfilled({DType::I32, {image.width, count}});
+                       for (int64_t row = begin; row < end; ++row) {
+                           int32_t* place = sink.placeFor(row * image.width, sums.edit<int32_t>().data());
+                           tiles::weighChannels({&image.padded.values<int8_t>()[image.corner(row, 0)], image.width,
+                                                 image.steps[2], count},
+                                                image.taps, weights.data(), starts.data(), place);
+                           sink.take(row * image.width, image.width, {place, count});
+                       }
+                   });
     return sink.finish();
 }
 
 Tensor multiplyCodes(const Codes& input, const Codes& weight, const Tensor& bias, DType accumulator) {
+    if (weight.tensor.dtype() == DType::I16) {
+        ensure(weight.zeroPoint == 0, "16-bit codes have no zero point");
+        const Tensor low = multiplyCodes(input, bitsOf(weight.tensor, 0, 8), bias, accumulator),
+                     high = multiplyCodes(input, bitsOf(weight.tensor, 8, 8), {}, accumulator);
+        return zip<int64_t>(low, high, low.type(), [](int64_t a, int64_t b) { return a + 256 * b; });
+    }
     const int64_t rows = input.tensor.shape()[0], depth = input.tensor.shape()[1], count = weight.tensor.shape()[0];
     const Codes pixels{input.tensor.reshaped({1, rows, 1, depth}), input.zeroPoint};
     return convolveCodes(pixels, weight, bias, Window{}, {{accumulator, {1, rows, 1, count}}}).reshaped({rows, count});

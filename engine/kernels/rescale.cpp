@@ -1,7 +1,9 @@
 #include "engine/kernels/rescale.h"
 
+#include "engine/kernels/code_runs.h"
 #include "engine/kernels/elementwise.h"
 #include "engine/support/error.h"
+#include "engine/support/rounding.h"
 
 #include <bit>
 #include <cmath>
@@ -9,20 +11,27 @@
 namespace dg::kernels {
 namespace {
 
-template <Rounding rounding, class In> Tensor rescaleAll(const Tensor& input, const Rescaling& how, DType dtype) {
-    const Tensor wide = input.to(dtypeOf<In>());
-    Tensor result = Tensor::unfilled({DType::I32, input.shape()});
-    const auto in = wide.values<In>();
-    int32_t* out = result.edit<int32_t>().data();
-    const int64_t lowest = lowestOf(dtype), highest = highestOf(dtype);
-    const int64_t from = how.inputZeroPoint, to = how.outputZeroPoint;
-    const std::span<const Multiplier> multipliers = how.multipliers;
-    parallelRanges(std::ssize(in), 3, [=](size_t begin, size_t end) {
-        for (size_t i = begin, channel = begin % multipliers.size(); i < end; ++i) {
-            out[i] = static_cast<int32_t>(
-                std::clamp(rescale<rounding>(in[i] - from, multipliers[channel]) + to, lowest, highest));
-            if (++channel == multipliers.size()) channel = 0;
-        }
+/// The plain form, for what TFLite rounds twice and has no vector form.
+Tensor rescaledTwice(const Tensor& input, const Rescaling& how, const Type& result) {
+    const Tensor wide = input.to(DType::I32);
+    const int64_t lowest = lowestOf(result.dtype), highest = highestOf(result.dtype);
+    return generate<int32_t>(result, [&, in = wide.values<int32_t>()](int64_t i) {
+        const Multiplier by = how.multipliers[i % how.multipliers.size()];
+        return std::clamp(rescale<Rounding::Double>(in[i] - how.inputZeroPoint, by) + how.outputZeroPoint, lowest,
+                          highest);
+    });
+}
+
+Tensor rescaledOnce(const Tensor& input, const Rescaling& how, const Type& type) {
+    const int64_t columns = longRowOf(std::ssize(how.multipliers)), count = input.count();
+    const RowRescaler rescaler(how, input.dtype(), type.dtype, columns);
+    Tensor result = Tensor::unfilled(type);
+    const uint8_t* in = input.bytes().data();
+    uint8_t* out = result.editBytes();
+    const int64_t inSize = sizeOf(input.dtype()), outSize = sizeOf(type.dtype);
+    parallelRanges(divideUp(count, columns), columns, [&](int64_t begin, int64_t end) {
+        for (int64_t first = begin * columns; first < end * columns; first += columns)
+            rescaler.apply(in + first * inSize, std::min(columns, count - first), out + first * outSize);
     });
     return result;
 }
@@ -87,15 +96,34 @@ void Narrower::apply(tiles::Matrix<const int32_t> sums, int64_t rows, int8_t* co
                   codes);
 }
 
+RowRescaler::RowRescaler(const Rescaling& how, DType from, DType to, int64_t columns)
+    : m_inputZeroPoint(static_cast<int32_t>(how.inputZeroPoint)),
+      m_outputZeroPoint(static_cast<int32_t>(how.outputZeroPoint)), m_from(from), m_to(to) {
+    ensure(how.rounding == Rounding::Single, "a row is rounded once");
+    m_mantissas.reserve(columns);
+    m_shifts.reserve(columns);
+    while (std::ssize(m_shifts) < columns) {
+        for (const Multiplier by : how.multipliers) {
+            m_mantissas.push_back(by.mantissa);
+            m_shifts.push_back(by.shift);
+        }
+    }
+}
+
+void RowRescaler::apply(const void* values, int64_t count, void* results) const {
+    runs::rescale(values, m_from, count, {m_mantissas.data(), m_shifts.data(), m_inputZeroPoint, m_outputZeroPoint},
+                  results, m_to);
+}
+
+int64_t longRowOf(int64_t period) { return roundUp(512, std::max<int64_t>(period, 1)); }
+
 Tensor rescale(const Tensor& input, const Rescaling& how, const Type& result) {
-    using enum Rounding;
+    if (input.count() == 0) return Tensor(result);
     if (const int64_t columns = input.type().rank() > 0 ? input.shape().back() : 0;
-        columns > 0 && input.dtype() == DType::I32)
+        columns >= tiles::codePanel() / 2 && input.dtype() == DType::I32)
         if (const auto narrower = Narrower::of(how, result.dtype, columns))
             return narrowed(input, *narrower, columns, result);
-    if (input.dtype() == DType::I48) return storedAs(rescaleAll<Single, int64_t>(input, how, result.dtype), result);
-    const auto kernel = how.rounding == Single ? rescaleAll<Single, int32_t> : rescaleAll<Double, int32_t>;
-    return storedAs(kernel(input, how, result.dtype), result);
+    return (how.rounding == Rounding::Single ? rescaledOnce : rescaledTwice)(input, how, result);
 }
 
 } // namespace dg::kernels

@@ -54,6 +54,21 @@ private:
     int32_t m_zeroPoint = 0;
 };
 
+/// Any rescaling that rounds once, a row at a time.
+class RowRescaler {
+public:
+    RowRescaler(const Rescaling& how, DType from, DType to, int64_t columns);
+    void apply(const void* values, int64_t count, void* results) const;
+
+private:
+    std::vector<int32_t> m_mantissas, m_shifts;
+    int32_t m_inputZeroPoint, m_outputZeroPoint;
+    DType m_from, m_to;
+};
+
+/// Rows of a few values would spend their time outside the loop, so several count as one. Gives a multiple of `period`.
+int64_t longRowOf(int64_t period);
+
 /// Saturates to the result's type.
 Tensor rescale(const Tensor& input, const Rescaling& how, const Type& result);
 
