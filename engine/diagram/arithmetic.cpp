@@ -153,7 +153,7 @@ private:
         const int64_t zeroPoint = m_ops.isTosa() ? producer.attrs.integer("input_zp") : quantOf(index).zeroPoint();
         const Multiplier by =
             m_ops.isTosa() ? multiplierOf(producer, 0) : Multiplier::forTflite(quantOf(index).scale() / commonScale());
-        const int64_t wide = rounded((code - zeroPoint) * (m_ops.isTosa() ? 1 : tfl::kSumHeadroom), by);
+        const int64_t wide = rounded((code - zeroPoint) * (m_ops.isTosa() ? 1 : kernels::kSumHeadroom), by);
         note(key, "{}{} × {} → {}", difference(code, zeroPoint), m_ops.isTosa() ? "" : " × 2^20", fraction(by), wide);
         return wide;
     }
@@ -173,8 +173,8 @@ private:
             return by;
         }
         const double scale = m_type.quant->scale();
-        const double step =
-            m_ops.adds() ? commonScale() / tfl::kSumHeadroom : double{quantOf(0).scale()} * quantOf(1).scale(channel());
+        const double step = m_ops.adds() ? commonScale() / kernels::kSumHeadroom
+                                         : double{quantOf(0).scale()} * quantOf(1).scale(channel());
         const Multiplier by = Multiplier::forTflite(step / scale);
         note("factor", "the sum's scale over the result's\n{:.4g} / {:.4g} = {:.4g}\nas integers {}", step, scale,
              step / scale, fraction(by));

@@ -1,7 +1,10 @@
 #include "engine/kernels/code_tables.h"
 
-#include "engine/kernels/elementwise.h"
+#include "engine/kernels/code_runs.h"
 #include "engine/kernels/vectorized.h"
+#include "engine/support/parallel.h"
+
+#include <algorithm>
 
 namespace dg::kernels {
 namespace {
@@ -26,16 +29,11 @@ Tensor lookUp(const Tensor& codes, const CodeTable<int8_t>& table, const Type& t
     for (int code = INT8_MIN; code <= INT8_MAX; ++code)
         onlyClamps &= table[code + 128] == std::min<int>(std::max<int>(code, table.front()), table.back());
     if (onlyClamps) return clampCodes(codes, table.front(), table.back(), type);
-    return map<int8_t>(codes, type, [entries = table.data() + 128](int8_t code) { return entries[code]; });
-}
-
-Tensor addLookedUp(const Tensor& a, const CodeTable<int32_t>& first, const Tensor& b, const CodeTable<int32_t>& second,
-                   const Shape& shape) {
-    const Tensor x = broadcast(a, shape), y = broadcast(b, shape);
-    return generate<int32_t>({DType::I32, shape},
-                             [&, left = x.values<int8_t>(), right = y.values<int8_t>()](int64_t i) {
-                                 return first[left[i] + 128] + second[right[i] + 128];
-                             });
+    Tensor result = Tensor::unfilled(type);
+    parallelRanges(codes.count(), 1, [&](int64_t begin, int64_t end) {
+        runs::lookUp(&codes.values<int8_t>()[begin], end - begin, table.data(), &result.edit<int8_t>()[begin]);
+    });
+    return result;
 }
 
 } // namespace dg::kernels

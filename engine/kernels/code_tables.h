@@ -13,8 +13,5 @@ template <class T> using CodeTable = std::array<T, 256>;
 /// Maps i8 codes to i8 codes.
 Tensor lookUp(const Tensor& codes, const CodeTable<int8_t>& table, const Type& result);
 Tensor clampCodes(const Tensor& codes, int8_t low, int8_t high, const Type& result);
-/// `first[a] + second[b]` as i32, for i8 tensors that broadcast to `shape`.
-Tensor addLookedUp(const Tensor& a, const CodeTable<int32_t>& first, const Tensor& b, const CodeTable<int32_t>& second,
-                   const Shape& shape);
 
 } // namespace dg::kernels

@@ -234,20 +234,43 @@ HWY_INLINE Ints highProduct(Ints a, Ints b, int64_t nudge) {
 #endif
 }
 
+/// value × mantissa / 2^(32 + shift)
+template <bool twice> HWY_INLINE Ints scaledDown(Ints value, Ints mantissa, Ints shift) {
+    Ints high = highProduct(value, mantissa, twice ? 1 << 30 : 0);
+    // The second rounding takes ties away from zero.
+    if (twice) high = Add(high, BroadcastSignBit(high));
+    return ShiftRight<1>(Add(Shr(high, shift), Set(kInts, 1)));
+}
+
+HWY_INLINE Ints addendAt(const Addend& addend, int64_t first, int64_t count) {
+    int8_t tail[kLanes] = {};
+    if (count < kLanes) std::memcpy(tail, addend.codes + first, count);
+    const Ints codes = PromoteTo(kInts, LoadU(kCodes, count < kLanes ? tail : addend.codes + first));
+    return scaledDown<true>(Mul(Sub(codes, Set(kInts, addend.zeroPoint)), Set(kInts, addend.scale)),
+                            Set(kInts, addend.mantissa), Set(kInts, addend.shift));
+}
+
+void addCodes(const Addend& first, const Addend& second, int32_t sign, int64_t count, int32_t* sums) {
+    // Copies, which the stores cannot alias.
+    const Addend a = first, b = second;
+    for (int64_t i = 0; i < count; i += kLanes) {
+        const Ints left = addendAt(a, i, count - i), right = addendAt(b, i, count - i);
+        StoreU(sign > 0 ? Add(left, right) : Sub(left, right), kInts, sums + i);
+    }
+}
+
 template <bool twice>
 void narrowRows(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing how, int8_t* codes) {
     constexpr int64_t kNudge = twice ? 1 << 30 : 0;
-    const Ints one = Set(kInts, 1), zeroPoint = Set(kInts, how.zeroPoint);
+    const Ints zeroPoint = Set(kInts, how.zeroPoint);
     for (int64_t row = 0; row < rows; ++row, codes += columns) {
         const int32_t* in = sums.row(row);
         int64_t c = 0;
         for (; c < columns && columns >= kLanes; c += kLanes) {
             // The last vector may overlap the one before.
             c = std::min(c, columns - kLanes);
-            Ints high = highProduct(LoadU(kInts, in + c), LoadU(kInts, how.mantissas + c), kNudge);
-            // The second rounding takes ties away from zero.
-            if (twice) high = Add(high, BroadcastSignBit(high));
-            const Ints rounded = ShiftRight<1>(Add(Shr(high, LoadU(kInts, how.shifts + c)), one));
+            const Ints rounded =
+                scaledDown<twice>(LoadU(kInts, in + c), LoadU(kInts, how.mantissas + c), LoadU(kInts, how.shifts + c));
             StoreU(DemoteTo(kCodes, Add(rounded, zeroPoint)), kCodes, codes + c);
         }
         for (; c < columns; ++c) {
@@ -277,6 +300,7 @@ HWY_EXPORT(multiplyPairs);
 HWY_EXPORT(multiplyBytes);
 HWY_EXPORT(weighChannels);
 HWY_EXPORT(narrow);
+HWY_EXPORT(addCodes);
 
 int64_t floatPanel() { return 3 * HWY_DYNAMIC_DISPATCH(lanes)(); }
 int64_t codePanel() { return 2 * HWY_DYNAMIC_DISPATCH(lanes)(); }
@@ -310,6 +334,10 @@ void weighChannels(Pixels pixels, std::span<const int64_t> offsets, const int32_
 
 void narrow(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing& how, int8_t* codes) {
     HWY_DYNAMIC_DISPATCH(narrow)(sums, rows, columns, how, codes);
+}
+
+void addCodes(const Addend& a, const Addend& b, int32_t sign, int64_t count, int32_t* sums) {
+    HWY_DYNAMIC_DISPATCH(addCodes)(a, b, sign, count, sums);
 }
 
 void forEachInstructionSet(const std::function<void(const std::string&)>& work) {

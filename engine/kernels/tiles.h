@@ -61,6 +61,14 @@ struct Narrowing {
 };
 void narrow(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing& how, int8_t* codes);
 
+/// (code - zeroPoint) × scale, and then by a factor below a half, rounded twice.
+struct Addend {
+    const int8_t* codes;
+    int32_t zeroPoint, scale, mantissa, shift;
+};
+/// sums[i] = a[i] + sign × b[i]. The sums need slack.
+void addCodes(const Addend& a, const Addend& b, int32_t sign, int64_t count, int32_t* sums);
+
 /// Calls `work(name)` with each instruction set of this machine in use, in turn.
 void forEachInstructionSet(const std::function<void(const std::string&)>& work);
 

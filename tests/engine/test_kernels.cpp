@@ -1,5 +1,7 @@
 #include "tests/support.h"
 
+#include "engine/kernels/code_pools.h"
+#include "engine/kernels/code_sums.h"
 #include "engine/kernels/code_tables.h"
 #include "engine/kernels/float_products.h"
 #include "engine/kernels/integer_products.h"
@@ -80,11 +82,12 @@ class TestKernels : public QObject {
         return how;
     }
 
-    static Ints plainlyRescaled(Ints sums, const Rescaling& how) {
+    static Ints plainlyRescaled(Ints sums, const Rescaling& how, DType result = DType::I8) {
         const auto scale = how.rounding == Rounding::Single ? rescale<Rounding::Single> : rescale<Rounding::Double>;
         for (size_t i = 0; i < sums.size(); ++i)
             sums[i] = std::clamp<int64_t>(
-                scale(sums[i], how.multipliers[i % how.multipliers.size()]) + how.outputZeroPoint, -128, 127);
+                scale(sums[i] - how.inputZeroPoint, how.multipliers[i % how.multipliers.size()]) + how.outputZeroPoint,
+                lowestOf(result), highestOf(result));
         return sums;
     }
 
@@ -107,11 +110,14 @@ private slots:
             if (depthwise) weight.tensor = permute(weight.tensor, {3, 1, 2, 0});
             const auto kernel = depthwise ? convolveCodesDepthwise : convolveCodes;
             onEachSet([&] { return kernel(input, weight, bias, l.window, {sums.type()}) == sums; });
-            if (wide) continue;
-            const Rescaling how = rescaling(l.result[3], round % 4 ? 38 : 30, 42);
-            const Ints expected = plainlyRescaled(sums.ints(), how);
-            onEachSet(
-                [&] { return kernel(input, weight, bias, l.window, {{DType::I8, l.result}, how}).ints() == expected; });
+            Rescaling how = rescaling(l.result[3], round % 4 ? 38 : 30, 42);
+            if (wide) {
+                how = {how.multipliers};
+                for (Multiplier& by : how.multipliers) by = {by.mantissa >> 16, by.shift - 16};
+            }
+            const Type result{input.tensor.dtype(), l.result};
+            const Ints expected = plainlyRescaled(sums.ints(), how, result.dtype);
+            onEachSet([&] { return kernel(input, weight, bias, l.window, {result, how}).ints() == expected; });
         }
     }
 
@@ -123,6 +129,78 @@ private slots:
                 round % 2 ? rescaling(shape[1], 32, 34) : rescaling(shape[1], round % 4 ? 32 : 54, 62);
             onEachSet(
                 [&] { return rescale(sums, how, {DType::I8, shape}).ints() == plainlyRescaled(sums.ints(), how); });
+        }
+    }
+
+    void aSumOfVeryMany16BitProductsDoesNotOverflow() {
+        constexpr int64_t kDepth = 70000;
+        const Tensor input = broadcast(Tensor::ofInts(DType::I16, {-32513}), {1, kDepth}),
+                     weight = broadcast(Tensor::ofInts(DType::I8, {-128}), {1, kDepth});
+        onEachSet(
+            [&] { return multiplyCodes({input}, {weight}, {}, DType::I48).ints() == Ints{kDepth * 32513 * 128}; });
+    }
+
+    void productsOfTwo16BitMatricesAreExact() {
+        const int64_t rows = 7, depth = 300, columns = 37;
+        const Tensor left = codes(DType::I16, {rows, depth}), right = codes(DType::I16, {columns, depth});
+        const Ints a = left.ints(), b = right.ints();
+        Ints sums(rows * columns);
+        for (int64_t i = 0; i < rows * columns; ++i)
+            for (int64_t k = 0; k < depth; ++k) sums[i] += a[i / columns * depth + k] * b[i % columns * depth + k];
+        onEachSet([&] { return multiplyCodes({left}, {right}, {}, DType::I48).ints() == sums; });
+    }
+
+    void rescalingOnceIsExactBetweenAllTypes() {
+        using enum DType;
+        for (const DType from : {I8, I16, I32})
+            for (const DType to : {I8, I16, I32}) {
+                const Tensor values = codes(from, {pick(1, 90), pick(1, 40)});
+                Rescaling how = rescaling(values.shape()[1], 12, 44);
+                how = {how.multipliers, Rounding::Single, from == I8 ? pick(-128, 127) : 0,
+                       to == I8 ? how.outputZeroPoint : 0};
+                onEachSet([&] {
+                    return rescale(values, how, {to, values.shape()}).ints() == plainlyRescaled(values.ints(), how, to);
+                });
+            }
+    }
+
+    void sumsOfCodesAreExact() {
+        for (int round = 0; round < 40; ++round) {
+            const Type type{DType::I8, {pick(1, 3000)}};
+            const ScaledCodes a{{codes(DType::I8, type.shape), pick(-128, 127)}, Multiplier::forTflite(0.5)},
+                b{{codes(DType::I8, type.shape), pick(-128, 127)},
+                  Multiplier::forTflite(0.5 / static_cast<double>(pick(1, 999)))};
+            const auto plainly = [](const ScaledCodes& operand) {
+                Ints values = operand.codes.tensor.ints();
+                for (int64_t& value : values)
+                    value = rescale<Rounding::Double>((value - operand.codes.zeroPoint) * kSumHeadroom, operand.by);
+                return values;
+            };
+            const int32_t sign = round % 2 ? 1 : -1;
+            Ints sums = plainly(a);
+            std::ranges::transform(sums, plainly(b), sums.begin(), [=](int64_t x, int64_t y) { return x + sign * y; });
+            const Rescaling how{rescaling(1, 49, 52).multipliers, Rounding::Double, 0, pick(-128, 127)};
+            onEachSet([&] { return addCodes(a, b, sign, how, type).ints() == plainlyRescaled(sums, how); });
+        }
+    }
+
+    void tablesAndMaxPoolsOfCodesAreExact() {
+        for (int round = 0; round < 20; ++round) {
+            const Layer l = layer(pick(1, 70), 1, 1);
+            const Tensor image = codes(DType::I8, l.input);
+            CodeTable<int8_t> table{};
+            std::ranges::copy(codes(DType::I8, {256}).values<int8_t>(), table.begin());
+            Ints entries = image.ints();
+            for (int64_t& code : entries) code = int{table[code + 128]};
+            onEachSet([&] { return lookUp(image, table, image.type()).ints() == entries; });
+
+            Tensor maxima(Type{DType::I8, l.result});
+            pool(
+                image.values<int8_t>(), maxima.edit<int8_t>(), l.input, windowSpans(l.window, 0, l.input[1]),
+                windowSpans(l.window, 1, l.input[2]), int8_t{INT8_MIN},
+                [](int8_t& best, int8_t code, int64_t) { best = std::max(best, code); },
+                [](int8_t best, Span, Span) { return best; });
+            onEachSet([&] { return maxPoolCodes(image, l.window, maxima.type()) == maxima; });
         }
     }
 

@@ -1,16 +1,13 @@
 #pragma once
 
 #include "engine/ir/op.h"
-#include "engine/kernels/rescale.h"
+#include "engine/kernels/code_sums.h"
 #include "engine/support/error.h"
 
 #include <algorithm>
 
 // What TFLite's operators share: int8 tensors that carry their scales.
 namespace dg::tfl {
-
-/// ADD and SUB multiply their operands by this before they bring them to one scale.
-constexpr int64_t kSumHeadroom = 1 << 20;
 
 inline int64_t scaled(int64_t value, kernels::Multiplier by) {
     return kernels::rescale<kernels::Rounding::Double>(value, by);

@@ -17,31 +17,30 @@ Types inferBinary(const Operands& in) {
     return declaredResult(in, broadcastShape(activation(in, 0).shape, activation(in, 1).shape));
 }
 
-OpDef sumOp(std::string_view name, int64_t sign) {
+OpDef sumOp(std::string_view name, int32_t sign) {
     return {name, "a b | quant", Elementwise, inferBinary, [=](const Call& call) {
                 const Quant &a = quantOf(call[0]), &b = quantOf(call[1]), &out = *call.type().quant;
                 const double common = 2 * std::max(a.scale(), b.scale());
                 const auto byA = Multiplier::forTflite(a.scale() / common),
                            byB = Multiplier::forTflite(b.scale() / common);
                 const auto byOut = Multiplier::forTflite(common / (kSumHeadroom * double{out.scale()}));
-                CodeTable<int32_t> first{}, second{};
-                for (int code = INT8_MIN; code <= INT8_MAX; ++code) {
-                    first[code + 128] = static_cast<int32_t>(scaled((code - a.zeroPoint()) * kSumHeadroom, byA));
-                    second[code + 128] =
-                        static_cast<int32_t>(sign * scaled((code - b.zeroPoint()) * kSumHeadroom, byB));
-                }
-                return Tensors{rescale(addLookedUp(call[0], first, call[1], second, call.type().shape),
-                                       {{byOut}, Rounding::Double, 0, out.zeroPoint()}, call.type())};
+                return Tensors{addCodes({{call[0], a.zeroPoint()}, byA}, {{call[1], b.zeroPoint()}, byB}, sign,
+                                        {{byOut}, Rounding::Double, 0, out.zeroPoint()}, call.type())};
             }};
 }
 
 Tensors evalMul(const Call& call) {
     const Quant &a = quantOf(call[0]), &b = quantOf(call[1]), &out = *call.type().quant;
     const auto by = Multiplier::forTflite(a.scale() * b.scale() / out.scale());
-    const int64_t zeroA = a.zeroPoint(), zeroB = b.zeroPoint(), zeroOut = out.zeroPoint();
-    return {zip<int32_t>(call[0], call[1], call.type(), [=](int32_t x, int32_t y) {
-        return saturated(scaled((x - zeroA) * (y - zeroB), by) + zeroOut);
-    })};
+    const auto zeroA = static_cast<int32_t>(a.zeroPoint()), zeroB = static_cast<int32_t>(b.zeroPoint());
+    const Shape& shape = call.type().shape;
+    const Tensor x = broadcast(call[0], shape), y = broadcast(call[1], shape);
+    // Each factor fits 16 bits, which multiply in vectors on any machine.
+    const Tensor products = generate<int32_t>(
+        {DType::I32, shape}, [=, left = x.values<int8_t>().data(), right = y.values<int8_t>().data()](int64_t i) {
+            return static_cast<int16_t>(left[i] - zeroA) * static_cast<int16_t>(right[i] - zeroB);
+        });
+    return {rescale(products, {{by}, Rounding::Double, 0, out.zeroPoint()}, call.type())};
 }
 
 template <class Choose> OpDef choiceOp(std::string_view name, Choose choose) {

@@ -1,3 +1,4 @@
+#include "engine/kernels/code_pools.h"
 #include "engine/kernels/fixed_softmax.h"
 #include "engine/kernels/integer_products.h"
 #include "engine/kernels/rows.h"
@@ -142,21 +143,25 @@ Types inferPool(const Operands& in) {
     return {in[0].withShape(windowedShape(in, poolWindow(in.attrs), activation(in).size(-1)))};
 }
 
-template <class Fold, class Finish> OpDef poolOp(std::string_view name, auto initial, Fold fold, Finish finish) {
-    return {name, "input | filter_h filter_w stride_h stride_w pad=none", 0, inferPool, [=](const Call& call) {
-                const Window window = poolWindow(call.attrs);
-                const Shape& shape = call[0].shape();
-                Tensor result(call.type());
-                pool(call[0].values<int8_t>(), result.edit<int8_t>(), shape, windowSpans(window, 0, shape[1]),
-                     windowSpans(window, 1, shape[2]), initial, fold, finish);
-                return Tensors{result};
-            }};
-}
-
 int8_t roundedAverage(int64_t sum, Span rows, Span columns) {
     const int64_t count = rows.count() * columns.count();
     return static_cast<int8_t>((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
 }
+
+Tensors evalAveragePool(const Call& call) {
+    const Window window = poolWindow(call.attrs);
+    const Shape& shape = call[0].shape();
+    Tensor result(call.type());
+    pool(
+        call[0].values<int8_t>(), result.edit<int8_t>(), shape, windowSpans(window, 0, shape[1]),
+        windowSpans(window, 1, shape[2]), int64_t{0}, [](int64_t& sum, int8_t code, int64_t) { sum += code; },
+        roundedAverage);
+    return {result};
+}
+
+Tensors evalMaxPool(const Call& call) { return {maxPoolCodes(call[0], poolWindow(call.attrs), call.type())}; }
+
+constexpr const char* kPoolSchema = "input | filter_h filter_w stride_h stride_w pad=none";
 
 Ints axesOf(const Attrs& attrs, const Type& input) {
     return attrs.ints("axes").empty() ? Ints{} : reducedAxes(attrs.ints("axes"), input.rank());
@@ -213,11 +218,8 @@ const OpDef kDepthwiseConv{
     inferConvolution, evalConvolution<convolveCodesDepthwise>};
 const OpDef kFullyConnected{"tfl.FULLY_CONNECTED", "input filter bias? | quant", 0, inferFullyConnected,
                             evalFullyConnected};
-const OpDef kAveragePool =
-    poolOp("tfl.AVERAGE_POOL_2D", int64_t{0}, [](int64_t& sum, int8_t code, int64_t) { sum += code; }, roundedAverage);
-const OpDef kMaxPool = poolOp(
-    "tfl.MAX_POOL_2D", int8_t{INT8_MIN}, [](int8_t& best, int8_t code, int64_t) { best = std::max(best, code); },
-    [](int8_t best, Span, Span) { return best; });
+const OpDef kAveragePool{"tfl.AVERAGE_POOL_2D", kPoolSchema, 0, inferPool, evalAveragePool};
+const OpDef kMaxPool{"tfl.MAX_POOL_2D", kPoolSchema, 0, inferPool, evalMaxPool};
 const OpDef kMean{"tfl.MEAN", "input | axes keep_dims quant", 0, inferReduction, evalSum<true>};
 const OpDef kSoftmax{"tfl.SOFTMAX", "input | beta=1.0 quant", 0, inferSoftmax, evalSoftmax};
 
