@@ -1,6 +1,7 @@
 #include "engine/simulate/interpreter.h"
 
 #include "engine/ops/edge/edge.h"
+#include "engine/ops/tosa/tosa.h"
 
 #include <algorithm>
 
@@ -21,11 +22,12 @@ Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults) 
     return run(expand(*node.op, operands), present);
 }
 
-Tensors callDelegate(const Node& node, const Tensors& inputs, const Watcher& watcher, const Job& job) {
+Tensors callDelegate(const Node& node, const Tensors& inputs, const Watcher& watcher, const Job& job,
+                     Watching watching) {
     const auto partition = static_cast<int>(node.attrs.integer("partition"));
     Watcher inside;
     if (watcher) inside = [&](const Node& inner, Tensors& results, int) { watcher(inner, results, partition); };
-    Tensors results = run(*node.attrs.graph("body"), inputs, inside, job);
+    Tensors results = run(*node.attrs.graph("body"), inputs, inside, job, watching);
     for (size_t i = 0; i < results.size(); ++i) results[i] = results[i].retyped(node.outputs[i]);
     return results;
 }
@@ -60,7 +62,7 @@ void requireRunnable(const Graph& graph) {
 
 Tensors evaluate(const Node& node, const Tensors& inputs) { return evaluate(node, inputs, /*wantsAllResults=*/true); }
 
-Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job) {
+Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job, Watching watching) {
     requireRunnable(graph);
     checkInputs(graph, inputs);
     std::vector<Tensors> results(graph.nodes.size());
@@ -68,6 +70,7 @@ Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, c
         results[graph.inputs[i]] = {inputs[i].retyped(graph.node(graph.inputs[i]).type())};
 
     const Uses uses(graph);
+    const bool fuses = !watcher || watching == Watching::AllButSums;
     for (const Node& node : graph.nodes) {
         job.checkCancelled();
         Tensors operands;
@@ -75,9 +78,15 @@ Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, c
         for (const Value input : node.inputs)
             if (input && uses.of(input).back() == node.id) results[input.node][input.index] = {};
 
+        const Node* user = fuses && tosa::sumsCodes(node) ? uses.onlyUser(node.output()) : nullptr;
+        if (user && user->is(tosa::kRescale)) {
+            results[user->id] = {within(node.name, [&] { return tosa::sumsRescaled(node, operands, *user); })};
+            results[node.id].emplace_back();
+            continue;
+        }
         if (node.is(kDelegate)) {
-            results[node.id] = callDelegate(node, operands, watcher, job);
-        } else if (!node.is(kInput)) {
+            results[node.id] = callDelegate(node, operands, watcher, job, watching);
+        } else if (results[node.id].empty()) {
             const bool wantsAll = std::ranges::any_of(
                 node.results(), [&](Value result) { return result.index > 0 && !uses.of(result).empty(); });
             results[node.id] = within(node.name, [&] { return evaluate(node, operands, wantsAll); });

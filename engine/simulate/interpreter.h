@@ -10,8 +10,12 @@ namespace dg {
 /// `partition` is the number of the delegate whose body holds the node, or -1.
 using Watcher = std::function<void(const Node& node, Tensors& results, int partition)>;
 
+/// Leaving out the sums that a TOSA convolution hands to its RESCALE lets the two run as one.
+enum class Watching { AllNodes, AllButSums };
+
 /// Runs a graph of any op set, and frees each value after its last use.
-Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {});
+Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {},
+            Watching watching = Watching::AllNodes);
 
 /// Runs one node.
 Tensors evaluate(const Node& node, const Tensors& inputs);

@@ -3,6 +3,7 @@
 #include "engine/kernels/rescale.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/families.h"
+#include "engine/ops/tosa/rescaling.h"
 #include "engine/ops/tosa/tosa.h"
 #include "engine/support/error.h"
 
@@ -29,6 +30,7 @@ Types inferBinary(const Operands& in) { return {{wideOperand(in).dtype, pairedSh
 
 template <class Function> OpDef::Eval combining(Function function) {
     return [=](const Call& call) {
+        if (call[0].dtype() == DType::I32) return Tensors{zip<int32_t>(call[0], call[1], call.type(), function)};
         return Tensors{inWorkingType(call[0].dtype(),
                                      [&]<class T>(T) { return zip<T>(call[0], call[1], call.type(), function); })};
     };
@@ -74,6 +76,14 @@ Tensors evalClamp(const Call& call) {
                high = static_cast<float>(call.attrs.number("max_val"));
     const auto code = [](float bound) { return static_cast<int8_t>(std::clamp<float>(bound, INT8_MIN, INT8_MAX)); };
     if (call[0].dtype() == DType::I8) return {clampCodes(call[0], code(low), code(high), call.type())};
+    if (call[0].dtype() == DType::I16) {
+        const auto wide = [](float bound) {
+            return static_cast<int16_t>(std::clamp<float>(bound, INT16_MIN, INT16_MAX));
+        };
+        return {map<int16_t>(call[0], call.type(), [lowest = wide(low), highest = wide(high)](int16_t x) {
+            return std::min(std::max(x, lowest), highest);
+        })};
+    }
     return {map<float>(call[0], call.type(), [=](float x) { return std::min(std::max(x, low), high); })};
 }
 
@@ -111,20 +121,6 @@ Tensors evalTable(const Call& call) {
     })};
 }
 
-Rescaling rescalingOf(const Attrs& attrs) {
-    const Ints mantissas = attrs.ints("multiplier"), shifts = attrs.ints("shift");
-    if (mantissas.size() != shifts.size())
-        reject("found {} multipliers and {} shifts", mantissas.size(), shifts.size());
-    Rescaling how{.inputZeroPoint = attrs.integer("input_zp"), .outputZeroPoint = attrs.integer("output_zp")};
-    for (size_t i = 0; i < shifts.size(); ++i) {
-        if (shifts[i] < 2 || shifts[i] > 62 || mantissas[i] < 0 ||
-            mantissas[i] > (attrs.flag("scale32") ? INT32_MAX : INT16_MAX))
-            reject("multiplier {} with shift {} is out of range", mantissas[i], shifts[i]);
-        how.multipliers.push_back({static_cast<int32_t>(mantissas[i]), static_cast<int32_t>(shifts[i])});
-    }
-    return how;
-}
-
 Types inferRescale(const Operands& in) {
     const DType from = in[0].dtype, to = in.attrs.dtype("dtype");
     const Rescaling how = rescalingOf(in.attrs);
@@ -147,6 +143,20 @@ Tensors evalCast(const Call& call) {
 }
 
 } // namespace
+
+Rescaling rescalingOf(const Attrs& attrs) {
+    const Ints mantissas = attrs.ints("multiplier"), shifts = attrs.ints("shift");
+    if (mantissas.size() != shifts.size())
+        reject("found {} multipliers and {} shifts", mantissas.size(), shifts.size());
+    Rescaling how{.inputZeroPoint = attrs.integer("input_zp"), .outputZeroPoint = attrs.integer("output_zp")};
+    for (size_t i = 0; i < shifts.size(); ++i) {
+        if (shifts[i] < 2 || shifts[i] > 62 || mantissas[i] < 0 ||
+            mantissas[i] > (attrs.flag("scale32") ? INT32_MAX : INT16_MAX))
+            reject("multiplier {} with shift {} is out of range", mantissas[i], shifts[i]);
+        how.multipliers.push_back({static_cast<int32_t>(mantissas[i]), static_cast<int32_t>(shifts[i])});
+    }
+    return how;
+}
 
 const OpDef kAdd{"tosa.ADD", "a b", Elementwise, inferBinary, combining(std::plus())};
 const OpDef kSub{"tosa.SUB", "a b", Elementwise, inferBinary, combining(std::minus())};

@@ -1,8 +1,10 @@
+#include "engine/kernels/code_pools.h"
 #include "engine/kernels/float_products.h"
 #include "engine/kernels/integer_products.h"
 #include "engine/kernels/rescale.h"
 #include "engine/kernels/rows.h"
 #include "engine/ops/families.h"
+#include "engine/ops/tosa/rescaling.h"
 #include "engine/ops/tosa/tosa.h"
 #include "engine/support/error.h"
 
@@ -180,6 +182,7 @@ Tensors evalAvgPool(const Call& call) {
 }
 
 Tensors evalMaxPool(const Call& call) {
+    if (call[0].dtype() == DType::I8) return {maxPoolCodes(call[0], poolWindow(call.attrs), call.type())};
     return poolAs(
         call, -INFINITY,
         [](double& best, float value, int64_t) { best = value > best || std::isnan(value) ? value : best; },
@@ -223,6 +226,17 @@ void checkZeroPoint(const Attrs& attrs, const char* name, DType codes) {
     const int64_t value = attrs.integer(name);
     if (codes != DType::I8 && value != 0) reject("only i8 may have a zero point");
     if (value < INT8_MIN || value > INT8_MAX) reject("zero point {} does not fit i8", value);
+}
+
+bool sumsCodes(const Node& node) { return (node.is(kConv) || node.is(kDepthwiseConv)) && !isFloat(node.type().dtype); }
+
+Tensor sumsRescaled(const Node& convolution, const Tensors& operands, const Node& rescale) {
+    const Attrs& attrs = convolution.attrs;
+    const Codes input{operands[0], attrs.integer("input_zp")}, weight{operands[1], attrs.integer("weight_zp")};
+    const Summed result{rescale.type(), rescalingOf(rescale.attrs)};
+    if (convolution.is(kConv))
+        return convolveCodes(input, weight, operands[2], convolutionWindow(attrs, operands[1].shape()), result);
+    return convolveCodesDepthwise(input, weight, operands[2], depthwiseWindow(attrs, operands[1].shape()), result);
 }
 
 DType accumulatorOf(DType input) {

@@ -27,4 +27,9 @@ const Type& boolOperand(const Operands& in);
 /// Rejects a zero point that codes of this type cannot have.
 void checkZeroPoint(const Attrs& attrs, const char* name, DType codes);
 
+/// Whether `sumsRescaled` can take the node and the RESCALE that reads it.
+bool sumsCodes(const Node& node);
+/// The RESCALE's result, from the convolution's operands. The sums between them are never held whole.
+Tensor sumsRescaled(const Node& convolution, const Tensors& operands, const Node& rescale);
+
 } // namespace dg::tosa
