@@ -1,4 +1,5 @@
 #include "engine/accuracy/error_sums.h"
+#include "engine/kernels/differences.h"
 #include "engine/kernels/special_values.h"
 #include "engine/support/error.h"
 
@@ -11,18 +12,27 @@ ErrorSums::ErrorSums(const Tensor& reference, const Tensor& actual) {
     const Tensor expected = reference.to(DType::F32), found = actual.to(DType::F32);
     const auto references = expected.values<float>(), results = found.values<float>();
     ensure(references.size() == results.size(), "compared tensors have one size");
-    for (size_t i = 0; i < references.size(); ++i) {
-        const double a = references[i], b = results[i], error = std::fabs(a - b);
-        if (std::isfinite(error)) {
-            signal += a * a;
-            energy += b * b;
-            product += a * b;
-            noise += error * error;
-            largestError = std::max(largestError, error);
-        } else if (a != b && !(std::isnan(a) && std::isnan(b))) {
-            noise = largestError = INFINITY;
-        }
+    if (const auto sums = kernels::differencesOf(references, results)) {
+        signal = sums->signal;
+        noise = sums->noise;
+        energy = sums->energy;
+        product = sums->product;
+        largestError = sums->largest;
+        return;
     }
+
+    // An infinity or a NaN is left out where both have it, and is an infinite error elsewhere.
+    std::vector<double> finiteReferences, finiteResults;
+    bool differs = false;
+    for (size_t i = 0; i < references.size(); ++i) {
+        const double a = references[i], b = results[i];
+        const bool isFinite = std::isfinite(a - b);
+        finiteReferences.push_back(isFinite ? a : 0);
+        finiteResults.push_back(isFinite ? b : 0);
+        differs |= !isFinite && a != b && !(std::isnan(a) && std::isnan(b));
+    }
+    *this = {Tensor::of(expected.type(), finiteReferences), Tensor::of(found.type(), finiteResults)};
+    if (differs) noise = largestError = INFINITY;
 }
 
 void ErrorSums::merge(const ErrorSums& other) {

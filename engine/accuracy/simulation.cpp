@@ -14,10 +14,11 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, const
     job.report("Simulating", 0.5);
     Simulation simulation;
     const auto keep = [&](const Node& node, const Tensors& results, int partition) {
-        if (settings.keepsTensors && partition >= 0 && !node.is(kConstant))
+        if (partition >= 0 && !node.is(kConstant))
             simulation.tensors.push_back({fmt::format("partition_{}/{}", partition, node.name), results.front()});
     };
-    const Trace found(compilation.result(), inputs, Trace::Keeps::Layers, job, keep);
+    const Trace found(compilation.result(), inputs, Trace::Keeps::Layers, job,
+                      settings.keepsTensors ? Watcher(keep) : nullptr);
 
     Tensors inFloat, inProgram;
     for (size_t i = 0; i < found.outputs.size(); ++i) {

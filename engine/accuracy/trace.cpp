@@ -1,4 +1,5 @@
 #include "engine/accuracy/trace.h"
+#include "engine/kernels/differences.h"
 #include "engine/kernels/elementwise.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/quantize.h"
@@ -15,8 +16,9 @@ QuantPtr quantAt(const std::vector<QuantPtr>& boundary, size_t index) {
 } // namespace
 
 Tensor EncodedTensor::real() const {
-    const Tensor values = sourceTensor.quant ? kernels::dequantize(stored, *sourceTensor.quant) : stored;
-    return sourceTensor.channelsLast ? kernels::permute(values, kernels::kToChannelsFirst) : values;
+    // Codes are quicker to move than floats, and a tensor in this layout has one scale.
+    const Tensor ordered = sourceTensor.channelsLast ? kernels::permute(stored, kernels::kToChannelsFirst) : stored;
+    return sourceTensor.quant ? kernels::dequantize(ordered, *sourceTensor.quant) : ordered;
 }
 
 Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram) {
@@ -46,7 +48,8 @@ Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& 
         if (keeps == Keeps::Layers && holdsLayer(node))
             layers[node.sourceTensor.origin] = {results.front(), node.sourceTensor};
     };
-    for (const Tensor& output : run(*state.graph, given, keep, job))
+    for (const Tensor& output :
+         run(*state.graph, given, keep, job, watcher ? Watching::AllNodes : Watching::AllButSums))
         outputs.push_back({output, {.quant = quantAt(state.boundary.outputs, outputs.size())}});
 }
 
@@ -58,8 +61,7 @@ Range rangeOf(const Quant& quant) {
 int64_t clippedCount(const Tensor& real, const Quant& quant) {
     const Tensor values = real.to(DType::F32);
     const float lowest = rangeOf(quant).min - quant.scale() / 2, highest = rangeOf(quant).max + quant.scale() / 2;
-    return std::ranges::count_if(values.values<float>(),
-                                 [=](float value) { return value < lowest || value > highest; });
+    return kernels::countOutside(values.values<float>(), lowest, highest);
 }
 
 } // namespace dg
