@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.bench import calibration_memory, refusals
@@ -15,7 +16,7 @@ from tests.bench.models import chain_of, folder_of
 from tests.conformance.answers import CACHE
 from tests.conformance.harness import CLI
 
-NEUTRON, U55 = "imxrt700", "ethos-u55-128"
+NEUTRON, U55, U85 = "imxrt700", "ethos-u55-128", "ethos-u85-128"
 NETWORKS = "mobilenet_v2", "resnet18"
 FRAME = 1 / 60
 
@@ -57,10 +58,10 @@ def recipe(name, target):
     return folder_of(name) / "model.pt2", target, folder_of(name) / "samples.npy"
 
 
-def compiling(name, target, out):
+def compiling(name, target, out, *more):
     model, _, samples = recipe(name, target)
     flags = "--target", target, "--calibration", samples, "--vendor", "skip", "--accept-loss"
-    return CLI, "compile", model, *flags, "--out", out
+    return CLI, "compile", model, *flags, *more, "--out", out
 
 
 def report(work, figure, beside, other, unit="ms", at_least=None, at_most=None):
@@ -114,23 +115,45 @@ def open_row():
         report(f"Open and draw {name}", mine[0], "Netron", theirs[0], at_least=goal)
 
 
-def simulate_row():
+@contextmanager
+def artifact(name, target, *flags):
+    """The file of a model that is one partition."""
+    with tempfile.TemporaryDirectory() as out:
+        run(*compiling(name, target, out, *flags))
+        (file,) = Path(out).glob("partition_*")
+        yield file
+
+
+def references_row():
+    """The two reference implementations use one thread."""
     for name in NETWORKS:
-        with tempfile.TemporaryDirectory() as out:
-            for target in NEUTRON, U55:
-                run(*compiling(name, target, out))
-                for file in Path(out).glob("partition_0.*"):
-                    file.rename(file.with_stem("model"))
-            tflite, tosa = Path(out) / "model.tflite", Path(out) / "model.tosa"
-            # The two reference implementations use one thread.
+        with artifact(name, U55) as tosa, artifact(name, NEUTRON) as tflite:
             mine, theirs = in_turn(ours("inference", tosa), peer("tosa_reference", tosa), threads=1)
             report(f"Simulate {name}, one thread", mine[0], "TOSA reference model", theirs[0], at_least=50)
             mine, theirs = in_turn(ours("inference", tflite), peer("litert", tflite, "reference"), threads=1)
             report(f"Simulate {name}, one thread", mine[0], "LiteRT's reference kernels", theirs[0], at_least=10)
-            peers = (peer("litert", tflite, kernels) for kernels in ("xnnpack", "fused"))
-            mine, theirs, fused = in_turn(ours("inference", tflite), *peers)
-            report(f"Simulate {name}", mine[0], "LiteRT with XNNPACK", theirs[0], at_most=1.5)
-            report(f"Simulate {name}", mine[0], "The same, on a copy with its ReLUs fused", fused[0], at_most=1.5)
+
+
+def simulate_row():
+    for name in *NETWORKS, "mobilenet_v3_small":
+        with artifact(name, NEUTRON, "--remedy", "all") as tflite:
+            mine, theirs = in_turn(ours("inference", tflite), peer("litert", tflite, "fused"))
+            report(f"Simulate {name}", mine[0], "XNNPACK, with the ReLUs fused", theirs[0], at_most=1.2)
+    with artifact("deit_tiny", U85) as tosa:
+        mine, theirs = in_turn(ours("inference", tosa), peer("eager", folder_of("deit_tiny")))
+        report("Simulate deit_tiny", mine[0], "PyTorch eager, in float", theirs[0], at_most=1)
+
+
+def wide_row():
+    for name in *NETWORKS, "mobilenet_v3_small":
+        with artifact(name, U55, "--set", "activations=int16") as wide, artifact(name, U55) as narrow:
+            mine, theirs = in_turn(ours("inference", wide), ours("inference", narrow))
+            report(f"Simulate {name} in 16x8", mine[0], "Our int8", theirs[0], at_most=2.5)
+
+
+def evaluate_row():
+    (mine,) = in_turn(ours("evaluate", *recipe("mobilenet_v2", U55)))
+    report("Evaluate mobilenet_v2, for each sample", mine[0], "Its three inferences", mine[1], at_most=1.5)
 
 
 def float_row():

@@ -4,6 +4,7 @@ import json
 import zipfile
 
 import numpy as np
+import timm
 import torch
 from torch import nn
 
@@ -25,6 +26,7 @@ class Residual(nn.Module):
 
 BUILDERS = MODELS | {
     "densenet121": (lambda: torchvision_model("densenet121"), IMAGE),
+    "deit_tiny": (lambda: timm.create_model("deit_tiny_patch16_224"), IMAGE),
     "residual": (Residual, [(1, 8, 8, 8)]),
     "gigabyte": (lambda: nn.Sequential(*(nn.Linear(4096, 4096) for _ in range(15))), [(1, 4096)]),
 }

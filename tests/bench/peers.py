@@ -103,8 +103,9 @@ def with_fused_activations(file):
     fusable = {kinds.RELU: tflite.ActivationFunctionType.RELU, kinds.RELU6: tflite.ActivationFunctionType.RELU6}
     producers = {operator.outputs[0]: operator for operator in graph.operators}
     for operator in list(graph.operators):
-        if activation := fusable.get(model.operatorCodes[operator.opcodeIndex].builtinCode):
-            layer = producers[operator.inputs[0]]
+        activation = fusable.get(model.operatorCodes[operator.opcodeIndex].builtinCode)
+        layer = producers.get(operator.inputs[0])
+        if activation and layer and hasattr(layer.builtinOptions, "fusedActivationFunction"):
             layer.builtinOptions.fusedActivationFunction, layer.outputs = activation, operator.outputs
             graph.operators.remove(operator)
     builder = flatbuffers.Builder()
@@ -117,7 +118,7 @@ def litert(file, kernels):
 
     fast = kernels != "reference"
     interpreter = Interpreter(
-        model_content=with_fused_activations(file) if kernels == "fused" else Path(file).read_bytes(),
+        model_content=with_fused_activations(file) if fast else Path(file).read_bytes(),
         experimental_op_resolver_type=OpResolverType.AUTO if fast else OpResolverType.BUILTIN_REF,
         num_threads=THREADS,
     )

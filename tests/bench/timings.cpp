@@ -81,6 +81,19 @@ Numbers checking(const Path& file, const Recipe& recipe) {
     return {secondsOf([&] { session->rightness(); })};
 }
 
+/// For each sample: what an evaluation takes, and what the float model, the Q/DQ graph and the program take alone.
+Numbers evaluating(const Path& file, const Recipe& recipe) {
+    const SessionPtr session = Session::open(file, recipe);
+    const Compilation& compilation = *session->compilation();
+    const auto samples = static_cast<double>(session->evaluate().samples);
+    const Tensors inputs = defaultInputs(*compilation.model);
+    double inferences = 0;
+    for (const GraphPtr& graph :
+         {compilation.model->graph, compilation.upTo(Phase::Quantize).state.graph, compilation.result().graph})
+        inferences += medianSecondsOf(11, [&](int) { run(*graph, inputs); });
+    return {medianSecondsOf(3, [&](int) { session->evaluate(); }) / samples, inferences};
+}
+
 Numbers firstDrawing(const Path& file, const Recipe& recipe) {
     Window shown;
     return {secondsOf([&] {
@@ -161,8 +174,8 @@ Numbers longestStall(const Path& file, const Recipe& recipe) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
-        {"inference", inference},        {"check", checking}, {"open", firstDrawing}, {"retune", retuning},
-        {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall}};
+        {"inference", inference}, {"evaluate", evaluating},        {"check", checking}, {"open", firstDrawing},
+        {"retune", retuning},     {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall}};
     if (argc < 3 || !commands.contains(argv[1])) qFatal("usage: delegraph-timings COMMAND FILE [TARGET [SAMPLES]]");
     Recipe recipe;
     if (argc > 3) recipe.target = argv[3];
