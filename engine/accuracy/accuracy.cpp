@@ -1,9 +1,8 @@
 #include "engine/accuracy/accuracy.h"
+#include "engine/accuracy/measurement.h"
 #include "engine/accuracy/rightness.h"
-#include "engine/accuracy/trace.h"
 #include "engine/ir/nodes_by_name.h"
 #include "engine/kernels/movement.h"
-#include "engine/kernels/quantize.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/simulate/carried_state.h"
 #include "engine/support/parallel.h"
@@ -16,72 +15,6 @@ namespace dg {
 namespace {
 
 constexpr size_t kMostClippedLayers = 5;
-
-ThreeWayError compare(const Tensor& inFloat, const Tensor& inQdq, const Tensor& inProgram) {
-    return {{inFloat, inProgram}, {inFloat, inQdq}, {inQdq, inProgram}};
-}
-
-Histogram histogramOf(const Tensor& tensor) { return Histogram(tensor.to(DType::F32).values<float>()); }
-
-/// What one sample showed.
-struct Measurement {
-    SampleOutputs values;
-    Tensors returned;
-    std::vector<ThreeWayError> outputs;
-    std::map<OriginId, LayerAccuracy> layers;
-};
-
-/// Runs the Q/DQ graph, and puts the float model's values in the place of each layer's once those are measured.
-void measureOwnErrors(const Compilation& compilation, const Tensors& inputs, const Trace& inFloat, Measurement& found,
-                      const Job& job) {
-    const State& qdq = compilation.upTo(Phase::Quantize).state;
-    std::map<OriginId, NodeId> holders;
-    for (const Node& node : qdq.graph->nodes)
-        if (holdsLayer(node) && found.layers.contains(node.sourceTensor.origin))
-            holders[node.sourceTensor.origin] = node.id;
-    const auto restore = [&](const Node& node, Tensors& results, int) {
-        const auto holder = holders.find(node.sourceTensor.origin);
-        if (holder == holders.end() || holder->second != node.id) return;
-        const EncodedTensor held{results.front(), node.sourceTensor};
-        const Tensor exact =
-            referenceFor(compilation, inFloat.layers.at(holder->first), held).reshaped(node.type().shape);
-        found.layers.at(holder->first).own = {exact, held.real()};
-        results.front() =
-            node.sourceTensor.quant ? kernels::quantize(exact, *node.sourceTensor.quant) : exact.to(node.type().dtype);
-    };
-    run(*qdq.graph, inputs, restore, job);
-}
-
-Measurement measure(const Compilation& compilation, const Sample& sample, const Job& job) {
-    const State& qdq = compilation.upTo(Phase::Quantize).state;
-    const auto traceOf = [&](const State& state) { return Trace(state, sample.inputs, Trace::Keeps::Layers, job); };
-    const Trace inFloat = traceOf(compilation.steps.front()->state), inQdq = traceOf(qdq),
-                inProgram = traceOf(compilation.result());
-
-    Measurement found{{sample.name, sample.labels}};
-    for (size_t i = 0; i < inFloat.outputs.size(); ++i) {
-        const Tensor ofFloat = inFloat.outputs[i].real(), ofQdq = inQdq.outputs[i].real(),
-                     ofProgram = inProgram.outputs[i].real();
-        found.returned.push_back(inProgram.outputs[i].stored);
-        found.values.ofFloat.push_back(ofFloat);
-        found.values.ofQdq.push_back(ofQdq);
-        found.values.ofProgram.push_back(ofProgram);
-        found.outputs.push_back({ErrorSums::ofOutput(ofFloat, ofProgram), {ofFloat, ofQdq}, {ofQdq, ofProgram}});
-    }
-    for (const auto& [origin, held] : inProgram.layers) {
-        if (!inFloat.layers.contains(origin) || !inQdq.layers.contains(origin)) continue;
-        const Tensor expected = referenceFor(compilation, inFloat.layers.at(origin), held), actual = held.real();
-        LayerAccuracy layer{compare(expected, inQdq.layers.at(origin).real(), actual),
-                            compilation.model->graph->origin(origin).name, origin, held.sourceTensor.quant};
-        layer.count = expected.count();
-        layer.clipped = layer.quant ? clippedCount(expected, *layer.quant) : 0;
-        layer.floatValues = histogramOf(expected);
-        layer.programValues = histogramOf(actual);
-        found.layers.emplace(origin, std::move(layer));
-    }
-    measureOwnErrors(compilation, sample.inputs, inFloat, found, job);
-    return found;
-}
 
 // Classes
 
@@ -191,6 +124,7 @@ public:
 
     void add(const Measurement& found) {
         if (m_accuracy.samples == 0) m_accuracy.firstOutputs = found.returned;
+        m_accuracy.detailedSamples += found.isDetailed ? 1 : 0;
         ++m_accuracy.samples;
         for (size_t i = 0; i < found.outputs.size(); ++i) m_accuracy.outputs[i].merge(found.outputs[i]);
         for (const auto& [origin, layer] : found.layers)
@@ -241,6 +175,9 @@ void LayerAccuracy::merge(const LayerAccuracy& other) {
     own.merge(other.own);
     count += other.count;
     clipped += other.clipped;
+    if (const auto more = other.floatRange)
+        floatRange =
+            floatRange ? Range{std::min(floatRange->min, more->min), std::max(floatRange->max, more->max)} : *more;
     floatValues.merge(other.floatValues);
     programValues.merge(other.programValues);
 }
@@ -278,14 +215,15 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     if (usesFolders) accuracy.classes = stream.classes();
     accuracy.outputs.resize(model.outputs.size());
 
+    const SampleMeter meter(compilation);
     Tally tally(accuracy, classesOf(model));
     while (true) {
         job.report("Evaluating", stream.progress());
-        const std::vector<Sample> samples = stream.nextFew();
+        const std::vector<Sample> samples = stream.nextFew(*compilation.upTo(Phase::Prepare).state.graph);
         if (samples.empty()) break;
         std::vector<Measurement> measured(samples.size());
         parallelFor(std::ssize(samples), [&](int64_t i) {
-            measured[i] = within(samples[i].name, [&] { return measure(compilation, samples[i], job); });
+            measured[i] = within(samples[i].name, [&] { return meter.measure(samples[i], accuracy.samples + i, job); });
         });
         for (size_t sample = 0; sample < samples.size(); ++sample) {
             Measurement& found = measured[sample];

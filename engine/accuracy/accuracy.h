@@ -32,6 +32,7 @@ struct LayerAccuracy : ThreeWayError {
     ErrorSums own;
     /// Of the float model's values.
     int64_t count = 0, clipped = 0;
+    std::optional<Range> floatRange;
     Histogram floatValues, programValues;
     /// For each output channel, if it has weights.
     std::vector<Range> weights;
@@ -60,6 +61,8 @@ struct Accuracy {
     /// "the calibration samples", "test.npz"
     std::string source;
     size_t samples = 0;
+    /// Those that the layers' own errors and histograms are from.
+    size_t detailedSamples = 0;
     std::vector<ThreeWayError> outputs;
     /// In the model's order.
     std::vector<LayerAccuracy> layers;

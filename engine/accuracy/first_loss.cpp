@@ -49,12 +49,16 @@ std::map<OriginId, TracedLayer> layerErrors(const Compilation& compilation, Valu
     const Graph& model = *compilation.model->graph;
     const std::set<OriginId> feeding = layersFeeding(model, part && part->joined ? part->joined->source : output.node);
     std::map<OriginId, TracedLayer> errors;
+    const State& imported = compilation.steps.front()->state;
+    Holders ofFloat = holdersOf(*imported.graph), ofProgram = holdersOf(*compilation.result().graph);
+    std::erase_if(
+        ofFloat, [&](const auto& entry) { return !feeding.contains(entry.first) || !ofProgram.contains(entry.first); });
+    std::erase_if(ofProgram, [&](const auto& entry) { return !ofFloat.contains(entry.first); });
     for (const Tensors& sample : samples) {
-        const Trace inFloat(compilation.steps.front()->state, sample, Trace::Keeps::Layers, job),
-            inProgram(compilation.result(), sample, Trace::Keeps::Layers, job);
-        for (const auto& [origin, held] : inProgram.layers) {
-            if (!feeding.contains(origin) || !inFloat.layers.contains(origin)) continue;
-            const Tensor found = held.real(), expected = referenceFor(compilation, inFloat.layers.at(origin), held);
+        LayerStream inFloat(imported, sample, ofFloat, job), inProgram(compilation.result(), sample, ofProgram, job);
+        for (const auto& [origin, holder] : ofFloat) {
+            const EncodedTensor held = inProgram.take(origin);
+            const Tensor found = held.real(), expected = referenceFor(compilation, inFloat.take(origin), held);
             if (found.shape() != expected.shape()) continue;
             const auto sliced = [&](const Tensor& whole) {
                 return kernels::slice(whole, part->axis, part->first, part->count);

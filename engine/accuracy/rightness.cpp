@@ -131,7 +131,7 @@ Answer checkOn(const Compilation& compilation, const Path& samples, std::optiona
     std::vector<Sample> given;
     while (!check.isSettled()) {
         job.report("Checking the result", minSqnrDb ? stream.progress() : -1);
-        std::vector<Sample> few = stream.nextFew();
+        std::vector<Sample> few = stream.nextFew(*compilation.upTo(Phase::Prepare).state.graph);
         // A lone sample is given again, since only a later call reads what the first has stored.
         if (isStateful && given.size() == 1 && few.empty()) few.assign(kRepeatedCalls, given.front());
         if (few.empty()) break;

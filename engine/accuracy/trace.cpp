@@ -13,6 +13,19 @@ QuantPtr quantAt(const std::vector<QuantPtr>& boundary, size_t index) {
     return index < boundary.size() ? boundary[index] : nullptr;
 }
 
+Tensors encodedInputs(const State& state, Tensors inputs) {
+    for (size_t i = 0; i < inputs.size(); ++i)
+        if (const QuantPtr quant = quantAt(state.boundary.inputs, i)) inputs[i] = kernels::quantize(inputs[i], *quant);
+    return inputs;
+}
+
+std::vector<EncodedTensor> encodedOutputs(const State& state, const Tensors& results) {
+    std::vector<EncodedTensor> outputs;
+    for (const Tensor& result : results)
+        outputs.push_back({result, {.quant = quantAt(state.boundary.outputs, outputs.size())}});
+    return outputs;
+}
+
 } // namespace
 
 Tensor EncodedTensor::real() const {
@@ -40,18 +53,42 @@ bool holdsLayer(const Node& node) {
 }
 
 Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& job, const Watcher& watcher) {
-    Tensors given = inputs;
-    for (size_t i = 0; i < given.size(); ++i)
-        if (const QuantPtr quant = quantAt(state.boundary.inputs, i)) given[i] = kernels::quantize(given[i], *quant);
     const auto keep = [&](const Node& node, Tensors& results, int partition) {
         if (watcher) watcher(node, results, partition);
         if (keeps == Keeps::Layers && holdsLayer(node))
             layers[node.sourceTensor.origin] = {results.front(), node.sourceTensor};
     };
-    for (const Tensor& output :
-         run(*state.graph, given, keep, job, watcher ? Watching::AllNodes : Watching::AllButSums))
-        outputs.push_back({output, {.quant = quantAt(state.boundary.outputs, outputs.size())}});
+    const Watching watching = watcher ? Watching::AllNodes : Watching::AllButSums;
+    outputs =
+        encodedOutputs(state, Interpreter(*state.graph, encodedInputs(state, inputs), keep, job, watching).finish());
 }
+
+Holders holdersOf(const Graph& graph) {
+    Holders holders;
+    for (const Node& node : graph.nodes) {
+        if (node.is(kDelegate))
+            for (const auto& [origin, inner] : holdersOf(*node.attrs.graph("body"))) holders[origin] = inner;
+        if (holdsLayer(node)) holders[node.sourceTensor.origin] = &node;
+    }
+    return holders;
+}
+
+LayerStream::LayerStream(const State& state, const Tensors& inputs, const Holders& wanted, const Job& job)
+    : m_state(state), m_interpreter(
+                          *state.graph, encodedInputs(state, inputs),
+                          [this, &wanted](const Node& node, const Tensors& results, int) {
+                              const auto holder = wanted.find(node.sourceTensor.origin);
+                              if (holder != wanted.end() && holder->second == &node)
+                                  m_ready[holder->first] = {results.front(), node.sourceTensor};
+                          },
+                          job, Watching::AllButSums) {}
+
+EncodedTensor LayerStream::take(OriginId layer) {
+    while (!m_ready.contains(layer)) ensure(m_interpreter.step(), "a layer that is asked for is computed");
+    return m_ready.extract(layer).mapped();
+}
+
+std::vector<EncodedTensor> LayerStream::finish() { return encodedOutputs(m_state, m_interpreter.finish()); }
 
 Range rangeOf(const Quant& quant) {
     return {quant.scale() * static_cast<float>(quant.min - quant.zeroPoint()),

@@ -27,6 +27,27 @@ struct Trace {
     std::map<OriginId, EncodedTensor> layers;
 };
 
+/// The node of a step's graph, or of a delegate in it, that holds each layer. The last counts, if there are several.
+using Holders = std::map<OriginId, const Node*>;
+Holders holdersOf(const Graph& graph);
+
+/// A run that goes only as far as the layer that is asked for, so that several can be compared in little memory.
+class LayerStream {
+public:
+    /// Only the layers in `wanted` are kept, each until it is taken.
+    LayerStream(const State& state, const Tensors& inputs, const Holders& wanted, const Job& job);
+    LayerStream(const LayerStream&) = delete;
+
+    EncodedTensor take(OriginId layer);
+    /// Runs the rest, and gives the outputs.
+    std::vector<EncodedTensor> finish();
+
+private:
+    const State& m_state;
+    std::map<OriginId, EncodedTensor> m_ready;
+    Interpreter m_interpreter;
+};
+
 /// What the program's layer should hold: the float model's values, with masked entries at the lowest code, where they
 /// saturate by design.
 Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram);

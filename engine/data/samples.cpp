@@ -1,5 +1,6 @@
 #include "engine/data/samples.h"
 #include "engine/containers/npy.h"
+#include "engine/ir/op.h"
 #include "engine/kernels/special_values.h"
 #include "engine/support/parallel.h"
 #include "engine/support/text.h"
@@ -152,9 +153,14 @@ std::optional<Sample> SampleStream::next() {
     return sample;
 }
 
-std::vector<Sample> SampleStream::nextFew() {
+std::vector<Sample> SampleStream::nextFew(const Graph& graph) {
+    // Loops over tensors of this size keep all threads busy, and each further sample would only take memory.
+    constexpr int64_t kLargeTensor = 16 << 20;
+    const bool isLarge = std::ranges::any_of(graph.nodes, [](const Node& node) {
+        return !node.is(kConstant) && !node.outputs.empty() && node.type().byteCount() > kLargeTensor;
+    });
     std::vector<Sample> samples;
-    while (std::ssize(samples) < threadCount()) {
+    while (std::ssize(samples) < (isLarge ? 1 : threadCount())) {
         std::optional<Sample> sample = next();
         if (!sample) break;
         samples.push_back(std::move(*sample));

@@ -38,8 +38,8 @@ public:
 
     /// Rejects NaN, and names the file.
     std::optional<Sample> next();
-    /// One for each thread; empty at the end.
-    std::vector<Sample> nextFew();
+    /// As many as are worth running through `graph` side by side; empty at the end.
+    std::vector<Sample> nextFew(const Graph& graph);
     /// From 0 to 1.
     double progress() const;
 

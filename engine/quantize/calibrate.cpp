@@ -39,7 +39,7 @@ Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job) 
     Statistics statistics;
     while (true) {
         job.report("Calibrating", samples.progress());
-        const std::vector<Sample> batch = samples.nextFew();
+        const std::vector<Sample> batch = samples.nextFew(graph);
         if (batch.empty()) return statistics;
 
         std::vector<Statistics> observed(batch.size());

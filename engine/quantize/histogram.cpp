@@ -79,15 +79,27 @@ double squaredError(const std::vector<float>& counts, int first, int last, int64
     return error;
 }
 
+bool isFinite(Range range) { return std::isfinite(range.min) && std::isfinite(range.max); }
+
+std::vector<float> finiteOnes(std::span<const float> values) {
+    std::vector<float> finite;
+    std::ranges::copy_if(values, std::back_inserter(finite), [](float value) { return std::isfinite(value); });
+    return finite;
+}
+
 } // namespace
+
+std::optional<Range> finiteRangeOf(std::span<const float> values) {
+    if (values.empty()) return {};
+    const Range range = extremes(values.data(), values.size());
+    return isFinite(range) ? range : finiteRangeOf(finiteOnes(values));
+}
 
 Histogram::Histogram(std::span<const float> values) {
     if (values.empty()) return;
     m_range = extremes(values.data(), values.size());
-    if (!std::isfinite(m_range.min) || !std::isfinite(m_range.max)) {
-        std::vector<float> finite;
-        std::ranges::copy_if(values, std::back_inserter(finite), [](float value) { return std::isfinite(value); });
-        *this = Histogram(finite);
+    if (!isFinite(m_range)) {
+        *this = Histogram(finiteOnes(values));
         m_leftOutAny = true;
         return;
     }

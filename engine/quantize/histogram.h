@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,9 @@ struct Range {
 
     bool operator==(const Range&) const = default;
 };
+
+/// Of those that are finite. Nothing if there are none.
+std::optional<Range> finiteRangeOf(std::span<const float> values);
 
 /// The finite values that a tensor took, in equal bins between the smallest and the largest.
 class Histogram {

@@ -100,6 +100,7 @@ std::string accuracyJson(const Compilation& compilation, const Accuracy& accurac
               {"target", compilation.target.name},
               {"assessment", assessmentJson(assessment)},
               {"samples", accuracy.samples},
+              {"detailed_samples", accuracy.detailedSamples},
               {"worst_sample", accuracy.worst.name},
               {"outputs", listOf(accuracy.outputs, errorJson)}};
     if (accuracy.topOne.samples > 0) json["top1"] = topOneJson(accuracy.topOne);

@@ -141,7 +141,7 @@ Table bisectionTable(const Bisection& bisection) {
 }
 
 DetailSection detailsOf(const LayerAccuracy& layer) {
-    const Range seen = layer.floatValues.range();
+    const Range seen = layer.floatRange.value_or(Range());
     DetailSection section{
         "Accuracy of " + layer.node,
         {{"SQNR", fmt::format("{}; {} alone", decibels(layer.total.sqnrDb()), decibels(layer.own.sqnrDb()))},

@@ -22,16 +22,6 @@ Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults) 
     return run(expand(*node.op, operands), present);
 }
 
-Tensors callDelegate(const Node& node, const Tensors& inputs, const Watcher& watcher, const Job& job,
-                     Watching watching) {
-    const auto partition = static_cast<int>(node.attrs.integer("partition"));
-    Watcher inside;
-    if (watcher) inside = [&](const Node& inner, Tensors& results, int) { watcher(inner, results, partition); };
-    Tensors results = run(*node.attrs.graph("body"), inputs, inside, job, watching);
-    for (size_t i = 0; i < results.size(); ++i) results[i] = results[i].retyped(node.outputs[i]);
-    return results;
-}
-
 void checkInputs(const Graph& graph, const Tensors& inputs) {
     if (inputs.size() != graph.inputs.size())
         reject("found {} inputs, expected {}", inputs.size(), graph.inputs.size());
@@ -62,41 +52,68 @@ void requireRunnable(const Graph& graph) {
 
 Tensors evaluate(const Node& node, const Tensors& inputs) { return evaluate(node, inputs, /*wantsAllResults=*/true); }
 
-Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job, Watching watching) {
+Interpreter::Interpreter(const Graph& graph, const Tensors& inputs, Watcher watcher, Job job, Watching watching)
+    : m_graph(graph), m_uses(graph), m_watcher(std::move(watcher)), m_job(std::move(job)), m_watching(watching),
+      m_results(graph.nodes.size()) {
     requireRunnable(graph);
     checkInputs(graph, inputs);
-    std::vector<Tensors> results(graph.nodes.size());
     for (size_t i = 0; i < inputs.size(); ++i)
-        results[graph.inputs[i]] = {inputs[i].retyped(graph.node(graph.inputs[i]).type())};
+        m_results[graph.inputs[i]] = {inputs[i].retyped(graph.node(graph.inputs[i]).type())};
+}
 
-    const Uses uses(graph);
-    const bool fuses = !watcher || watching == Watching::AllButSums;
-    for (const Node& node : graph.nodes) {
-        job.checkCancelled();
-        Tensors operands;
-        for (const Value input : node.inputs) operands.push_back(input ? results[input.node][input.index] : Tensor());
-        for (const Value input : node.inputs)
-            if (input && uses.of(input).back() == node.id) results[input.node][input.index] = {};
+Tensors Interpreter::takeOperands(const Node& node) {
+    Tensors operands;
+    for (const Value input : node.inputs) operands.push_back(input ? m_results[input.node][input.index] : Tensor());
+    for (const Value input : node.inputs)
+        if (input && m_uses.of(input).back() == node.id) m_results[input.node][input.index] = {};
+    return operands;
+}
 
-        const Node* user = fuses && tosa::sumsCodes(node) ? uses.onlyUser(node.output()) : nullptr;
-        if (user && user->is(tosa::kRescale)) {
-            results[user->id] = {within(node.name, [&] { return tosa::sumsRescaled(node, operands, *user); })};
-            results[node.id].emplace_back();
-            continue;
-        }
-        if (node.is(kDelegate)) {
-            results[node.id] = callDelegate(node, operands, watcher, job, watching);
-        } else if (results[node.id].empty()) {
-            const bool wantsAll = std::ranges::any_of(
-                node.results(), [&](Value result) { return result.index > 0 && !uses.of(result).empty(); });
-            results[node.id] = within(node.name, [&] { return evaluate(node, operands, wantsAll); });
-        }
-        if (watcher) watcher(node, results[node.id], -1);
+bool Interpreter::stepInDelegate(const Node& node) {
+    if (!m_delegate) {
+        m_delegate =
+            std::make_unique<Interpreter>(*node.attrs.graph("body"), takeOperands(node), m_watcher, m_job, m_watching);
+        m_delegate->m_partition = static_cast<int>(node.attrs.integer("partition"));
     }
+    if (m_delegate->step()) return true;
+    Tensors& results = m_results[node.id] = m_delegate->finish();
+    for (size_t i = 0; i < results.size(); ++i) results[i] = results[i].retyped(node.outputs[i]);
+    m_delegate.reset();
+    return false;
+}
 
+bool Interpreter::step() {
+    if (m_next == std::ssize(m_graph.nodes)) return false;
+    m_job.checkCancelled();
+    const Node& node = m_graph.node(m_next);
+    if (node.is(kDelegate) && stepInDelegate(node)) return true;
+    ++m_next;
+
+    Tensors& results = m_results[node.id];
+    if (results.empty() && !node.is(kDelegate)) {
+        const Tensors operands = takeOperands(node);
+        const bool fuses = m_watching == Watching::AllButSums && tosa::sumsCodes(node);
+        if (const Node* user = fuses ? m_uses.onlyUser(node.output()) : nullptr; user && user->is(tosa::kRescale)) {
+            m_results[user->id] = {within(node.name, [&] { return tosa::sumsRescaled(node, operands, *user); })};
+            return true;
+        }
+        const bool wantsAll = std::ranges::any_of(
+            node.results(), [&](Value result) { return result.index > 0 && !m_uses.of(result).empty(); });
+        results = within(node.name, [&] { return evaluate(node, operands, wantsAll); });
+    }
+    if (m_watcher) m_watcher(node, results, m_partition);
+    return true;
+}
+
+Tensors Interpreter::finish() {
+    while (step()) {}
     Tensors outputs;
-    for (const Value output : graph.outputs) outputs.push_back(results[output.node][output.index]);
+    for (const Value output : m_graph.outputs) outputs.push_back(m_results[output.node][output.index]);
     return outputs;
+}
+
+Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job) {
+    return Interpreter(graph, inputs, watcher, job, watcher ? Watching::AllNodes : Watching::AllButSums).finish();
 }
 
 } // namespace dg

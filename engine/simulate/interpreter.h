@@ -13,9 +13,32 @@ using Watcher = std::function<void(const Node& node, Tensors& results, int parti
 /// Leaving out the sums that a TOSA convolution hands to its RESCALE lets the two run as one.
 enum class Watching { AllNodes, AllButSums };
 
-/// Runs a graph of any op set, and frees each value after its last use.
-Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {},
-            Watching watching = Watching::AllNodes);
+/// Runs a graph of any op set a node at a time, and frees each value after its last use.
+class Interpreter {
+public:
+    Interpreter(const Graph& graph, const Tensors& inputs, Watcher watcher, Job job, Watching watching);
+
+    /// Runs the next node, which may be inside a delegate. False if there is none.
+    bool step();
+    /// Runs the rest, and gives the outputs.
+    Tensors finish();
+
+private:
+    Tensors takeOperands(const Node& node);
+    bool stepInDelegate(const Node& node);
+
+    const Graph& m_graph;
+    Uses m_uses;
+    Watcher m_watcher;
+    Job m_job;
+    Watching m_watching;
+    std::vector<Tensors> m_results;
+    NodeId m_next = 0;
+    int m_partition = -1;
+    std::unique_ptr<Interpreter> m_delegate;
+};
+
+Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {});
 
 /// Runs one node.
 Tensors evaluate(const Node& node, const Tensors& inputs);

@@ -1,5 +1,6 @@
 #include "tests/support.h"
 
+#include "engine/accuracy/measurement.h"
 #include "engine/ir/text_form.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/report/accuracy_reports.h"
@@ -186,6 +187,21 @@ private slots:
         const Accuracy plain = evaluated(chain(), {}), spoilt = evaluated(chain(), {.cures = {"first=range:0:0.5"}});
         QVERIFY(spoilt.layers.back().total.sqnrDb() < plain.layers.back().total.sqnrDb() - 10);
         QCOMPARE(spoilt.layers.back().own.sqnrDb(), plain.layers.back().own.sqnrDb());
+    }
+
+    void laterSamplesOfALargeModelLackOnlyTheDetail() {
+        const auto measured = [](const std::string& size, size_t index) {
+            const CompilationPtr compilation =
+                compiled(modelOf("%x = input f32[" + size + "]\n%y = sigmoid %x\nreturn %y"));
+            return SampleMeter(*compilation)
+                .measure({.inputs = defaultInputs(*compilation->model)}, index, {})
+                .layers.rbegin()
+                ->second;
+        };
+        const LayerAccuracy first = measured("3000000", 0), later = measured("3000000", 20);
+        QVERIFY(first.own.noise > 0 && later.own.noise == 0 && later.floatValues.empty());
+        QVERIFY(first.total.noise == later.total.noise && first.floatValues.range() == later.floatRange);
+        QVERIFY(measured("300", 20).own.noise > 0);
     }
 
     void figuresFollowTheirDefinitions() {
