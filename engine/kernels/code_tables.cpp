@@ -18,7 +18,7 @@ DG_VECTORIZED void clampRun(const int8_t* codes, int64_t count, int8_t low, int8
 Tensor clampCodes(const Tensor& codes, int8_t low, int8_t high, const Type& type) {
     if (low == INT8_MIN && high == INT8_MAX) return codes.retyped(type);
     Tensor result = Tensor::unfilled(type);
-    parallelRanges(codes.count(), 1, [&](int64_t begin, int64_t end) {
+    parallelSweep(codes.count(), 1, [&](int64_t begin, int64_t end) {
         clampRun(&codes.values<int8_t>()[begin], end - begin, low, high, &result.edit<int8_t>()[begin]);
     });
     return result;
@@ -30,7 +30,7 @@ Tensor lookUp(const Tensor& codes, const CodeTable<int8_t>& table, const Type& t
         onlyClamps &= table[code + 128] == std::min<int>(std::max<int>(code, table.front()), table.back());
     if (onlyClamps) return clampCodes(codes, table.front(), table.back(), type);
     Tensor result = Tensor::unfilled(type);
-    parallelRanges(codes.count(), 1, [&](int64_t begin, int64_t end) {
+    parallelSweep(codes.count(), 1, [&](int64_t begin, int64_t end) {
         runs::lookUp(&codes.values<int8_t>()[begin], end - begin, table.data(), &result.edit<int8_t>()[begin]);
     });
     return result;

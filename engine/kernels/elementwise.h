@@ -35,7 +35,8 @@ inline Tensor storedAs(const Tensor& tensor, const Type& type) { return tensor.t
 /// `function(index)` gives each element.
 template <class T, class Function> Tensor generate(const Type& type, const Function& function) {
     Tensor result = Tensor::unfilled({dtypeOf<T>(), type.shape});
-    parallelRanges(result.count(), 1, [&](int64_t begin, int64_t end) {
+    // Floats may go through costly functions.
+    (std::is_integral_v<T> ? parallelSweep : parallelRanges)(result.count(), 1, [&](int64_t begin, int64_t end) {
         // A copy that the stores cannot alias, so that the loop vectorizes.
         const Function element = function;
         T* out = result.edit<T>().data();

@@ -57,7 +57,7 @@ void copyRegion(const Tensor& source, int64_t sourceOffset, const Ints& sourceSt
     const auto copy = [&]<class T>(T) {
         const T* from = source.values<T>().data() + sourceOffset;
         T* to = target.edit<T>().data() + targetOffset;
-        parallelRanges(axes[0].size, elementCount(shape) / axes[0].size, [&](int64_t begin, int64_t end) {
+        parallelSweep(axes[0].size, elementCount(shape) / axes[0].size, [&](int64_t begin, int64_t end) {
             std::vector<Axis> part = axes;
             part[0].size = end - begin;
             copyAxes(from + begin * axes[0].from, to + begin * axes[0].to, part);
@@ -235,7 +235,6 @@ Tensor concat(const Tensors& parts, int64_t axis, const Type& type) {
 
 Tensor pad(const Tensor& source, const Ints& before, const Shape& shape, const Tensor& fill) {
     Tensor result = Tensor::unfilled(source.type().withShape(shape));
-    copyRegion(fill, 0, Ints(shape.size(), 0), result, 0, shape);
     Ints skipped(shape.size()), placed(shape.size());
     Shape kept(shape.size());
     for (size_t i = 0; i < shape.size(); ++i) {
@@ -243,8 +242,20 @@ Tensor pad(const Tensor& source, const Ints& before, const Shape& shape, const T
         placed[i] = std::max<int64_t>(before[i], 0);
         kept[i] = std::max<int64_t>(std::min(source.shape()[i] - skipped[i], shape[i] - placed[i]), 0);
     }
-    const Ints strides = contiguousStrides(source.shape());
-    copyRegion(source, dot(skipped, strides), strides, result, dot(placed, contiguousStrides(shape)), kept);
+    const Ints strides = contiguousStrides(source.shape()), steps = contiguousStrides(shape), none(shape.size());
+    copyRegion(source, dot(skipped, strides), strides, result, dot(placed, steps), kept);
+    // Along each axis in turn, the two borders of what is left to fill.
+    Shape border = shape;
+    int64_t corner = 0;
+    for (size_t i = 0; i < shape.size(); ++i) {
+        const int64_t first = std::min(placed[i], shape[i]), end = first + kept[i];
+        border[i] = first;
+        copyRegion(fill, 0, none, result, corner, border);
+        border[i] = shape[i] - end;
+        copyRegion(fill, 0, none, result, corner + end * steps[i], border);
+        border[i] = kept[i];
+        corner += first * steps[i];
+    }
     return result;
 }
 

@@ -53,7 +53,10 @@ Tensor mapRows(const Tensor& operand, const Ints& axes, const Type& type, Functi
 /// PyTorch's order, in which NaN is the largest value.
 inline constexpr auto kBefore = [](auto a, auto b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
 
-template <class T> T largestOf(std::span<const T> row) { return std::ranges::max(row, kBefore); }
+template <class T> T largestOf(std::span<const T> row) {
+    if constexpr (std::is_integral_v<T>) return std::ranges::max(row);
+    else return std::ranges::max(row, kBefore);
+}
 
 /// NaN wins here too.
 template <class Row> auto smallestIn(Row row) {

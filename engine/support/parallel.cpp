@@ -80,4 +80,10 @@ void parallelRanges(int64_t count, int64_t cycles, const std::function<void(int6
     parallelFor(ranges, [&](int64_t i) { work(count * i / ranges, count * (i + 1) / ranges); });
 }
 
+void parallelSweep(int64_t count, int64_t elements, const std::function<void(int64_t, int64_t)>& work) {
+    constexpr int64_t kCachedElements = 200'000;
+    if (count * elements > kCachedElements) parallelRanges(count, elements, work);
+    else if (count > 0) work(0, count);
+}
+
 } // namespace dg

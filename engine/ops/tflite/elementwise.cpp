@@ -57,8 +57,9 @@ Types inferUnary(const Operands& in) { return declaredResult(in, activation(in).
 /// `function(code, from, to)` gives the result's code; it is tabulated for all 256.
 Tensors tabulated(const Call& call, const auto& function) {
     CodeTable<int8_t> table{};
+    const Quant &from = quantOf(call[0]), &to = *call.type().quant;
     for (int code = INT8_MIN; code <= INT8_MAX; ++code)
-        table[code - INT8_MIN] = static_cast<int8_t>(saturated(function(code, quantOf(call[0]), *call.type().quant)));
+        table[code - INT8_MIN] = static_cast<int8_t>(saturated(function(code, from, to)));
     return {lookUp(call[0], table, call.type())};
 }
 
@@ -68,11 +69,17 @@ template <class Function> OpDef unaryOp(std::string_view name, Function function
 }
 
 OpDef reluOp(std::string_view name, float low, float high) {
-    return unaryOp(name, [=](int code, const Quant& from, const Quant& to) {
-        const auto bound = [&](float real) { return std::llround(std::clamp(real / to.scale(), -512.0F, 512.0F)); };
-        const int64_t moved = scaled(code - from.zeroPoint(), Multiplier::forTflite(from.scale() / to.scale()));
-        return std::clamp<int64_t>(moved, bound(low), bound(high)) + to.zeroPoint();
-    });
+    return {name, "input | quant", Elementwise, inferUnary, [=](const Call& call) {
+                const Quant& result = *call.type().quant;
+                const auto bound = [&](float real) {
+                    return std::llround(std::clamp(real / result.scale(), -512.0F, 512.0F));
+                };
+                const int64_t lowest = bound(low), highest = bound(high);
+                const Multiplier by = Multiplier::forTflite(quantOf(call[0]).scale() / result.scale());
+                return tabulated(call, [&](int code, const Quant& from, const Quant& to) {
+                    return std::clamp(scaled(code - from.zeroPoint(), by), lowest, highest) + to.zeroPoint();
+                });
+            }};
 }
 
 OpDef lookupOp(std::string_view name, float (*function)(float)) {

@@ -203,8 +203,10 @@ Types inferLogicalReduce(const Operands& in) {
 template <class Function> OpDef::Eval reducing(Function function) {
     return [=](const Call& call) {
         const Ints axes{normalAxis(call.attrs.integer("axis"), call.type().rank())};
-        return Tensors{inWorkingType(call.type().dtype,
-                                     [&]<class T>(T) { return reduce<T>(call[0], axes, call.type(), function); })};
+        const auto reduceAs = [&]<class T>(T) { return reduce<T>(call[0], axes, call.type(), function); };
+        if (call.type().dtype == DType::I8) return Tensors{reduceAs(int8_t{})};
+        return Tensors{call.type().dtype == DType::I32 ? reduceAs(int32_t{})
+                                                       : inWorkingType(call.type().dtype, reduceAs)};
     };
 }
 
