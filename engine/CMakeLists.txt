@@ -40,7 +40,8 @@ if(NOT DELEGRAPH_SANITIZE)
 endif()
 
 # Highway includes these files again for each instruction set.
-set_source_files_properties(kernels/code_runs.cpp kernels/tiles.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(kernels/code_runs.cpp kernels/narrowing.cpp kernels/tiles.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 compile_by_folder(delegraph_loops)
 
 file(GLOB_RECURSE reports CONFIGURE_DEPENDS report/*.cpp export/*.cpp session/*.cpp)

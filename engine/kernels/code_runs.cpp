@@ -1,11 +1,10 @@
 #include "engine/kernels/code_runs.h"
+#include "engine/kernels/instruction_sets.h"
 
 #include <algorithm>
 #include <limits>
 
-// Highway includes this file once for each of the sets that `tiles.cpp` has.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#define HWY_WANT_AVX3_DL
+// Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/kernels/code_runs.cpp"
 #include <hwy/foreach_target.h>
@@ -41,6 +40,27 @@ void rescale(const void* values, DType from, int64_t count, const Factors& facto
     case DType::I32: return rescaleFrom<int32_t>(values, count, factors, results, to);
     default: return rescaleFrom<int64_t>(values, count, factors, results, to);
     }
+}
+
+template <class In, class Out>
+void rescaleCodesAs(const In* __restrict codes, int64_t count, const SplitFactor by, Out* __restrict results) {
+    constexpr int32_t kLowest = std::numeric_limits<Out>::min(), kHighest = std::numeric_limits<Out>::max();
+    for (int64_t i = 0; i < count; ++i) {
+        const int32_t value = codes[i] - by.inputZeroPoint, carry = (value * by.low + by.lowHalf) >> by.lowBits;
+        const int32_t code = ((value * by.high + carry + by.highHalf) >> by.highShift) + by.outputZeroPoint;
+        const int32_t raised = code > kLowest ? code : kLowest;
+        results[i] = static_cast<Out>(raised < kHighest ? raised : kHighest);
+    }
+}
+
+void rescaleCodes(const void* codes, DType from, int64_t count, const SplitFactor& by, void* results, DType to) {
+    const auto rescaleFrom = [&](const auto* in) {
+        if (to == DType::I8) rescaleCodesAs(in, count, by, static_cast<int8_t*>(results));
+        else if (to == DType::I16) rescaleCodesAs(in, count, by, static_cast<int16_t*>(results));
+        else rescaleCodesAs(in, count, by, static_cast<int32_t*>(results));
+    };
+    if (from == DType::I8) rescaleFrom(static_cast<const int8_t*>(codes));
+    else rescaleFrom(static_cast<const int16_t*>(codes));
 }
 
 void joinParts(const int32_t* low, const int32_t* high, int bits, int shift, int64_t count, const int64_t* starts,
@@ -80,6 +100,7 @@ HWY_AFTER_NAMESPACE();
 namespace dg::kernels::runs {
 
 HWY_EXPORT(rescale);
+HWY_EXPORT(rescaleCodes);
 HWY_EXPORT(joinParts);
 HWY_EXPORT(cutParts);
 HWY_EXPORT(raiseTo);
@@ -87,6 +108,10 @@ HWY_EXPORT(lookUp);
 
 void rescale(const void* values, DType from, int64_t count, const Factors& factors, void* results, DType to) {
     HWY_DYNAMIC_DISPATCH(rescale)(values, from, count, factors, results, to);
+}
+
+void rescaleCodes(const void* codes, DType from, int64_t count, const SplitFactor& by, void* results, DType to) {
+    HWY_DYNAMIC_DISPATCH(rescaleCodes)(codes, from, count, by, results, to);
 }
 
 void joinParts(const int32_t* low, const int32_t* high, int bits, int shift, int64_t count, const int64_t* starts,

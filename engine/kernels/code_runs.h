@@ -13,6 +13,14 @@ struct Factors {
 /// From i8, i16, i32 or i48, to i8, i16 or i32, saturating. Only the first two may have a zero point.
 void rescale(const void* values, DType from, int64_t count, const Factors& factors, void* results, DType to);
 
+/// One such factor, with its mantissa cut in two, so that each part times a code fits 32 bits. One of the halves, which
+/// round the result, is zero.
+struct SplitFactor {
+    int32_t low, high, lowBits, highShift, lowHalf, highHalf, inputZeroPoint, outputZeroPoint;
+};
+/// From i8 or i16.
+void rescaleCodes(const void* codes, DType from, int64_t count, const SplitFactor& by, void* results, DType to);
+
 /// sums[i] = starts[i] + (low[i] + high[i] × 2^bits) × 2^shift. The starts may be the sums.
 void joinParts(const int32_t* low, const int32_t* high, int bits, int shift, int64_t count, const int64_t* starts,
                int64_t* sums);

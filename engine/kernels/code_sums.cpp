@@ -1,13 +1,14 @@
 #include "engine/kernels/code_sums.h"
 
 #include "engine/kernels/movement.h"
+#include "engine/kernels/narrowing.h"
 #include "engine/support/rounding.h"
 
 namespace dg::kernels {
 namespace {
 
 /// The vector form needs a factor below a half. A half is a quarter of twice the value, and rounds no more.
-tiles::Addend addendOf(const ScaledCodes& operand, const Tensor& codes, int64_t first) {
+narrowing::Addend addendOf(const ScaledCodes& operand, const Tensor& codes, int64_t first) {
     const bool isHalf = operand.by.shift == 31;
     return {.codes = codes.values<int8_t>().data() + first,
             .zeroPoint = static_cast<int32_t>(operand.codes.zeroPoint),
@@ -19,9 +20,9 @@ tiles::Addend addendOf(const ScaledCodes& operand, const Tensor& codes, int64_t 
 } // namespace
 
 Tensor addCodes(const ScaledCodes& a, const ScaledCodes& b, int32_t sign, const Rescaling& then, const Type& type) {
-    constexpr int64_t kRun = 1024;
+    constexpr int64_t kRun = 1024, kColumns = 32;
     const Tensor x = broadcast(a.codes.tensor, type.shape), y = broadcast(b.codes.tensor, type.shape);
-    const std::optional<Narrower> narrower = Narrower::of(then, type.dtype, kRun);
+    const std::optional<Narrower> narrower = Narrower::of(then, type.dtype, kColumns);
     const int64_t count = type.count();
     Tensor result = Tensor::unfilled(type);
     parallelRanges(divideUp(count, kRun), kRun, [&](int64_t begin, int64_t end) {
@@ -29,8 +30,10 @@ Tensor addCodes(const ScaledCodes& a, const ScaledCodes& b, int32_t sign, const 
         for (int64_t first = begin * kRun; first < end * kRun; first += kRun) {
             const int64_t length = std::min(kRun, count - first);
             int8_t* out = &result.edit<int8_t>()[first];
-            tiles::addCodes(addendOf(a, x, first), addendOf(b, y, first), sign, length, sums.edit<int32_t>().data());
-            if (narrower && length == kRun) narrower->apply({sums.values<int32_t>().data(), kRun}, 1, out);
+            narrowing::addCodes(addendOf(a, x, first), addendOf(b, y, first), sign, length,
+                                sums.edit<int32_t>().data());
+            if (narrower && length % kColumns == 0)
+                narrower->apply({sums.values<int32_t>().data(), kColumns}, length / kColumns, out);
             else
                 std::ranges::copy(rescale(slice(sums, 0, 0, length), then, {type.dtype, {length}}).values<int8_t>(),
                                   out);

@@ -2,6 +2,7 @@
 
 #include "engine/kernels/code_runs.h"
 #include "engine/kernels/elementwise.h"
+#include "engine/kernels/matrix_unit.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/tiles.h"
 #include "engine/kernels/vectorized.h"
@@ -13,8 +14,6 @@
 
 namespace dg::kernels {
 namespace {
-
-using tiles::kCodeRows;
 
 /// The input, padded with its zero point, and where the windows lie in it.
 struct Image {
@@ -30,6 +29,7 @@ struct Image {
         for (int64_t y = 0; y < window.kernel[0]; ++y)
             for (int64_t x = 0; x < window.kernel[1]; ++x)
                 taps.push_back(y * window.dilation[0] * strides[1] + x * window.dilation[1] * channels);
+        isPointwise = taps.size() == 1 && shape[1] == height && shape[2] == width;
     }
 
     /// Rows are counted through the batch.
@@ -40,6 +40,8 @@ struct Image {
     Tensor padded;
     int64_t height, width, channels;
     Ints steps, taps;
+    /// Each pixel is its own window.
+    bool isPointwise = false;
 };
 
 /// Takes rows of 32-bit sums into the result.
@@ -56,14 +58,17 @@ public:
     }
 
     void take(int64_t firstRow, int64_t rows, tiles::Matrix<const int32_t> sums) {
-        if (m_narrower) return m_narrower->apply(sums, rows, &m_result.edit<int8_t>()[firstRow * m_columns]);
+        if (m_narrower)
+            return m_narrower->apply(sums, rows,
+                                     m_result.editBytes() + firstRow * m_columns * sizeOf(m_result.dtype()));
         int32_t* out = &m_result.edit<int32_t>()[firstRow * m_columns];
         if (out == sums.first) return;
         for (int64_t row = 0; row < rows; ++row) out = std::copy_n(sums.row(row), m_columns, out);
     }
 
     Tensor finish() const {
-        return m_wanted.then && !m_narrower ? rescale(m_result, *m_wanted.then, m_wanted.type) : m_result;
+        if (m_narrower) return m_result;
+        return m_wanted.then ? rescale(m_result, *m_wanted.then, m_wanted.type) : m_result.to(m_wanted.type.dtype);
     }
 
 private:
@@ -76,30 +81,39 @@ private:
 /// The bias, less what the input's zero point adds to each sum.
 std::vector<int32_t> startsOf(const Tensor& bias, int64_t zeroPoint, const Tensor& weightSums, int64_t count) {
     std::vector<int32_t> starts(roundUp(count, tiles::codePanel()));
-    if (bias) std::ranges::copy(broadcast(bias, {count}).values<int32_t>(), starts.begin());
+    if (bias) std::ranges::copy(broadcast(bias.to(DType::I32), {count}).values<int32_t>(), starts.begin());
     const auto sums = weightSums.values<int32_t>();
     for (int64_t c = 0; c < count; ++c) starts[c] -= static_cast<int32_t>(zeroPoint) * sums[c];
     return starts;
 }
 
-/// How codes are held while they are multiplied. The input's are moved up by `kOffset`.
+/// How codes are held while they are multiplied. The input's are moved up by `kOffset`. A product takes `kRows` pixels
+/// and `kDepth` codes at a time.
 struct AsPairs {
     using Input = int16_t;
     using Weight = int16_t;
     static constexpr DType kInput = DType::I16, kWeight = DType::I16;
-    static constexpr int64_t kInLane = 2, kOffset = 0;
+    static constexpr int64_t kInLane = 2, kOffset = 0, kRows = tiles::kCodeRows, kDepth = kInLane;
+    static constexpr void (*kMultiply)(const Input*, const Weight*, tiles::Sizes, const int32_t*,
+                                       int32_t*) = tiles::multiplyCodes;
 };
 struct AsBytes {
     using Input = uint8_t;
     using Weight = int8_t;
     static constexpr DType kInput = DType::U8, kWeight = DType::I8;
-    static constexpr int64_t kInLane = 4, kOffset = 128;
+    static constexpr int64_t kInLane = 4, kOffset = 128, kRows = tiles::kCodeRows, kDepth = kInLane;
+    static constexpr void (*kMultiply)(const Input*, const Weight*, tiles::Sizes, const int32_t*,
+                                       int32_t*) = tiles::multiplyCodes;
+};
+struct AsMatrices : AsBytes {
+    static constexpr int64_t kRows = matrix_unit::kRows, kDepth = matrix_unit::kDepth;
+    static constexpr auto kMultiply = matrix_unit::multiply;
 };
 
 /// The weights in panels, and the sum of each channel's.
 template <class Form> Tensors packedWeights(const Codes& weight, int64_t count) {
     constexpr int64_t kInLane = Form::kInLane;
-    const int64_t taps = weight.tensor.count() / count, depth = roundUp(taps, kInLane), panel = tiles::codePanel();
+    const int64_t taps = weight.tensor.count() / count, depth = roundUp(taps, Form::kDepth), panel = tiles::codePanel();
     Tensor panels(Type{Form::kWeight, {roundUp(count, panel), depth}}), sums(Type{DType::I32, {count}});
     const auto in = weight.tensor.values<int8_t>();
     const auto out = panels.edit<typename Form::Weight>();
@@ -117,19 +131,23 @@ template <class Form> Tensors packedWeights(const Codes& weight, int64_t count) 
 }
 
 /// Lays the windows of `count` pixels out as rows, which need slack. Taps that follow each other are one `run`.
-template <class Form>
+template <class Form, class Code>
 DG_VECTORIZED void gatherPatches(const Image& image, int64_t firstPixel, int64_t count, int64_t tapsInRun,
                                  tiles::Matrix<typename Form::Input> patches) {
     constexpr int64_t kVector = 8 * Form::kInLane;
-    const auto held = [](int8_t code) { return static_cast<typename Form::Input>(code + Form::kOffset); };
-    const auto codes = image.padded.values<int8_t>();
+    const auto held = [](Code code) { return static_cast<typename Form::Input>(code + Form::kOffset); };
+    const auto codes = image.padded.values<Code>();
+    if (image.isPointwise && patches.pitch == image.channels) {
+        std::ranges::transform(codes.subspan(firstPixel * image.channels, count * image.channels), patches.first, held);
+        return;
+    }
     const int64_t run = tapsInRun * image.channels;
     int64_t row = firstPixel / image.width, column = firstPixel % image.width, corner = image.corner(row, column);
     for (int64_t pixel = 0; pixel < count; ++pixel) {
         auto* __restrict out = patches.row(pixel);
         for (size_t tap = 0; tap < image.taps.size(); tap += tapsInRun, out += run) {
             const int64_t from = corner + image.taps[tap];
-            const int8_t* __restrict in = codes.data() + from;
+            const Code* __restrict in = codes.data() + from;
             if (from + run + kVector > std::ssize(codes)) std::transform(in, in + run, out, held);
             else
                 for (int64_t i = 0; i < run; i += kVector)
@@ -139,33 +157,35 @@ DG_VECTORIZED void gatherPatches(const Image& image, int64_t firstPixel, int64_t
     }
 }
 
-template <class Form>
+template <class Form, class Code = int8_t>
 Tensor convolveAs(const Codes& input, const Codes& weight, const Tensor& bias, const Window& window,
                   const Summed& result) {
     using Input = typename Form::Input;
+    constexpr int64_t kRows = Form::kRows, kUsualRows = 64;
     const int64_t count = result.type.shape[3], pixels = result.type.count() / count;
     const Image image(input, window, result.type.shape);
-    const Tensors packed = weight.tensor.derived({count, weight.zeroPoint, tiles::codePanel(), Form::kInLane},
+    const Tensors packed = weight.tensor.derived({count, weight.zeroPoint, tiles::codePanel(), Form::kDepth},
                                                  [&] { return packedWeights<Form>(weight, count); });
     const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint + Form::kOffset, packed[1], count);
     const int64_t depth = packed[0].shape()[1], columns = std::ssize(starts);
     // Enough rows to make a pass over the weights pay, in as many equal tiles for each thread.
-    const int64_t groups = divideUp(pixels, kCodeRows);
-    const int64_t tileCount = std::min(roundUp(divideUp(groups, 8), availableThreads()), groups);
-    const int64_t tileRows = divideUp(groups, tileCount) * kCodeRows;
+    const int64_t groups = divideUp(pixels, kRows);
+    const int64_t tileCount = std::min(roundUp(divideUp(groups, kUsualRows / kRows), availableThreads()), groups);
+    const int64_t tileRows = divideUp(groups, tileCount) * kRows;
     Sink sink(result);
     parallelRanges(tileCount, tileRows * columns * (depth + 32) / 32, [&](int64_t begin, int64_t end) {
-        Tensor patches(Type{Form::kInput, {tileRows * depth + tiles::kSlack}});
+        // What lies past a window meets weights of zero.
+        Tensor patches = Tensor::unfilled({Form::kInput, {tileRows * depth + tiles::kSlack}});
         Tensor sums = Tensor::unfilled({DType::I32, {tileRows, columns}});
         for (int64_t tile = begin; tile < end; ++tile) {
-            const int64_t first = groups * tile / tileCount * kCodeRows;
-            const int64_t rows = std::min(groups * (tile + 1) / tileCount * kCodeRows, pixels) - first;
-            gatherPatches<Form>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
-                                {patches.edit<Input>().data(), depth});
+            const int64_t first = groups * tile / tileCount * kRows;
+            const int64_t rows = std::min(groups * (tile + 1) / tileCount * kRows, pixels) - first;
+            gatherPatches<Form, Code>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
+                                      {patches.edit<Input>().data(), depth});
             int32_t* place = sums.edit<int32_t>().data();
-            if (columns == count && rows % kCodeRows == 0) place = sink.placeFor(first, place);
-            tiles::multiplyCodes(patches.values<Input>().data(), packed[0].values<typename Form::Weight>().data(),
-                                 {roundUp(rows, kCodeRows), depth, columns}, starts.data(), place);
+            if (columns == count && rows % kRows == 0) place = sink.placeFor(first, place);
+            Form::kMultiply(patches.values<Input>().data(), packed[0].values<typename Form::Weight>().data(),
+                            {roundUp(rows, kRows), depth, columns}, starts.data(), place);
             sink.take(first, rows, {place, columns});
         }
     });
@@ -177,14 +197,23 @@ Codes bitsOf(const Tensor& wide, int first, int bits) {
     const bool isHighest = first + bits == 16;
     const int mask = isHighest ? -1 : (1 << bits) - 1, zeroPoint = isHighest ? 0 : INT8_MIN;
     Tensor part = Tensor::unfilled({DType::I8, wide.shape()});
-    parallelRanges(wide.count(), 1, [&](int64_t begin, int64_t end) {
+    parallelSweep(wide.count(), 1, [&](int64_t begin, int64_t end) {
         runs::cutParts(&wide.values<int16_t>()[begin], first, mask, zeroPoint, end - begin,
                        &part.edit<int8_t>()[begin]);
     });
     return {part, zeroPoint};
 }
 
-/// 16-bit codes are multiplied a byte at a time, by a `kernel` for 8-bit ones, and the sums put together in 64 bits.
+/// Whether no sum of 16-bit codes can pass 32 bits.
+bool staysNarrow(const Codes& weight, const Tensor& bias, int64_t channels) {
+    const int64_t largestProducts = weight.tensor.count() / channels * 32768 * (128 + std::abs(weight.zeroPoint));
+    return largestProducts <= INT32_MAX && (!bias || std::ranges::all_of(bias.ints(), [&](int64_t start) {
+               return std::abs(start) <= INT32_MAX - largestProducts;
+           }));
+}
+
+/// Other 16-bit codes are multiplied a byte at a time, by a `kernel` for 8-bit ones, and the sums put together in 64
+/// bits.
 Tensor convolveWide(decltype(convolveCodes) kernel, const Codes& input, const Codes& weight, const Tensor& bias,
                     const Window& window, const Summed& wanted) {
     const Type& type = wanted.type;
@@ -237,17 +266,24 @@ Tensor convolveCodes(const Codes& input, const Codes& weight, const Tensor& bias
                      const Summed& result) {
     const Type& type = result.type;
     if (type.count() == 0) return Tensor(type);
-    if (input.tensor.dtype() == DType::I16) return convolveWide(convolveCodes, input, weight, bias, window, result);
+    if (input.tensor.dtype() == DType::I16)
+        return staysNarrow(weight, bias, type.shape[3])
+                   ? convolveAs<AsPairs, int16_t>(input, weight, bias, window, result)
+                   : convolveWide(convolveCodes, input, weight, bias, window, result);
     // Less its zero point, a weight may not fit a byte.
-    const bool asBytes = weight.zeroPoint == 0 && tiles::multipliesBytes();
-    return (asBytes ? convolveAs<AsBytes> : convolveAs<AsPairs>)(input, weight, bias, window, result);
+    if (weight.zeroPoint != 0 || !tiles::multipliesBytes())
+        return convolveAs<AsPairs>(input, weight, bias, window, result);
+    const bool fillsMatrices = weight.tensor.count() / type.shape[3] >= matrix_unit::kDepth;
+    return (fillsMatrices && matrix_unit::isAvailable() ? convolveAs<AsMatrices>
+                                                        : convolveAs<AsBytes>)(input, weight, bias, window, result);
 }
 
 Tensor convolveCodesDepthwise(const Codes& input, const Codes& weight, const Tensor& bias, const Window& window,
                               const Summed& result) {
     const Type& type = result.type;
     if (type.count() == 0) return Tensor(type);
-    if (input.tensor.dtype() == DType::I16)
+    const bool isWide = input.tensor.dtype() == DType::I16;
+    if (isWide && !staysNarrow(weight, bias, type.shape[3]))
         return convolveWide(convolveCodesDepthwise, input, weight, bias, window, result);
     const int64_t count = type.shape[3];
     Codes spread = input;
@@ -266,9 +302,13 @@ Tensor convolveCodesDepthwise(const Codes& input, const Codes& weight, const Ten
                        Tensor sums = Tensor::unfilled({DType::I32, {image.width, count}});
                        for (int64_t row = begin; row < end; ++row) {
                            int32_t* place = sink.placeFor(row * image.width, sums.edit<int32_t>().data());
-                           tiles::weighChannels({&image.padded.values<int8_t>()[image.corner(row, 0)], image.width,
-                                                 image.steps[2], count},
-                                                image.taps, weights.data(), starts.data(), place);
+                           const auto weigh = [&]<class Code>(Code) {
+                               const tiles::Pixels<Code> pixels{&image.padded.values<Code>()[image.corner(row, 0)],
+                                                                image.width, image.steps[2], count};
+                               tiles::weighChannels(pixels, image.taps, weights.data(), starts.data(), place);
+                           };
+                           if (isWide) weigh(int16_t{});
+                           else weigh(int8_t{});
                            sink.take(row * image.width, image.width, {place, count});
                        }
                    });

@@ -2,6 +2,7 @@
 
 #include "engine/kernels/code_runs.h"
 #include "engine/kernels/elementwise.h"
+#include "engine/kernels/narrowing.h"
 #include "engine/support/error.h"
 #include "engine/support/rounding.h"
 
@@ -22,27 +23,57 @@ Tensor rescaledTwice(const Tensor& input, const Rescaling& how, const Type& resu
     });
 }
 
-Tensor rescaledOnce(const Tensor& input, const Rescaling& how, const Type& type) {
-    const int64_t columns = longRowOf(std::ssize(how.multipliers)), count = input.count();
-    const RowRescaler rescaler(how, input.dtype(), type.dtype, columns);
+/// Nothing unless one factor serves all, and no step of `runs::rescaleCodes` can overflow.
+std::optional<runs::SplitFactor> splitFactorOf(const Rescaling& how, DType from) {
+    if (how.multipliers.size() != 1 || (from != DType::I8 && from != DType::I16)) return {};
+    const auto [mantissa, shift] = how.multipliers.front();
+    const int64_t reach = from == DType::I8 ? 255 : 32768;
+    const int32_t lowBits = std::min(shift, from == DType::I8 ? 23 : 16), highShift = shift - lowBits,
+                  high = mantissa >> lowBits;
+    const int64_t highHalf = (int64_t{1} << highShift) / 2;
+    if (mantissa < 0 || highShift > 30 || reach * (high + 2) + highHalf > INT32_MAX) return {};
+    return runs::SplitFactor{.low = mantissa - (high << lowBits),
+                             .high = high,
+                             .lowBits = lowBits,
+                             .highShift = highShift,
+                             .lowHalf = highShift == 0 ? 1 << (lowBits - 1) : 0,
+                             .highHalf = static_cast<int32_t>(highHalf),
+                             .inputZeroPoint = static_cast<int32_t>(how.inputZeroPoint),
+                             .outputZeroPoint = static_cast<int32_t>(how.outputZeroPoint)};
+}
+
+/// Calls `work(values, count, results)` on parts that cover the input. Each but the last is a multiple of `step`.
+Tensor mapRuns(const Tensor& input, const Type& type, int64_t step,
+               const std::function<void(const uint8_t*, int64_t, uint8_t*)>& work) {
     Tensor result = Tensor::unfilled(type);
     const uint8_t* in = input.bytes().data();
     uint8_t* out = result.editBytes();
-    const int64_t inSize = sizeOf(input.dtype()), outSize = sizeOf(type.dtype);
-    parallelRanges(divideUp(count, columns), columns, [&](int64_t begin, int64_t end) {
-        for (int64_t first = begin * columns; first < end * columns; first += columns)
-            rescaler.apply(in + first * inSize, std::min(columns, count - first), out + first * outSize);
+    const int64_t count = input.count(), inSize = sizeOf(input.dtype()), outSize = sizeOf(type.dtype);
+    parallelSweep(divideUp(count, step), step, [&](int64_t begin, int64_t end) {
+        const int64_t first = begin * step;
+        work(in + first * inSize, std::min(end * step, count) - first, out + first * outSize);
     });
     return result;
 }
 
-Tensor narrowed(const Tensor& input, const Narrower& narrower, int64_t columns, const Type& type) {
-    Tensor result = Tensor::unfilled(type);
-    parallelRanges(input.count() / columns, columns, [&](int64_t begin, int64_t end) {
-        narrower.apply({&input.values<int32_t>()[begin * columns], columns}, end - begin,
-                       &result.edit<int8_t>()[begin * columns]);
+Tensor rescaledOnce(const Tensor& input, const Rescaling& how, const Type& type) {
+    const int64_t columns = longRowOf(std::ssize(how.multipliers));
+    if (const auto split = splitFactorOf(how, input.dtype()))
+        return mapRuns(input, type, columns, [&](const uint8_t* in, int64_t count, uint8_t* out) {
+            runs::rescaleCodes(in, input.dtype(), count, *split, out, type.dtype);
+        });
+    const RowRescaler rescaler(how, input.dtype(), type.dtype, columns);
+    const int64_t inSize = sizeOf(input.dtype()), outSize = sizeOf(type.dtype);
+    return mapRuns(input, type, columns, [&](const uint8_t* in, int64_t count, uint8_t* out) {
+        for (int64_t first = 0; first < count; first += columns)
+            rescaler.apply(in + first * inSize, std::min(columns, count - first), out + first * outSize);
     });
-    return result;
+}
+
+Tensor narrowed(const Tensor& input, const Narrower& narrower, int64_t columns, const Type& type) {
+    return mapRuns(input, type, columns, [&](const uint8_t* in, int64_t count, uint8_t* out) {
+        narrower.apply({reinterpret_cast<const int32_t*>(in), columns}, count / columns, out);
+    });
 }
 
 } // namespace
@@ -62,6 +93,14 @@ Multiplier Multiplier::forTflite(double factor) {
     return {static_cast<int32_t>(factor < 0 ? -mantissa : mantissa), 31 - exponent};
 }
 
+[[gnu::flatten]] std::vector<Multiplier> Multiplier::forTflite(double input, std::span<const float> weights,
+                                                               double output) {
+    std::vector<Multiplier> multipliers(weights.size());
+    std::ranges::transform(weights, multipliers.begin(),
+                           [=](float weight) { return forTflite(input * weight / output); });
+    return multipliers;
+}
+
 Multiplier Multiplier::forTosa(double factor, int bits) {
     constexpr int kLargestShift = 62;
     int exponent = 0;
@@ -76,24 +115,29 @@ Multiplier Multiplier::forTosa(double factor, int bits) {
 }
 
 std::optional<Narrower> Narrower::of(const Rescaling& how, DType result, int64_t columns) {
-    const auto isSmall = [](Multiplier by) { return by.mantissa == 0 || (by.mantissa > 0 && by.shift >= 32); };
-    if (result != DType::I8 || how.inputZeroPoint != 0 || !std::ranges::all_of(how.multipliers, isSmall)) return {};
+    if ((result != DType::I8 && result != DType::I16) || how.inputZeroPoint != 0) return {};
     Narrower narrower;
     narrower.m_roundsTwice = how.rounding == Rounding::Double;
+    narrower.m_givesBytes = result == DType::I8;
     narrower.m_zeroPoint = static_cast<int32_t>(how.outputZeroPoint);
     narrower.m_mantissas.resize(columns);
     narrower.m_shifts.resize(columns);
     for (int64_t c = 0; c < columns; ++c) {
         const Multiplier by = how.multipliers[how.multipliers.size() > 1 ? c : 0];
-        narrower.m_mantissas[c] = by.mantissa;
-        narrower.m_shifts[c] = std::clamp(by.shift - 32, 0, 31);
+        // A short mantissa is moved up, which changes no result that is rounded once.
+        const int32_t lift = std::max(32 - by.shift, 0);
+        const int64_t mantissa = int64_t{by.mantissa} << lift;
+        if (mantissa < 0 || mantissa > INT32_MAX || (narrower.m_roundsTwice && lift > 0 && mantissa > 0)) return {};
+        narrower.m_mantissas[c] = static_cast<int32_t>(mantissa);
+        narrower.m_shifts[c] = std::min(by.shift + lift - 32, 31);
     }
     return narrower;
 }
 
-void Narrower::apply(tiles::Matrix<const int32_t> sums, int64_t rows, int8_t* codes) const {
-    tiles::narrow(sums, rows, std::ssize(m_shifts), {m_mantissas.data(), m_shifts.data(), m_roundsTwice, m_zeroPoint},
-                  codes);
+void Narrower::apply(tiles::Matrix<const int32_t> sums, int64_t rows, void* codes) const {
+    const narrowing::Factors factors{m_mantissas.data(), m_shifts.data(), m_roundsTwice, m_zeroPoint};
+    if (m_givesBytes) narrowing::narrow(sums, rows, std::ssize(m_shifts), factors, static_cast<int8_t*>(codes));
+    else narrowing::narrow(sums, rows, std::ssize(m_shifts), factors, static_cast<int16_t*>(codes));
 }
 
 RowRescaler::RowRescaler(const Rescaling& how, DType from, DType to, int64_t columns)

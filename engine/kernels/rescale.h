@@ -22,6 +22,8 @@ struct Multiplier {
 
     /// As TFLite encodes a factor: 31 bits, ties away from zero, and tiny factors flushed to zero.
     static Multiplier forTflite(double factor);
+    /// For each channel of a layer: input × weight / output.
+    static std::vector<Multiplier> forTflite(double input, std::span<const float> weights, double output);
     /// As ExecuTorch encodes one for TOSA: `bits` is 31 or 15, ties go to even, and the shift is at most 62.
     static Multiplier forTosa(double factor, int bits);
 };
@@ -41,16 +43,16 @@ struct Rescaling {
     int64_t inputZeroPoint = 0, outputZeroPoint = 0;
 };
 
-/// The usual rescaling, which has a vector form: i32 to i8, by factors below a half.
+/// The usual rescaling, which has a vector form: i32 to i8 or i16, by factors below a half.
 class Narrower {
 public:
     /// For rows of `columns` values. Nothing if `how` is not the usual.
     static std::optional<Narrower> of(const Rescaling& how, DType result, int64_t columns);
-    void apply(tiles::Matrix<const int32_t> sums, int64_t rows, int8_t* codes) const;
+    void apply(tiles::Matrix<const int32_t> sums, int64_t rows, void* codes) const;
 
 private:
     std::vector<int32_t> m_mantissas, m_shifts;
-    bool m_roundsTwice = false;
+    bool m_roundsTwice = false, m_givesBytes = true;
     int32_t m_zeroPoint = 0;
 };
 

@@ -1,18 +1,16 @@
 #include "engine/kernels/tiles.h"
+#include "engine/kernels/instruction_sets.h"
+#include "engine/kernels/matrix_unit.h"
 
 #include <algorithm>
 #include <cstring>
 
-// Tiles need vectors of a known size. Highway includes this file once for each remaining set.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#define HWY_WANT_AVX3_DL
+// Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/kernels/tiles.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/highway.h>
-
-#define DG_UNROLLED _Pragma("GCC unroll 8")
 
 HWY_BEFORE_NAMESPACE();
 namespace dg::kernels::tiles::HWY_NAMESPACE {
@@ -21,7 +19,6 @@ using namespace hwy::HWY_NAMESPACE;
 
 constexpr ScalableTag<float> kFloats;
 constexpr ScalableTag<int32_t> kInts;
-constexpr Rebind<int8_t, decltype(kInts)> kCodes;
 constexpr int64_t kLanes = MaxLanes(kFloats), kFloatPanel = 3 * kLanes, kCodePanel = 2 * kLanes;
 /// AVX-512 has twice the registers.
 constexpr int64_t kFloatRows = kLanes > 8 ? 8 : 4;
@@ -189,100 +186,70 @@ void multiplyBytes(const uint8_t* left, const int8_t* panels, Sizes sizes, const
     multiplyPanels(left, panels, sizes, start, sums);
 }
 
-template <int vectors>
-HWY_INLINE void weighChannelTile(const int8_t* pixel, std::span<const int64_t> offsets, Matrix<const int32_t> weights,
-                                 const int32_t* start, int32_t* out) {
-    Ints sums[vectors];
-    DG_UNROLLED for (int v = 0; v < vectors; ++v) sums[v] = LoadU(kInts, start + v * kLanes);
-    for (size_t t = 0; t < offsets.size(); ++t, weights.first += weights.pitch) {
-        DG_UNROLLED for (int v = 0; v < vectors; ++v) {
-            const Ints codes = PromoteTo(kInts, LoadU(kCodes, pixel + offsets[t] + v * kLanes));
-            sums[v] = addPairProducts(codes, LoadU(kInts, weights.first + v * kLanes), sums[v]);
-        }
+/// `pixels.first`, the weights, `start` and `sums` are those of the tile's first pixel and channel.
+template <int count, int vectors, class Code>
+HWY_INLINE void weighChannelTile(Pixels<Code> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                                 const int32_t* start, int32_t* sums) {
+    constexpr Rebind<Code, decltype(kInts)> kCodes;
+    Ints tile[count][vectors];
+    DG_UNROLLED for (int p = 0; p < count; ++p) {
+        DG_UNROLLED for (int v = 0; v < vectors; ++v) tile[p][v] = LoadU(kInts, start + v * kLanes);
     }
-    DG_UNROLLED for (int v = 0; v < vectors; ++v) StoreU(sums[v], kInts, out + v * kLanes);
+    for (const int64_t offset : offsets) {
+        DG_UNROLLED for (int v = 0; v < vectors; ++v) {
+            const Ints weight = LoadU(kInts, weights + v * kLanes);
+            DG_UNROLLED for (int p = 0; p < count; ++p) {
+                const Code* codes = pixels.first + offset + p * pixels.step + v * kLanes;
+                tile[p][v] = addPairProducts(PromoteTo(kInts, LoadU(kCodes, codes)), weight, tile[p][v]);
+            }
+        }
+        weights += pixels.channels;
+    }
+    DG_UNROLLED for (int p = 0; p < count; ++p) {
+        DG_UNROLLED for (int v = 0; v < vectors; ++v)
+            StoreU(tile[p][v], kInts, sums + p * pixels.channels + v * kLanes);
+    }
 }
 
-void weighChannels(Pixels pixels, std::span<const int64_t> offsets, const int32_t* weights, const int32_t* start,
-                   int32_t* sums) {
+/// The last tile of each direction may overlap the one before.
+template <int count, int vectors, class Code>
+void weighChannelTiles(Pixels<Code> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                       const int32_t* start, int32_t* sums) {
     const int64_t channels = pixels.channels;
-    for (int64_t p = 0; p < pixels.count; ++p, sums += channels) {
-        const int8_t* pixel = pixels.first + p * pixels.step;
-        int64_t c = 0;
-        for (; c + 4 * kLanes <= channels; c += 4 * kLanes)
-            weighChannelTile<4>(pixel + c, offsets, {weights + c, channels}, start + c, sums + c);
-        for (; c + kLanes <= channels; c += kLanes)
-            weighChannelTile<1>(pixel + c, offsets, {weights + c, channels}, start + c, sums + c);
-        for (; c < channels; ++c) {
+    for (int64_t next = 0; next < pixels.count; next += count) {
+        const int64_t p = std::min(next, pixels.count - count);
+        for (int64_t c = 0; c < channels; c += vectors * kLanes) {
+            c = std::min(c, channels - vectors * kLanes);
+            weighChannelTile<count, vectors, Code>({pixels.first + p * pixels.step + c, count, pixels.step, channels},
+                                                   offsets, weights + c, start + c, sums + p * channels + c);
+        }
+    }
+}
+
+template <class Code>
+void weighChannelsOf(Pixels<Code> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                     const int32_t* start, int32_t* sums) {
+    const int64_t channels = pixels.channels;
+    if (channels >= 2 * kLanes && pixels.count >= 4)
+        return weighChannelTiles<4, 2>(pixels, offsets, weights, start, sums);
+    if (channels >= kLanes) return weighChannelTiles<1, 1>(pixels, offsets, weights, start, sums);
+    for (int64_t p = 0; p < pixels.count; ++p, sums += channels)
+        for (int64_t c = 0; c < channels; ++c) {
             sums[c] = start[c];
             for (int64_t t = 0; t < std::ssize(offsets); ++t)
-                sums[c] += pixel[offsets[t] + c] * static_cast<int16_t>(weights[t * channels + c]);
+                sums[c] +=
+                    pixels.first[p * pixels.step + offsets[t] + c] * static_cast<int16_t>(weights[t * channels + c]);
         }
-    }
 }
 
-/// (a × b + nudge) / 2^31, rounded down.
-HWY_INLINE Ints highProduct(Ints a, Ints b, int64_t nudge) {
-#if HWY_TARGET == HWY_SCALAR
-    return Set(kInts, static_cast<int32_t>((int64_t{a.raw} * b.raw + nudge) >> 31));
-#else
-    const Repartition<uint64_t, decltype(kInts)> wide;
-    const auto odd = [](Ints x) HWY_ATTR { return Shuffle2301(x); };
-    const auto product = [&](Ints x, Ints y) HWY_ATTR { return Add(BitCast(wide, MulEven(x, y)), Set(wide, nudge)); };
-    return OddEven(BitCast(kInts, ShiftLeft<1>(product(odd(a), odd(b)))),
-                   BitCast(kInts, ShiftRight<31>(product(a, b))));
-#endif
+void weighBytes(Pixels<int8_t> pixels, std::span<const int64_t> offsets, const int32_t* weights, const int32_t* start,
+                int32_t* sums) {
+    weighChannelsOf(pixels, offsets, weights, start, sums);
 }
 
-/// value × mantissa / 2^(32 + shift)
-template <bool twice> HWY_INLINE Ints scaledDown(Ints value, Ints mantissa, Ints shift) {
-    Ints high = highProduct(value, mantissa, twice ? 1 << 30 : 0);
-    // The second rounding takes ties away from zero.
-    if (twice) high = Add(high, BroadcastSignBit(high));
-    return ShiftRight<1>(Add(Shr(high, shift), Set(kInts, 1)));
-}
-
-HWY_INLINE Ints addendAt(const Addend& addend, int64_t first, int64_t count) {
-    int8_t tail[kLanes] = {};
-    if (count < kLanes) std::memcpy(tail, addend.codes + first, count);
-    const Ints codes = PromoteTo(kInts, LoadU(kCodes, count < kLanes ? tail : addend.codes + first));
-    return scaledDown<true>(Mul(Sub(codes, Set(kInts, addend.zeroPoint)), Set(kInts, addend.scale)),
-                            Set(kInts, addend.mantissa), Set(kInts, addend.shift));
-}
-
-void addCodes(const Addend& first, const Addend& second, int32_t sign, int64_t count, int32_t* sums) {
-    // Copies, which the stores cannot alias.
-    const Addend a = first, b = second;
-    for (int64_t i = 0; i < count; i += kLanes) {
-        const Ints left = addendAt(a, i, count - i), right = addendAt(b, i, count - i);
-        StoreU(sign > 0 ? Add(left, right) : Sub(left, right), kInts, sums + i);
-    }
-}
-
-template <bool twice>
-void narrowRows(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing how, int8_t* codes) {
-    constexpr int64_t kNudge = twice ? 1 << 30 : 0;
-    const Ints zeroPoint = Set(kInts, how.zeroPoint);
-    for (int64_t row = 0; row < rows; ++row, codes += columns) {
-        const int32_t* in = sums.row(row);
-        int64_t c = 0;
-        for (; c < columns && columns >= kLanes; c += kLanes) {
-            // The last vector may overlap the one before.
-            c = std::min(c, columns - kLanes);
-            const Ints rounded =
-                scaledDown<twice>(LoadU(kInts, in + c), LoadU(kInts, how.mantissas + c), LoadU(kInts, how.shifts + c));
-            StoreU(DemoteTo(kCodes, Add(rounded, zeroPoint)), kCodes, codes + c);
-        }
-        for (; c < columns; ++c) {
-            const int64_t high = (int64_t{in[c]} * how.mantissas[c] + kNudge) >> 31;
-            const int64_t rounded = (((high - (twice && high < 0 ? 1 : 0)) >> how.shifts[c]) + 1) >> 1;
-            codes[c] = static_cast<int8_t>(std::clamp<int64_t>(rounded + how.zeroPoint, INT8_MIN, INT8_MAX));
-        }
-    }
-}
-
-void narrow(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing& how, int8_t* codes) {
-    (how.roundsTwice ? narrowRows<true> : narrowRows<false>)(sums, rows, columns, how, codes);
+void weighPairs(Pixels<int16_t> pixels, std::span<const int64_t> offsets, const int32_t* weights, const int32_t* start,
+                int32_t* sums) {
+    weighChannelsOf(pixels, offsets, weights, start, sums);
 }
 
 } // namespace dg::kernels::tiles::HWY_NAMESPACE
@@ -298,9 +265,8 @@ HWY_EXPORT(weighRuns);
 HWY_EXPORT(multipliesBytes);
 HWY_EXPORT(multiplyPairs);
 HWY_EXPORT(multiplyBytes);
-HWY_EXPORT(weighChannels);
-HWY_EXPORT(narrow);
-HWY_EXPORT(addCodes);
+HWY_EXPORT(weighBytes);
+HWY_EXPORT(weighPairs);
 
 int64_t floatPanel() { return 3 * HWY_DYNAMIC_DISPATCH(lanes)(); }
 int64_t codePanel() { return 2 * HWY_DYNAMIC_DISPATCH(lanes)(); }
@@ -327,25 +293,25 @@ void multiplyCodes(const uint8_t* left, const int8_t* panels, Sizes sizes, const
 
 bool multipliesBytes() { return HWY_DYNAMIC_DISPATCH(multipliesBytes)(); }
 
-void weighChannels(Pixels pixels, std::span<const int64_t> offsets, const int32_t* weights, const int32_t* start,
-                   int32_t* sums) {
-    HWY_DYNAMIC_DISPATCH(weighChannels)(pixels, offsets, weights, start, sums);
+void weighChannels(Pixels<int8_t> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                   const int32_t* start, int32_t* sums) {
+    HWY_DYNAMIC_DISPATCH(weighBytes)(pixels, offsets, weights, start, sums);
 }
 
-void narrow(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing& how, int8_t* codes) {
-    HWY_DYNAMIC_DISPATCH(narrow)(sums, rows, columns, how, codes);
-}
-
-void addCodes(const Addend& a, const Addend& b, int32_t sign, int64_t count, int32_t* sums) {
-    HWY_DYNAMIC_DISPATCH(addCodes)(a, b, sign, count, sums);
+void weighChannels(Pixels<int16_t> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                   const int32_t* start, int32_t* sums) {
+    HWY_DYNAMIC_DISPATCH(weighPairs)(pixels, offsets, weights, start, sums);
 }
 
 void forEachInstructionSet(const std::function<void(const std::string&)>& work) {
+    matrix_unit::allow(false);
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
         hwy::SetSupportedTargetsForTest(target);
         work(hwy::TargetName(target));
     }
     hwy::SetSupportedTargetsForTest(0);
+    matrix_unit::allow(true);
+    if (matrix_unit::isAvailable()) work("AMX");
 }
 
 } // namespace dg::kernels::tiles

@@ -44,30 +44,16 @@ void multiplyCodes(const int16_t* left, const int16_t* panels, Sizes sizes, cons
 void multiplyCodes(const uint8_t* left, const int8_t* panels, Sizes sizes, const int32_t* start, int32_t* sums);
 bool multipliesBytes();
 
-struct Pixels {
-    const int8_t* first;
+template <class Code> struct Pixels {
+    const Code* first;
     int64_t count, step, channels;
 };
 /// sums[p][c] = start[c] + Σ weights[t][c] × pixel p's code at `offsets[t] + c`, wrapping. A weight is in the low half
 /// of its word, and the high half is zero.
-void weighChannels(Pixels pixels, std::span<const int64_t> offsets, const int32_t* weights, const int32_t* start,
-                   int32_t* sums);
-
-/// Factors below a half, for each column: mantissa / 2^(32 + shift).
-struct Narrowing {
-    const int32_t *mantissas, *shifts;
-    bool roundsTwice;
-    int32_t zeroPoint;
-};
-void narrow(Matrix<const int32_t> sums, int64_t rows, int64_t columns, const Narrowing& how, int8_t* codes);
-
-/// (code - zeroPoint) × scale, and then by a factor below a half, rounded twice.
-struct Addend {
-    const int8_t* codes;
-    int32_t zeroPoint, scale, mantissa, shift;
-};
-/// sums[i] = a[i] + sign × b[i]. The sums need slack.
-void addCodes(const Addend& a, const Addend& b, int32_t sign, int64_t count, int32_t* sums);
+void weighChannels(Pixels<int8_t> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                   const int32_t* start, int32_t* sums);
+void weighChannels(Pixels<int16_t> pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                   const int32_t* start, int32_t* sums);
 
 /// Calls `work(name)` with each instruction set of this machine in use, in turn.
 void forEachInstructionSet(const std::function<void(const std::string&)>& work);

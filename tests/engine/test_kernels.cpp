@@ -99,13 +99,13 @@ class TestKernels : public QObject {
 
 private slots:
     void integerConvolutionsAreExact() {
-        for (int round = 0; round < 60; ++round) {
-            const bool depthwise = round % 2, wide = round % 10 < 2;
-            const Layer l = depthwise ? layer(pick(1, 45), 1, pick(1, 2)) : layer(1, pick(1, 37), pick(1, 37));
+        for (int round = 0; round < 100; ++round) {
+            const bool depthwise = round % 2, wide = round % 10 < 4;
+            const Layer l = depthwise ? layer(pick(1, 45), 1, pick(1, 2)) : layer(1, pick(1, 70), pick(1, 37));
             const Codes input{codes(wide ? DType::I16 : DType::I8, l.input), wide ? 0 : pick(-128, 127)};
             Codes weight{codes(DType::I8, l.weight), round % 3 ? 0 : pick(-128, 127)};
             const DType accumulator = wide ? DType::I48 : DType::I32;
-            const Tensor bias = codes(DType::I16, {l.result[3]}).to(accumulator);
+            const Tensor bias = codes(round % 10 < 2 ? DType::I32 : DType::I16, {l.result[3]}).to(accumulator);
             const Tensor sums = Tensor::of({accumulator, l.result}, plainSums(l, input, weight, bias));
             if (depthwise) weight.tensor = permute(weight.tensor, {3, 1, 2, 0});
             const auto kernel = depthwise ? convolveCodesDepthwise : convolveCodes;
@@ -125,8 +125,8 @@ private slots:
         for (int round = 0; round < 200; ++round) {
             const Shape shape{9, pick(1, 40)};
             const Tensor sums = codes(round % 2 ? DType::I8 : DType::I32, shape).to(DType::I32);
-            const Rescaling how =
-                round % 2 ? rescaling(shape[1], 32, 34) : rescaling(shape[1], round % 4 ? 32 : 54, 62);
+            Rescaling how = round % 2 ? rescaling(shape[1], 32, 34) : rescaling(shape[1], round % 4 ? 32 : 54, 62);
+            if (round % 3 == 0) how.outputZeroPoint = INT8_MIN;
             onEachSet(
                 [&] { return rescale(sums, how, {DType::I8, shape}).ints() == plainlyRescaled(sums.ints(), how); });
         }
@@ -153,9 +153,10 @@ private slots:
     void rescalingOnceIsExactBetweenAllTypes() {
         using enum DType;
         for (const DType from : {I8, I16, I32})
-            for (const DType to : {I8, I16, I32}) {
+            for (int round = 0; round < 90; ++round) {
+                const DType to = std::array{I8, I16, I32}[round % 3];
                 const Tensor values = codes(from, {pick(1, 90), pick(1, 40)});
-                Rescaling how = rescaling(values.shape()[1], 12, 44);
+                Rescaling how = rescaling(values.shape()[1], 2, 62);
                 how = {how.multipliers, Rounding::Single, from == I8 ? pick(-128, 127) : 0,
                        to == I8 ? how.outputZeroPoint : 0};
                 onEachSet([&] {

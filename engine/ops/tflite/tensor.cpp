@@ -65,10 +65,10 @@ double accumulatorFactor(const Call& call, size_t channel) {
 }
 
 Summed rescaledByChannel(const Call& call) {
-    Rescaling how{.rounding = Rounding::Double, .outputZeroPoint = call.type().quant->zeroPoint()};
-    for (size_t channel = 0; channel < quantOf(call[1]).scales.size(); ++channel)
-        how.multipliers.push_back(Multiplier::forTflite(accumulatorFactor(call, channel)));
-    return {call.type(), std::move(how)};
+    const Quant& result = *call.type().quant;
+    return {call.type(),
+            Rescaling{Multiplier::forTflite(quantOf(call[0]).scale(), quantOf(call[1]).scales, result.scale()),
+                      Rounding::Double, 0, result.zeroPoint()}};
 }
 
 template <auto accumulate> Tensors evalConvolution(const Call& call) {
