@@ -11,8 +11,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from tests.bench import calibration_memory, refusals
-from tests.bench.models import chain_of, folder_of
+from tests.bench.models import IMAGE, chain_of, folder_of
 from tests.conformance.answers import CACHE
 from tests.conformance.harness import CLI
 
@@ -152,8 +154,18 @@ def wide_row():
 
 
 def evaluate_row():
-    (mine,) = in_turn(ours("evaluate", *recipe("mobilenet_v2", U55)))
-    report("Evaluate mobilenet_v2, for each sample", mine[0], "Its three inferences", mine[1], at_most=1.5)
+    model, _, _ = recipe("mobilenet_v2", U55)
+    with tempfile.TemporaryDirectory() as folder:
+        samples = Path(folder) / "samples.npy"
+        np.save(samples, np.random.default_rng(0).standard_normal((200, *IMAGE[0]), np.float32))
+        (mine,) = in_turn(ours("evaluate", model, U55, samples))
+    report("Evaluate mobilenet_v2, for each of 200 samples", mine[0], "Its three inferences", mine[1], at_most=1.5)
+
+
+def attention_row():
+    model, _, samples = recipe("whisper_tiny", U85)
+    (mine,) = in_turn((CLI, "evaluate", model, "--target", U85, "--calibration", samples))
+    report("Memory to evaluate whisper_tiny's encoder", mine[-1], "The limit", 500, "MB", at_most=1)
 
 
 def float_row():

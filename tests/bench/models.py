@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import timm
 import torch
+import transformers
 from torch import nn
 
 from tests.conformance.answers import CACHE
@@ -24,9 +25,21 @@ class Residual(nn.Module):
         return torch.tanh(self.second(torch.relu(self.first(x))) + x)
 
 
+class WhisperEncoder(nn.Module):
+    """Of all 30 seconds, so that each layer's attention scores take 54 MB."""
+
+    def __init__(self):
+        super().__init__()
+        self.encoder = transformers.WhisperModel.from_pretrained("openai/whisper-tiny").encoder
+
+    def forward(self, frames):
+        return self.encoder(frames).last_hidden_state
+
+
 BUILDERS = MODELS | {
     "densenet121": (lambda: torchvision_model("densenet121"), IMAGE),
     "deit_tiny": (lambda: timm.create_model("deit_tiny_patch16_224"), IMAGE),
+    "whisper_tiny": (WhisperEncoder, [(1, 80, 3000)]),
     "residual": (Residual, [(1, 8, 8, 8)]),
     "gigabyte": (lambda: nn.Sequential(*(nn.Linear(4096, 4096) for _ in range(15))), [(1, 4096)]),
 }

@@ -85,13 +85,14 @@ Numbers checking(const Path& file, const Recipe& recipe) {
 Numbers evaluating(const Path& file, const Recipe& recipe) {
     const SessionPtr session = Session::open(file, recipe);
     const Compilation& compilation = *session->compilation();
-    const auto samples = static_cast<double>(session->evaluate().samples);
     const Tensors inputs = defaultInputs(*compilation.model);
     double inferences = 0;
     for (const GraphPtr& graph :
          {compilation.model->graph, compilation.upTo(Phase::Quantize).state.graph, compilation.result().graph})
         inferences += medianSecondsOf(11, [&](int) { run(*graph, inputs); });
-    return {medianSecondsOf(3, [&](int) { session->evaluate(); }) / samples, inferences};
+    size_t samples = 0;
+    const double seconds = secondsOf([&] { samples = session->evaluate().samples; });
+    return {seconds / static_cast<double>(samples), inferences};
 }
 
 Numbers firstDrawing(const Path& file, const Recipe& recipe) {
