@@ -36,12 +36,15 @@ template <class T> void copyPlane(const T* from, T* to, Axis rows, Axis columns)
         return;
     }
     // Strips keep a transposition within the cache.
-    constexpr int64_t kStrip = 32;
+    constexpr int64_t kStrip = 32, kFewColumns = 8;
+    if (columns.size < kFewColumns && rows.size > columns.size) std::swap(rows, columns);
     for (int64_t first = 0; first < columns.size; first += kStrip) {
         const int64_t last = std::min(first + kStrip, columns.size);
-        for (int64_t row = 0; row < rows.size; ++row)
+        for (int64_t row = 0; row < rows.size; ++row) {
+#pragma GCC unroll 4
             for (int64_t column = first; column < last; ++column)
                 to[row * rows.to + column * columns.to] = from[row * rows.from + column * columns.from];
+        }
     }
 }
 

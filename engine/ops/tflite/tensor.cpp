@@ -60,10 +60,6 @@ Types inferConvolution(const Operands& in) {
     return declaredResult(in, windowedShape(in, convolutionWindow(in.attrs, weight), weight[depthwise ? 3 : 0]));
 }
 
-double accumulatorFactor(const Call& call, size_t channel) {
-    return double{quantOf(call[0]).scale()} * quantOf(call[1]).scale(channel) / call.type().quant->scale();
-}
-
 Summed rescaledByChannel(const Call& call) {
     const Quant& result = *call.type().quant;
     return {call.type(),
@@ -131,9 +127,11 @@ Tensors evalFullyConnected(const Call& call) {
     const int64_t count = call.type().size(1), zeroPoint = call.type().quant->zeroPoint();
     const Tensor rows = call[0].reshaped({call.type().size(0), call[1].shape()[1]});
     Tensor sums = multiplyCodes(codesOf(rows), {call[1]}, call.has(2) ? call[2] : Tensor(), DType::I32);
+    const double input = quantOf(call[0]).scale(), output = call.type().quant->scale();
+    const Quant& weight = quantOf(call[1]);
     int64_t position = 0;
     for (int32_t& sum : sums.edit<int32_t>())
-        sum = saturated(std::llround(sum * accumulatorFactor(call, position++ % count)) + zeroPoint);
+        sum = saturated(std::llround(sum * (input * weight.scale(position++ % count) / output)) + zeroPoint);
     return {storedAs(sums, call.type())};
 }
 
@@ -181,7 +179,7 @@ template <bool averages> Tensors evalSum(const Call& call) {
         const int room = std::min({static_cast<int>(std::log2(static_cast<double>(count))), 32, 62 - by.shift});
         by = {static_cast<int32_t>((int64_t{by.mantissa} << room) / count), by.shift + room};
     }
-    return {reduce<int32_t>(call[0], axesOf(call.attrs, call[0].type()), call.type(), [&](auto row) {
+    return {reduce<int8_t>(call[0], axesOf(call.attrs, call[0].type()), call.type(), [&](auto row) {
         return saturated(scaled(sumOf(row) - count * from.zeroPoint(), by) + to.zeroPoint());
     })};
 }
