@@ -211,8 +211,8 @@ void MainWindow::addVendorActions(QMenu* menu) {
         const QString program =
             compilation && compilation->flow.vendorTool ? qt(compilation->flow.vendorTool->program) : "";
         run->setText(tr("&Run %1").arg(program));
-        locate->setText(tr("&Locate %1…").arg(program));
-        flags->setText(tr("&Flags for %1…").arg(program));
+        locate->setText(tr("Lo&cate %1…").arg(program));
+        flags->setText(tr("Fla&gs for %1…").arg(program));
         for (QAction* action : {run, locate, flags}) action->setVisible(!program.isEmpty());
     };
     connect(&m_document, &Document::compilationChanged, this, follow);

@@ -1,5 +1,7 @@
 #include "tests/app/window_driver.h"
 
+#include <QMenu>
+
 using namespace dg;
 using namespace dg::test;
 
@@ -8,6 +10,20 @@ class TestWindow : public QObject, WindowDriver {
 private slots:
     void init() { startAfresh(); }
     void cleanup() { m_window.reset(); }
+
+    void noTwoEntriesOfAMenuShareAKey() {
+        answerDialog("open", example("keyword_spotter"));
+        QStringList clashes;
+        for (const QMenu* menu : m_window->findChildren<QMenu*>()) {
+            QList<QKeySequence> taken;
+            for (const QAction* action : menu->actions()) {
+                const QKeySequence key = QKeySequence::mnemonic(action->text());
+                if (!key.isEmpty() && taken.contains(key)) clashes << action->text();
+                taken << key;
+            }
+        }
+        QCOMPARE(clashes.join(", "), "");
+    }
 
     void openStepPinUndoExportAndSimulate() {
         QVERIFY(!child<QAction>("export").isEnabled());
