@@ -33,7 +33,12 @@ Value averagedByConvolution(Lowering& out, const OpView& op, Value image, Window
     for (const size_t axis : {0, 1})
         if (window.outputSize(axis, out.shape(image)[axis + 1]) == 1) window.stride[axis] = 1;
     const Quant& quant = *op.quant(0);
-    const int64_t channels = out.shape(image)[3];
+    const int64_t channels = out.shape(image)[3], taps = elementCount(window.kernel);
+    // A convolution with one column of results leaves most of an Ethos-U idle, so it sums the columns side by side.
+    // Sums of 16-bit codes have 48 bits, which nothing can add up.
+    const bool sumsColumns =
+        quant.dtype == DType::I8 && out.shape(image)[2] == window.kernel[1] && std::ranges::min(window.kernel) > 1;
+    if (sumsColumns) window.kernel[1] = 1;
     const Tensor ones =
         kernels::broadcast(Tensor::of({DType::I8, {}}, {1}), {window.kernel[0], window.kernel[1], channels, 1});
     const Tensor noBias(Type{tosa::accumulatorOf(quant.dtype), {channels}});
@@ -42,8 +47,9 @@ Value averagedByConvolution(Lowering& out, const OpView& op, Value image, Window
                       {"pad", padList(window)},
                       {"stride", window.stride},
                       {"dilation", window.dilation}};
-    const Value sums = out.add(tosa::kDepthwiseConv, {image, out.constant(ones), out.constant(noBias)}, attrs);
-    return narrowed(out, op, sums, {quant.scale() / static_cast<double>(elementCount(window.kernel))});
+    Value sums = out.add(tosa::kDepthwiseConv, {image, out.constant(ones), out.constant(noBias)}, attrs);
+    if (sumsColumns) sums = out.add(tosa::kReduceSum, {sums}, {{"axis", int64_t{2}}});
+    return narrowed(out, op, sums, {quant.scale() / static_cast<double>(taps)});
 }
 
 /// At the result's scale.
