@@ -29,5 +29,6 @@ Pass foldRequantize();
 Pass separateDequantizes();
 
 Pass dropCpuQdq();
+Pass centreLayerNorms();
 
 } // namespace dg::passes

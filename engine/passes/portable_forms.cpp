@@ -65,9 +65,9 @@ bool needsFloat32(const Builder& b, const Node& node) {
     const std::string_view op = node.shortOpName();
     const bool takesWiderNumber =
         node.input(1) && takesExactNumber(node.opName()) && b.type(node.input(1)).dtype == DType::F32;
-    return takesWiderNumber || node.is(kSum) || node.is(kMean) || node.is(kLayerNorm) || node.is(kSoftmax) ||
-           node.is(kAvgPool) || node.is(kAdaptiveAvgPool) || node.op->has(Weighted) || node.is(kBmm) || op == "prod" ||
-           op == "cumsum" || op == "softplus" || op == "log_sigmoid" || op == "mish" || op == "erfc" || op == "exp2" ||
+    return takesWiderNumber || node.is(kSum) || node.is(kMean) || node.is(kSoftmax) || node.is(kAvgPool) ||
+           node.is(kAdaptiveAvgPool) || node.op->has(Weighted) || node.is(kBmm) || op == "prod" || op == "cumsum" ||
+           op == "softplus" || op == "log_sigmoid" || op == "mish" || op == "erfc" || op == "exp2" ||
            op.starts_with("grid_sampler");
 }
 
@@ -164,14 +164,6 @@ void guardKernel(Rewriter& rw, const Node& node) {
     } else if (node.shortOpName() == "sign") {
         rw.replace(rw.add(
             kWhere, {rw.add(kEqual, {x, x}), rw.repeat(node, node.inputs).front(), rw.scalar(0, node.type().dtype)}));
-    } else if (node.is(kLayerNorm)) {
-        // It subtracts the squared mean from the mean square, which leaves noise or NaN where the mean is large.
-        const Ints all = kernels::identityOrder(node.type().rank());
-        const Value mean =
-            keepingAxes(rw, kMean, x, {all.end() - std::ssize(node.attrs.ints("normalized_shape")), all.end()});
-        Values results = rw.repeat(node, {rw.add(kSub, {x, mean}), node.input(1), node.input(2)});
-        results[1] = mean;
-        rw.replace(results);
     }
 }
 

@@ -247,6 +247,16 @@ private slots:
                       "%x = input f32[3]\n%i = constant i32[2] [2,0]\n%y = index_select %x %i dim=0\nreturn %y");
     }
 
+    void aCpuLayerNormIsCentredFirst() {
+        expectRewrite(centreLayerNorms(),
+                      "%x = input f32[2,4]\n%y = native_layer_norm %x _ _ normalized_shape=[4] eps=1e-5\nreturn %y",
+                      R"(%x = input f32[2,4]
+                         %m = aten.mean.dim %x dim=[1] keepdim=true
+                         %c = aten.sub.Tensor %x %m
+                         %y = native_layer_norm %c _ _ normalized_shape=[4] eps=1e-5
+                         return %y)");
+    }
+
     void aCpuCatRunsOnCodes() {
         const std::string start = R"(%x = input i8[4]
                                      %d = dequantize_per_tensor %x quant=i8{0.5@3}

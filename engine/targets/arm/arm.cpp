@@ -85,7 +85,8 @@ Flow flowFor(const Settings& settings, Ethos ethos) {
               .edge = {quantizeBiases(), foldWeightMoves(), foldRequantize(), separateDequantizes()},
               .ruleBook = {ruleBook, rules},
               .lower = loweringFor(ethos),
-              .artifact = {"TOSA", "tosa", writeTosa, readTosa}};
+              .artifact = {"TOSA", "tosa", writeTosa, readTosa},
+              .program = {centreLayerNorms()}};
     if (spec.u55) flow.remedies = u55Remedies();
     flow.script = script("TOSA", fmt::format(R"("{}")", upstreamName(spec)), settings);
     flow.delegation = tosaDelegation(settings);

@@ -16,7 +16,8 @@ Flow flowFor(const Options& options) {
     Flow flow{.prepare = {normalizeOps(), dropNoOps(), foldConstants(), foldBatchNorm()},
               .quantizationSettings = QuantizationSettings::from(options),
               .edge = {quantizeBiases(), decompose(), foldWeightMoves(), foldRequantize()},
-              .ruleBook = refuseEveryOp};
+              .ruleBook = refuseEveryOp,
+              .program = {centreLayerNorms()}};
     if (options.flag("quantize")) {
         flow.prepare.push_back(limitInfinities());
         flow.quantization = arm::quantScheme(

@@ -68,7 +68,7 @@ Flow flowFor(const Options& options) {
         .ruleBook = {ruleBook, rules},
         .lower = {lowerToTflite(), simplifyMovement(kTflite), foldTransposeIntoWeights(), stampPartition()},
         .artifact = {"TFLite", "tflite", writeTflite, readTflite},
-        .program = {dropCpuQdq()},
+        .program = {dropCpuQdq(), centreLayerNorms()},
         .nextStep = conversionAdvice(options)};
     flow.remedies = remedies(patterns);
     flow.script = script(options);
