@@ -29,6 +29,12 @@ SPECIAL = [0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan, 1e-6, 300.0, -30
 NAMES = {"torch": torch, "F": F, "math": math}
 
 
+@pytest.fixture(autouse=True)
+def own_kernels(monkeypatch):
+    """oneDNN's can contradict PyTorch's own: its GELU of infinity is NaN on some processors."""
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+
+
 def tensor_of(draw, dtype, shape, special):
     count = math.prod(shape)
     if dtype == torch.bool:
