@@ -11,6 +11,9 @@ from tests.conformance.zoo import ZOO
 
 pytestmark = pytest.mark.parametrize("name", ZOO, scope="module")
 
+# Ops that ExecuTorch refuses by a limit that Vela does not have. They must be on the NPU; see docs/executorch.md.
+WRONGLY_REFUSED = {("ds_cnn", U55): ["avg_pool2d"]}
+
 
 def test_float_results_match_pytorch(case, record_property):
     stored, lowered = (worst_error(run, case.expected[0]) for run in (case.run(), case.simulate(FP)))
@@ -56,4 +59,8 @@ def test_ops_land_where_executorch_puts_them(case, target, record_property, tmp_
     differences = verdicts.differences(sides)
     record_property("same side", f"{len(sides) - len(differences)} of {len(sides)}")
     record_property("partitions", f"{len(report['partitions'])} against {len({tag for *_, tag in ops} - {None})}")
+    for origin in WRONGLY_REFUSED.get((case.name, target), []):
+        assert differences.pop(origin) == ("cpu", "npu")
+        (partition,) = case.compile(target, vendor="require")[1]["partitions"]
+        assert origin in partition["origins"] and partition["vendor"]["cycles"] > 0
     assert sides and report["partitions"] and len(differences) <= 0.02 * len(sides), differences
