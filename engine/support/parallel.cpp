@@ -27,18 +27,15 @@ public:
                 m_error = std::current_exception();
             }
         }
-        m_itemsDone.fetch_add(1, std::memory_order_release);
     }
 
     void rethrow() const {
-        // TSan cannot see that the pool has waited for its threads, but it sees this.
-        m_itemsDone.load(std::memory_order_acquire);
         if (m_error) std::rethrow_exception(m_error);
     }
 
 private:
     const std::function<void(int64_t)>& m_work;
-    std::atomic<int64_t> m_failedItem = INT64_MAX, m_itemsDone = 0;
+    std::atomic<int64_t> m_failedItem = INT64_MAX;
     std::mutex m_mutex;
     std::exception_ptr m_error;
 };
@@ -51,7 +48,8 @@ std::atomic<Loop*> runningLoop = nullptr;
 int threadCount() {
     static const int count = [] {
         const char* chosen = std::getenv("DELEGRAPH_THREADS");
-        return std::clamp(chosen ? std::atoi(chosen) : static_cast<int>(std::thread::hardware_concurrency()), 1, 256);
+        return std::clamp(chosen ? std::atoi(chosen) : static_cast<int>(std::thread::hardware_concurrency()), 1,
+                          kMostThreads);
     }();
     return count;
 }
@@ -61,9 +59,11 @@ int availableThreads() { return runningLoop ? 1 : threadCount(); }
 void parallelFor(int64_t count, const std::function<void(int64_t)>& work) {
     Loop loop(work);
     Loop* none = nullptr;
-    const bool getsThreads = count > 1 && threadCount() > 1 && runningLoop.compare_exchange_strong(none, &loop);
+    const bool getsThreads =
+        count > 1 && count <= INT32_MAX && threadCount() > 1 && runningLoop.compare_exchange_strong(none, &loop);
     if (getsThreads) {
-        runOnThreadPool(threadCount(), count, [](int64_t item) { runningLoop.load()->run(item); });
+        runOnThreadPool(threadCount(), static_cast<int32_t>(count),
+                        [](int64_t item) { runningLoop.load()->run(item); });
         runningLoop = nullptr;
     } else {
         for (int64_t item = 0; item < count; ++item) loop.run(item);
@@ -72,11 +72,13 @@ void parallelFor(int64_t count, const std::function<void(int64_t)>& work) {
 }
 
 void parallelRanges(int64_t count, int64_t cycles, const std::function<void(int64_t, int64_t)>& work) {
-    constexpr int64_t kLeastCycles = 20'000;
+    constexpr int64_t kLeastCycles = 6'000;
     const int64_t worthwhile = count / divideUp(kLeastCycles, std::max<int64_t>(cycles, 1));
     if (count <= 0) return;
     if (worthwhile < 2 || availableThreads() == 1) return work(0, count);
-    const int64_t ranges = std::min<int64_t>(worthwhile, 8 * threadCount());
+    // As many for each thread. More than one evens out their speeds, but each has its own start to pay for.
+    const int64_t threads = std::min<int64_t>(worthwhile, threadCount());
+    const int64_t ranges = threads * std::clamp<int64_t>(worthwhile / threads / 12, 1, 8);
     parallelFor(ranges, [&](int64_t i) { work(count * i / ranges, count * (i + 1) / ranges); });
 }
 
