@@ -1,5 +1,6 @@
 #include "engine/kernels/movement.h"
 
+#include "engine/kernels/transposition.h"
 #include "engine/support/error.h"
 #include "engine/support/parallel.h"
 
@@ -34,6 +35,11 @@ template <class T> void copyPlane(const T* from, T* to, Axis rows, Axis columns)
             else std::fill_n(to + row * rows.to, columns.size, T{from[row * rows.from]});
         }
         return;
+    }
+    if (columns.to == 1 && rows.from == 1) {
+        if (std::min(rows.size, columns.size) >= transposition::kSide<T>)
+            return transposition::transpose(from, columns.from, to, rows.to, rows.size, columns.size);
+        if (columns.size == 3 && rows.to == 3) return transposition::interleaveThree(from, columns.from, to, rows.size);
     }
     // Strips keep a transposition within the cache.
     constexpr int64_t kStrip = 32, kFewColumns = 8;
