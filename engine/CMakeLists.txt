@@ -40,7 +40,7 @@ if(NOT DELEGRAPH_SANITIZE)
 endif()
 
 # Highway includes these files again for each instruction set.
-set_source_files_properties(kernels/code_runs.cpp kernels/narrowing.cpp kernels/tiles.cpp
+set_source_files_properties(kernels/code_runs.cpp kernels/code_tiles.cpp kernels/narrowing.cpp kernels/tiles.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 compile_by_folder(delegraph_loops)
 

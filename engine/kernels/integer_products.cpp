@@ -1,16 +1,15 @@
 #include "engine/kernels/integer_products.h"
 
-#include "engine/kernels/code_runs.h"
+#include "engine/kernels/code_tiles.h"
 #include "engine/kernels/elementwise.h"
 #include "engine/kernels/matrix_unit.h"
 #include "engine/kernels/movement.h"
-#include "engine/kernels/tiles.h"
+#include "engine/kernels/sum_sink.h"
 #include "engine/kernels/vectorized.h"
+#include "engine/kernels/wide_products.h"
 #include "engine/support/error.h"
 #include "engine/support/parallel.h"
 #include "engine/support/rounding.h"
-
-#include <utility>
 
 namespace dg::kernels {
 namespace {
@@ -44,49 +43,6 @@ struct Image {
     bool isPointwise = false;
 };
 
-/// Takes rows of 32-bit sums into the result.
-class Sink {
-public:
-    explicit Sink(const Summed& wanted) : m_wanted(wanted), m_columns(wanted.type.shape[3]) {
-        if (wanted.then) m_narrower = Narrower::of(*wanted.then, wanted.type.dtype, m_columns);
-        m_result = Tensor::unfilled(m_narrower ? wanted.type : Type{DType::I32, wanted.type.shape});
-    }
-
-    /// Where whole rows of sums can go at once, if they need no more work; or else `scratch`.
-    int32_t* placeFor(int64_t firstRow, int32_t* scratch) {
-        return m_narrower ? scratch : &m_result.edit<int32_t>()[firstRow * m_columns];
-    }
-
-    void take(int64_t firstRow, int64_t rows, tiles::Matrix<const int32_t> sums) {
-        if (m_narrower)
-            return m_narrower->apply(sums, rows,
-                                     m_result.editBytes() + firstRow * m_columns * sizeOf(m_result.dtype()));
-        int32_t* out = &m_result.edit<int32_t>()[firstRow * m_columns];
-        if (out == sums.first) return;
-        for (int64_t row = 0; row < rows; ++row) out = std::copy_n(sums.row(row), m_columns, out);
-    }
-
-    Tensor finish() const {
-        if (m_narrower) return m_result;
-        return m_wanted.then ? rescale(m_result, *m_wanted.then, m_wanted.type) : m_result.to(m_wanted.type.dtype);
-    }
-
-private:
-    const Summed& m_wanted;
-    int64_t m_columns;
-    std::optional<Narrower> m_narrower;
-    Tensor m_result;
-};
-
-/// The bias, less what the input's zero point adds to each sum.
-std::vector<int32_t> startsOf(const Tensor& bias, int64_t zeroPoint, const Tensor& weightSums, int64_t count) {
-    std::vector<int32_t> starts(roundUp(count, tiles::codePanel()));
-    if (bias) std::ranges::copy(broadcast(bias.to(DType::I32), {count}).values<int32_t>(), starts.begin());
-    const auto sums = weightSums.values<int32_t>();
-    for (int64_t c = 0; c < count; ++c) starts[c] -= static_cast<int32_t>(zeroPoint) * sums[c];
-    return starts;
-}
-
 /// How codes are held while they are multiplied. The input's are moved up by `kOffset`. A product takes `kRows` pixels
 /// and `kDepth` codes at a time.
 struct AsPairs {
@@ -94,20 +50,35 @@ struct AsPairs {
     using Weight = int16_t;
     static constexpr DType kInput = DType::I16, kWeight = DType::I16;
     static constexpr int64_t kInLane = 2, kOffset = 0, kRows = tiles::kCodeRows, kDepth = kInLane;
-    static constexpr void (*kMultiply)(const Input*, const Weight*, tiles::Sizes, const int32_t*,
-                                       int32_t*) = tiles::multiplyCodes;
+
+    static void multiply(const Input* left, const Weight* panels, tiles::Sizes sizes, const int32_t* start,
+                         const narrowing::Destination& to) {
+        tiles::multiplyCodes(tiles::Lane::Pair, left, panels, {sizes.rows, sizes.depth / kInLane, sizes.columns}, start,
+                             to);
+    }
 };
 struct AsBytes {
     using Input = uint8_t;
     using Weight = int8_t;
     static constexpr DType kInput = DType::U8, kWeight = DType::I8;
     static constexpr int64_t kInLane = 4, kOffset = 128, kRows = tiles::kCodeRows, kDepth = kInLane;
-    static constexpr void (*kMultiply)(const Input*, const Weight*, tiles::Sizes, const int32_t*,
-                                       int32_t*) = tiles::multiplyCodes;
+
+    static void multiply(const Input* left, const Weight* panels, tiles::Sizes sizes, const int32_t* start,
+                         const narrowing::Destination& to) {
+        tiles::multiplyCodes(tiles::Lane::Bytes, left, panels, {sizes.rows, sizes.depth / kInLane, sizes.columns},
+                             start, to);
+    }
 };
 struct AsMatrices : AsBytes {
     static constexpr int64_t kRows = matrix_unit::kRows, kDepth = matrix_unit::kDepth;
-    static constexpr auto kMultiply = matrix_unit::multiply;
+
+    static void multiply(const Input* left, const Weight* panels, tiles::Sizes sizes, const int32_t* start,
+                         const narrowing::Destination& to) {
+        const tiles::Sizes whole{roundUp(sizes.rows, kRows), sizes.depth, roundUp(sizes.columns, tiles::codePanel())};
+        Tensor sums = Tensor::unfilled({DType::I32, {whole.rows, whole.columns}});
+        matrix_unit::multiply(left, panels, whole, start, sums.edit<int32_t>().data());
+        narrowing::narrow({sums.values<int32_t>().data(), whole.columns}, sizes.rows, sizes.columns, to);
+    }
 };
 
 /// The weights in panels, and the sum of each channel's.
@@ -130,6 +101,12 @@ template <class Form> Tensors packedWeights(const Codes& weight, int64_t count) 
     return {panels, sums};
 }
 
+template <class Form, int64_t count, class Code>
+[[gnu::always_inline]] inline void holdVector(const Code* __restrict codes, typename Form::Input* __restrict out) {
+#pragma GCC unroll 1
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<typename Form::Input>(codes[i] + Form::kOffset);
+}
+
 /// Lays the windows of `count` pixels out as rows, which need slack. Taps that follow each other are one `run`.
 template <class Form, class Code>
 DG_VECTORIZED void gatherPatches(const Image& image, int64_t firstPixel, int64_t count, int64_t tapsInRun,
@@ -141,19 +118,20 @@ DG_VECTORIZED void gatherPatches(const Image& image, int64_t firstPixel, int64_t
         std::ranges::transform(codes.subspan(firstPixel * image.channels, count * image.channels), patches.first, held);
         return;
     }
-    const int64_t run = tapsInRun * image.channels;
-    int64_t row = firstPixel / image.width, column = firstPixel % image.width, corner = image.corner(row, column);
+    // Copies, which the stores cannot alias.
+    const std::span<const int64_t> taps = image.taps;
+    const int64_t run = tapsInRun * image.channels, width = image.width, step = image.steps[2];
+    const int64_t lastFullCorner = std::ssize(codes) - taps.back() - image.channels - kVector;
+    int64_t row = firstPixel / width, column = firstPixel % width, corner = image.corner(row, column);
     for (int64_t pixel = 0; pixel < count; ++pixel) {
-        auto* __restrict out = patches.row(pixel);
-        for (size_t tap = 0; tap < image.taps.size(); tap += tapsInRun, out += run) {
-            const int64_t from = corner + image.taps[tap];
-            const Code* __restrict in = codes.data() + from;
-            if (from + run + kVector > std::ssize(codes)) std::transform(in, in + run, out, held);
+        auto* out = patches.row(pixel);
+        for (size_t tap = 0; tap < taps.size(); tap += tapsInRun, out += run) {
+            const Code* in = codes.data() + corner + taps[tap];
+            if (corner > lastFullCorner) std::transform(in, in + run, out, held);
             else
-                for (int64_t i = 0; i < run; i += kVector)
-                    for (int64_t j = 0; j < kVector; ++j) out[i + j] = held(in[i + j]);
+                for (int64_t i = 0; i < run; i += kVector) holdVector<Form, kVector>(in + i, out + i);
         }
-        corner = ++column < image.width ? corner + image.steps[2] : image.corner(++row, column = 0);
+        corner = ++column < width ? corner + step : image.corner(++row, column = 0);
     }
 }
 
@@ -166,98 +144,33 @@ Tensor convolveAs(const Codes& input, const Codes& weight, const Tensor& bias, c
     const Image image(input, window, result.type.shape);
     const Tensors packed = weight.tensor.derived({count, weight.zeroPoint, tiles::codePanel(), Form::kDepth},
                                                  [&] { return packedWeights<Form>(weight, count); });
-    const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint + Form::kOffset, packed[1], count);
-    const int64_t depth = packed[0].shape()[1], columns = std::ssize(starts);
-    // Enough rows to make a pass over the weights pay, in as many equal tiles for each thread.
-    const int64_t groups = divideUp(pixels, kRows);
-    const int64_t tileCount = std::min(roundUp(divideUp(groups, kUsualRows / kRows), availableThreads()), groups);
+    const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint + Form::kOffset, packed[1]);
+    const int64_t depth = packed[0].shape()[1], panel = tiles::codePanel(), panels = divideUp(count, panel);
+    // Enough rows to make a pass over the weights pay. Threads share the rows or, where those are few, the weights.
+    const int64_t groups = divideUp(pixels, kRows), threads = availableThreads();
+    const int64_t shares = pixels <= kUsualRows ? std::min(threads, panels) : 1;
+    const int64_t tileCount = std::min(roundUp(divideUp(groups, kUsualRows / kRows), threads / shares), groups);
     const int64_t tileRows = divideUp(groups, tileCount) * kRows;
-    Sink sink(result);
-    parallelRanges(tileCount, tileRows * columns * (depth + 32) / 32, [&](int64_t begin, int64_t end) {
+    const SumSink sink(result, count);
+    const auto* weights = packed[0].values<typename Form::Weight>().data();
+    parallelRanges(tileCount * shares, tileRows * count / shares * (depth + 32) / 32, [&](int64_t begin, int64_t end) {
         // What lies past a window meets weights of zero.
-        Tensor patches = Tensor::unfilled({Form::kInput, {tileRows * depth + tiles::kSlack}});
-        Tensor sums = Tensor::unfilled({DType::I32, {tileRows, columns}});
-        for (int64_t tile = begin; tile < end; ++tile) {
+        Tensor room = Tensor::unfilled({Form::kInput, {tileRows * depth + tiles::kSlack}});
+        Input* patches = room.edit<Input>().data();
+        for (int64_t item = begin; item < end; ++item) {
+            const int64_t tile = item / shares, share = item % shares;
             const int64_t first = groups * tile / tileCount * kRows;
             const int64_t rows = std::min(groups * (tile + 1) / tileCount * kRows, pixels) - first;
-            gatherPatches<Form, Code>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
-                                      {patches.edit<Input>().data(), depth});
-            int32_t* place = sums.edit<int32_t>().data();
-            if (columns == count && rows % kRows == 0) place = sink.placeFor(first, place);
-            Form::kMultiply(patches.values<Input>().data(), packed[0].values<typename Form::Weight>().data(),
-                            {roundUp(rows, kRows), depth, columns}, starts.data(), place);
-            sink.take(first, rows, {place, columns});
+            const int64_t column = panels * share / shares * panel;
+            const int64_t columns = std::min(panels * (share + 1) / shares * panel, count) - column;
+            if (item == begin || share == 0)
+                gatherPatches<Form, Code>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
+                                          {patches, depth});
+            Form::multiply(patches, weights + column * depth, {rows, depth, columns}, &starts[column],
+                           sink.destination().at(first, column));
         }
     });
     return sink.finish();
-}
-
-/// `bits` bits of each 16-bit code from bit `first` on, as 8-bit codes. Only the highest bits have a sign.
-Codes bitsOf(const Tensor& wide, int first, int bits) {
-    const bool isHighest = first + bits == 16;
-    const int mask = isHighest ? -1 : (1 << bits) - 1, zeroPoint = isHighest ? 0 : INT8_MIN;
-    Tensor part = Tensor::unfilled({DType::I8, wide.shape()});
-    parallelSweep(wide.count(), 1, [&](int64_t begin, int64_t end) {
-        runs::cutParts(&wide.values<int16_t>()[begin], first, mask, zeroPoint, end - begin,
-                       &part.edit<int8_t>()[begin]);
-    });
-    return {part, zeroPoint};
-}
-
-/// Whether no sum of 16-bit codes can pass 32 bits.
-bool staysNarrow(const Codes& weight, const Tensor& bias, int64_t channels) {
-    const int64_t largestProducts = weight.tensor.count() / channels * 32768 * (128 + std::abs(weight.zeroPoint));
-    return largestProducts <= INT32_MAX && (!bias || std::ranges::all_of(bias.ints(), [&](int64_t start) {
-               return std::abs(start) <= INT32_MAX - largestProducts;
-           }));
-}
-
-/// Other 16-bit codes are multiplied a byte at a time, by a `kernel` for 8-bit ones, and the sums put together in 64
-/// bits.
-Tensor convolveWide(decltype(convolveCodes) kernel, const Codes& input, const Codes& weight, const Tensor& bias,
-                    const Window& window, const Summed& wanted) {
-    const Type& type = wanted.type;
-    const int64_t channels = type.shape[3], depth = weight.tensor.count() / channels, count = type.count();
-    ensure(input.zeroPoint == 0, "16-bit codes have no zero point");
-    // The sums of a part must fit 32 bits, so very long ones go a bit at a time.
-    if (depth > 1 << 23) reject("a sum of {} products of 16-bit codes is too long to simulate", depth);
-    const int bits = depth <= 1 << 15 ? 8 : 1;
-    Tensors parts;
-    for (int first = 0; first < 16; first += bits)
-        parts.push_back(kernel(bitsOf(input.tensor, first, bits), weight, {}, window, {{DType::I32, type.shape}}));
-
-    const int64_t columns = longRowOf(channels);
-    const Ints starts = bias ? broadcast(bias, {columns / channels, channels}).ints() : Ints(columns);
-    std::optional<RowRescaler> rescaler;
-    if (wanted.then) rescaler.emplace(*wanted.then, DType::I48, type.dtype, columns);
-    Tensor result = Tensor::unfilled(type);
-    parallelRanges(divideUp(count, columns), 2 * columns, [&](int64_t begin, int64_t end) {
-        Ints sums(columns);
-        std::vector<const int32_t*> rows;
-        for (const Tensor& part : parts) rows.push_back(part.values<int32_t>().data());
-        for (int64_t first = begin * columns; first < end * columns; first += columns) {
-            const int64_t length = std::min(columns, count - first);
-            for (int part = 0; part < std::ssize(rows); part += 2)
-                runs::joinParts(rows[part] + first, rows[part + 1] + first, bits, part * bits, length,
-                                part == 0 ? starts.data() : sums.data(), sums.data());
-            if (rescaler) rescaler->apply(sums.data(), length, result.editBytes() + first * sizeOf(type.dtype));
-            else std::copy_n(sums.begin(), length, &result.edit<int64_t>()[first]);
-        }
-    });
-    return result;
-}
-
-/// Each weight, less its zero point, in the low half of a word; and the sum of each channel's.
-Tensors depthwiseWeights(const Codes& weight, int64_t count) {
-    Tensor words = Tensor::unfilled({DType::I32, {weight.tensor.count()}}), sums(Type{DType::I32, {count}});
-    const auto in = weight.tensor.values<int8_t>();
-    const auto out = words.edit<int32_t>(), totals = sums.edit<int32_t>();
-    for (int64_t i = 0; i < std::ssize(in); ++i) {
-        const auto centred = static_cast<int32_t>(in[i] - weight.zeroPoint);
-        out[i] = centred & 0xFFFF;
-        totals[i % count] += centred;
-    }
-    return {words, sums};
 }
 
 } // namespace
@@ -276,43 +189,6 @@ Tensor convolveCodes(const Codes& input, const Codes& weight, const Tensor& bias
     const bool fillsMatrices = weight.tensor.count() / type.shape[3] >= matrix_unit::kDepth;
     return (fillsMatrices && matrix_unit::isAvailable() ? convolveAs<AsMatrices>
                                                         : convolveAs<AsBytes>)(input, weight, bias, window, result);
-}
-
-Tensor convolveCodesDepthwise(const Codes& input, const Codes& weight, const Tensor& bias, const Window& window,
-                              const Summed& result) {
-    const Type& type = result.type;
-    if (type.count() == 0) return Tensor(type);
-    const bool isWide = input.tensor.dtype() == DType::I16;
-    if (isWide && !staysNarrow(weight, bias, type.shape[3]))
-        return convolveWide(convolveCodesDepthwise, input, weight, bias, window, result);
-    const int64_t count = type.shape[3];
-    Codes spread = input;
-    if (const Shape shape = input.tensor.shape(); shape[3] != count)
-        spread.tensor =
-            broadcast(input.tensor.reshaped({input.tensor.count(), 1}), {input.tensor.count(), count / shape[3]})
-                .reshaped({shape[0], shape[1], shape[2], count});
-    const Image image(spread, window, type.shape);
-    const Tensors packed =
-        weight.tensor.derived({count, weight.zeroPoint}, [&] { return depthwiseWeights(weight, count); });
-    const auto weights = packed[0].values<int32_t>();
-    const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint, packed[1], count);
-    Sink sink(result);
-    parallelRanges(type.shape[0] * image.height, image.width * std::ssize(weights) / 4,
-                   [&](int64_t begin, int64_t end) {
-                       Tensor sums = Tensor::unfilled({DType::I32, {image.width, count}});
-                       for (int64_t row = begin; row < end; ++row) {
-                           int32_t* place = sink.placeFor(row * image.width, sums.edit<int32_t>().data());
-                           const auto weigh = [&]<class Code>(Code) {
-                               const tiles::Pixels<Code> pixels{&image.padded.values<Code>()[image.corner(row, 0)],
-                                                                image.width, image.steps[2], count};
-                               tiles::weighChannels(pixels, image.taps, weights.data(), starts.data(), place);
-                           };
-                           if (isWide) weigh(int16_t{});
-                           else weigh(int8_t{});
-                           sink.take(row * image.width, image.width, {place, count});
-                       }
-                   });
-    return sink.finish();
 }
 
 Tensor multiplyCodes(const Codes& input, const Codes& weight, const Tensor& bias, DType accumulator) {

@@ -11,7 +11,7 @@ bool isAvailable();
 /// For tests, which also run the loops that it replaces.
 void allow(bool isAllowed);
 
-/// As `tiles::multiplyCodes`, with rows and a depth that are multiples of those above.
+/// As `tiles::multiplyCodes`. The depth counts bytes, and the sizes are multiples of those above and of a panel.
 void multiply(const uint8_t* left, const int8_t* panels, tiles::Sizes sizes, const int32_t* start, int32_t* sums);
 
 } // namespace dg::kernels::matrix_unit

@@ -2,7 +2,7 @@
 
 #include "engine/kernels/code_runs.h"
 #include "engine/kernels/elementwise.h"
-#include "engine/kernels/narrowing.h"
+#include "engine/kernels/vectorized.h"
 #include "engine/support/error.h"
 #include "engine/support/rounding.h"
 
@@ -72,32 +72,68 @@ Tensor rescaledOnce(const Tensor& input, const Rescaling& how, const Type& type)
 
 Tensor narrowed(const Tensor& input, const Narrower& narrower, int64_t columns, const Type& type) {
     return mapRuns(input, type, columns, [&](const uint8_t* in, int64_t count, uint8_t* out) {
-        narrower.apply({reinterpret_cast<const int32_t*>(in), columns}, count / columns, out);
+        narrowing::narrow({reinterpret_cast<const int32_t*>(in), columns}, count / columns, columns,
+                          {out, columns, sizeOf(type.dtype), narrower.factors()});
     });
+}
+
+// A convolution needs the next three for each channel on each run, so they have no branches.
+
+/// A shift below 1 means that the factor is too large.
+inline Multiplier tfliteEncodingOf(double factor) {
+    constexpr uint64_t kLeadingOne = uint64_t{1} << 52;
+    const auto bits = std::bit_cast<uint64_t>(std::fabs(factor));
+    const auto rounded = static_cast<uint32_t>((kLeadingOne + bits % kLeadingOne + (1 << 21)) >> 22);
+    const uint32_t carry = rounded >> 31;
+    const auto size = static_cast<int32_t>(rounded >> carry);
+    const int32_t exponent = static_cast<int32_t>((bits >> 52) + carry) - 1022;
+    const int32_t sign = -static_cast<int32_t>(std::bit_cast<uint64_t>(factor) >> 63);
+    const int32_t kept = exponent < -31 ? 0 : -1;
+    return {((size ^ sign) - sign) & kept, 31 - (exponent & kept)};
+}
+
+/// Gives the least shift.
+DG_VECTORIZED int32_t encodeForTflite(double input, std::span<const float> weights, double output,
+                                      Multiplier* __restrict multipliers) {
+    int32_t least = INT32_MAX;
+    for (size_t c = 0; c < weights.size(); ++c) {
+        const Multiplier by = tfliteEncodingOf(input * weights[c] / output);
+        multipliers[c].mantissa = by.mantissa;
+        multipliers[c].shift = by.shift;
+        least = by.shift < least ? by.shift : least;
+    }
+    return least;
+}
+
+/// False unless all have the form of `narrowing::Factors`.
+DG_VECTORIZED bool restateBelowHalf(std::span<const Multiplier> multipliers, bool roundsTwice,
+                                    int32_t* __restrict mantissas, int32_t* __restrict shifts) {
+    uint32_t lost = 0;
+    const uint32_t unmovable = roundsTwice ? UINT32_MAX : 0;
+    for (size_t c = 0; c < multipliers.size(); ++c) {
+        const auto mantissa = static_cast<uint32_t>(multipliers[c].mantissa);
+        const int32_t excess = multipliers[c].shift - 32;
+        // A short mantissa is moved up, which changes no result that is rounded once.
+        const int32_t lift = excess < 0 ? -excess : 0;
+        lost |= mantissa >> (31 - lift) | (lift > 0 ? mantissa & unmovable : 0);
+        mantissas[c] = static_cast<int32_t>(mantissa << lift);
+        shifts[c] = excess + lift < 31 ? excess + lift : 31;
+    }
+    return lost == 0;
 }
 
 } // namespace
 
 Multiplier Multiplier::forTflite(double factor) {
-    // From its bits, as a convolution needs one for each channel on each run.
-    const auto bits = std::bit_cast<int64_t>(std::fabs(factor));
-    constexpr int64_t kLeadingOne = int64_t{1} << 52;
-    int exponent = static_cast<int>(bits >> 52) - 1022;
-    int64_t mantissa = (kLeadingOne + bits % kLeadingOne + (1 << 21)) >> 22;
-    if (mantissa == int64_t{1} << 31) {
-        mantissa /= 2;
-        ++exponent;
-    }
-    if (exponent < -31) return {};
-    if (exponent > 30 || !std::isfinite(factor)) reject("a rescaling factor of {} is too large", factor);
-    return {static_cast<int32_t>(factor < 0 ? -mantissa : mantissa), 31 - exponent};
+    const Multiplier by = tfliteEncodingOf(factor);
+    if (by.shift < 1) reject("a rescaling factor of {} is too large", factor);
+    return by;
 }
 
-[[gnu::flatten]] std::vector<Multiplier> Multiplier::forTflite(double input, std::span<const float> weights,
-                                                               double output) {
+std::vector<Multiplier> Multiplier::forTflite(double input, std::span<const float> weights, double output) {
     std::vector<Multiplier> multipliers(weights.size());
-    std::ranges::transform(weights, multipliers.begin(),
-                           [=](float weight) { return forTflite(input * weight / output); });
+    if (encodeForTflite(input, weights, output, multipliers.data()) < 1)
+        reject("a rescaling factor of {} is too large", input * std::ranges::max(weights) / output);
     return multipliers;
 }
 
@@ -115,29 +151,25 @@ Multiplier Multiplier::forTosa(double factor, int bits) {
 }
 
 std::optional<Narrower> Narrower::of(const Rescaling& how, DType result, int64_t columns) {
-    if ((result != DType::I8 && result != DType::I16) || how.inputZeroPoint != 0) return {};
+    const bool roundsTwice = how.rounding == Rounding::Double;
+    if ((result != DType::I8 && (result != DType::I16 || roundsTwice)) || how.inputZeroPoint != 0) return {};
     Narrower narrower;
-    narrower.m_roundsTwice = how.rounding == Rounding::Double;
-    narrower.m_givesBytes = result == DType::I8;
+    narrower.m_roundsTwice = roundsTwice;
     narrower.m_zeroPoint = static_cast<int32_t>(how.outputZeroPoint);
-    narrower.m_mantissas.resize(columns);
-    narrower.m_shifts.resize(columns);
-    for (int64_t c = 0; c < columns; ++c) {
-        const Multiplier by = how.multipliers[how.multipliers.size() > 1 ? c : 0];
-        // A short mantissa is moved up, which changes no result that is rounded once.
-        const int32_t lift = std::max(32 - by.shift, 0);
-        const int64_t mantissa = int64_t{by.mantissa} << lift;
-        if (mantissa < 0 || mantissa > INT32_MAX || (narrower.m_roundsTwice && lift > 0 && mantissa > 0)) return {};
-        narrower.m_mantissas[c] = static_cast<int32_t>(mantissa);
-        narrower.m_shifts[c] = std::min(by.shift + lift - 32, 31);
+    auto &mantissas = narrower.m_mantissas, &shifts = narrower.m_shifts;
+    mantissas.resize(columns + tiles::kSlack);
+    shifts.resize(columns + tiles::kSlack);
+    ensure(how.multipliers.size() == 1 || std::ssize(how.multipliers) == columns, "each column has a factor");
+    if (!restateBelowHalf(how.multipliers, roundsTwice, mantissas.data(), shifts.data())) return {};
+    if (how.multipliers.size() == 1) {
+        std::ranges::fill(mantissas, int32_t{mantissas[0]});
+        std::ranges::fill(shifts, int32_t{shifts[0]});
     }
     return narrower;
 }
 
-void Narrower::apply(tiles::Matrix<const int32_t> sums, int64_t rows, void* codes) const {
-    const narrowing::Factors factors{m_mantissas.data(), m_shifts.data(), m_roundsTwice, m_zeroPoint};
-    if (m_givesBytes) narrowing::narrow(sums, rows, std::ssize(m_shifts), factors, static_cast<int8_t*>(codes));
-    else narrowing::narrow(sums, rows, std::ssize(m_shifts), factors, static_cast<int16_t*>(codes));
+narrowing::Factors Narrower::factors() const {
+    return {m_mantissas.data(), m_shifts.data(), m_roundsTwice, m_zeroPoint};
 }
 
 RowRescaler::RowRescaler(const Rescaling& how, DType from, DType to, int64_t columns)

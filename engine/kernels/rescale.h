@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/ir/tensor.h"
-#include "engine/kernels/tiles.h"
+#include "engine/kernels/narrowing.h"
 
 #include <algorithm>
 
@@ -43,16 +43,16 @@ struct Rescaling {
     int64_t inputZeroPoint = 0, outputZeroPoint = 0;
 };
 
-/// The usual rescaling, which has a vector form: i32 to i8 or i16, by factors below a half.
+/// The usual rescaling, which has a vector form: i32 to i8, or with one rounding to i16, by factors below a half.
 class Narrower {
 public:
     /// For rows of `columns` values. Nothing if `how` is not the usual.
     static std::optional<Narrower> of(const Rescaling& how, DType result, int64_t columns);
-    void apply(tiles::Matrix<const int32_t> sums, int64_t rows, void* codes) const;
+    narrowing::Factors factors() const;
 
 private:
     std::vector<int32_t> m_mantissas, m_shifts;
-    bool m_roundsTwice = false, m_givesBytes = true;
+    bool m_roundsTwice = false;
     int32_t m_zeroPoint = 0;
 };
 

@@ -121,6 +121,71 @@ private slots:
         }
     }
 
+    void depthwiseWindowsOfManyRowsAreExact() {
+        for (int round = 0; round < 60; ++round) {
+            const int64_t channels = pick(1, 40);
+            const Window window{{pick(1, 9), pick(1, 5)},
+                                {pick(1, 5), pick(1, 3)},
+                                {pick(1, 2), 1},
+                                {pick(0, 4), pick(0, 4)},
+                                {pick(0, 4), pick(0, 4)}};
+            const Shape image{2, pick(17, 30), pick(5, 12), channels};
+            const Layer l{window,
+                          channels,
+                          image,
+                          {channels, window.kernel[0], window.kernel[1], 1},
+                          {2, window.outputSize(0, image[1]), window.outputSize(1, image[2]), channels}};
+            const Codes input{codes(DType::I8, image), pick(-128, 127)}, weight{codes(DType::I8, l.weight)};
+            const Tensor bias = codes(DType::I16, {channels}).to(DType::I32);
+            const Tensor sums = Tensor::of({DType::I32, l.result}, plainSums(l, input, weight, bias));
+            const Codes channelsLast{permute(weight.tensor, {3, 1, 2, 0})};
+            onEachSet([&] { return convolveCodesDepthwise(input, channelsLast, bias, window, {sums.type()}) == sums; });
+        }
+    }
+
+    void threadsThatShareTheWeightsGiveExactCodes() {
+        for (int round = 0; round < 10; ++round) {
+            const int64_t rows = pick(1, 70), depth = pick(200, 400), columns = pick(100, 300);
+            const Layer l{{}, 1, {1, rows, 1, depth}, {columns, 1, 1, depth}, {1, rows, 1, columns}};
+            const Codes input{codes(DType::I8, l.input), pick(-128, 127)}, weight{codes(DType::I8, l.weight)};
+            const Tensor bias = codes(DType::I16, {columns}).to(DType::I32);
+            const Rescaling how = rescaling(columns, 40, 44);
+            const Ints expected =
+                plainlyRescaled(Tensor::of({DType::I32, l.result}, plainSums(l, input, weight, bias)).ints(), how);
+            onEachSet([&] {
+                return convolveCodes(input, weight, bias, {}, {{DType::I8, l.result}, how}).ints() == expected;
+            });
+        }
+    }
+
+    void transposesMoveEveryElement() {
+        for (const DType dtype : {DType::I8, DType::I16, DType::I32, DType::I64})
+            for (int round = 0; round < 20; ++round) {
+                const int64_t rows = round % 4 ? pick(1, 70) : 3, columns = pick(1, 150);
+                const Tensor matrices = codes(dtype == DType::I64 ? DType::I32 : dtype, {2, rows, columns}).to(dtype);
+                const Ints given = matrices.ints();
+                Ints moved(given.size());
+                for (int64_t i = 0; i < std::ssize(given); ++i)
+                    moved[(i / (rows * columns) * columns + i % columns) * rows + i / columns % rows] = given[i];
+                QCOMPARE(permute(matrices, {0, 2, 1}).ints(), moved);
+            }
+    }
+
+    void factorsAreEncodedAlikeAloneAndByChannel() {
+        const std::vector<float> scales{1e-12F, 0.25F, 0.3F, 0.99999994F, 1, 3e4F, 2e-10F, 7e-4F, 0.5F};
+        const auto encoded = Multiplier::forTflite(1, scales, 1);
+        for (size_t i = 0; i < scales.size(); ++i) {
+            int exponent = 0;
+            const int64_t mantissa = std::llround(std::ldexp(std::frexp(double{scales[i]}, &exponent), 31));
+            const Ints expected = exponent < -31 ? Ints{0, 31} : Ints{mantissa, 31 - exponent};
+            const Multiplier alone = Multiplier::forTflite(scales[i]);
+            QCOMPARE((Ints{encoded[i].mantissa, encoded[i].shift}), expected);
+            QCOMPARE((Ints{alone.mantissa, alone.shift}), expected);
+        }
+        const Multiplier carried = Multiplier::forTflite(-(1 - 0x1p-40));
+        QCOMPARE((Ints{carried.mantissa, carried.shift}), (Ints{-(1 << 30), 30}));
+    }
+
     void rescalingIsExactAtTiesAndAtTheEndsOfTheRange() {
         for (int round = 0; round < 200; ++round) {
             const Shape shape{9, pick(1, 40)};
@@ -248,6 +313,18 @@ private slots:
                 return relativeError({multiplyByTransposed(slice(a, 0, 0, rows), permute(b, {1, 0}))},
                                      {slice(alone[0], 0, 0, rows)}) < 2e-6;
             });
+    }
+
+    void eachItemOfEachLoopRunsOnce() {
+        std::vector<int> runs(40), expected(40);
+        for (int round = 0; round < 3000; ++round) {
+            const int64_t count = pick(0, 40);
+            parallelFor(count, [&](int64_t i) { ++runs[i]; });
+            for (int64_t i = 0; i < count; ++i) ++expected[i];
+            // The helpers give up after a pause, and must come back.
+            if (round % 100 == 0) std::this_thread::sleep_for(std::chrono::microseconds(pick(150, 300)));
+        }
+        QCOMPARE(runs, expected);
     }
 
     void thePoolServesSeveralCallersAtOnce() {
