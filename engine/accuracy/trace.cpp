@@ -58,7 +58,7 @@ Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& 
         if (keeps == Keeps::Layers && holdsLayer(node))
             layers[node.sourceTensor.origin] = {results.front(), node.sourceTensor};
     };
-    const Watching watching = watcher ? Watching::AllNodes : Watching::AllButSums;
+    const Watching watching = watcher ? Watching::AllNodes : Watching::Layers;
     outputs =
         encodedOutputs(state, Interpreter(*state.graph, encodedInputs(state, inputs), keep, job, watching).finish());
 }
@@ -81,7 +81,7 @@ LayerStream::LayerStream(const State& state, const Tensors& inputs, const Holder
                               if (holder != wanted.end() && holder->second == &node)
                                   m_ready[holder->first] = {results.front(), node.sourceTensor};
                           },
-                          job, Watching::AllButSums) {}
+                          job, Watching::Layers) {}
 
 EncodedTensor LayerStream::take(OriginId layer) {
     while (!m_ready.contains(layer)) ensure(m_interpreter.step(), "a layer that is asked for is computed");

@@ -1,6 +1,7 @@
 #include "engine/simulate/interpreter.h"
 
 #include "engine/ops/edge/edge.h"
+#include "engine/ops/tflite/tflite.h"
 #include "engine/ops/tosa/tosa.h"
 
 #include <algorithm>
@@ -63,7 +64,12 @@ Interpreter::Interpreter(const Graph& graph, const Tensors& inputs, Watcher watc
 
 Tensors Interpreter::takeOperands(const Node& node) {
     Tensors operands;
-    for (const Value input : node.inputs) operands.push_back(input ? m_results[input.node][input.index] : Tensor());
+    operands.reserve(node.inputs.size());
+    for (const Value input : node.inputs) {
+        if (!input) operands.emplace_back();
+        else if (m_uses.of(input).size() == 1) operands.push_back(std::move(m_results[input.node][input.index]));
+        else operands.push_back(m_results[input.node][input.index]);
+    }
     for (const Value input : node.inputs)
         if (input && m_uses.of(input).back() == node.id) m_results[input.node][input.index] = {};
     return operands;
@@ -82,6 +88,21 @@ bool Interpreter::stepInDelegate(const Node& node) {
     return false;
 }
 
+bool Interpreter::isLeftToItsUser(const Node& pad) const {
+    if (m_watching == Watching::AllNodes || !pad.is(tfl::kPad) || pad.sourceTensor) return false;
+    const Node* user = m_uses.onlyUser(pad.output());
+    return user && tfl::padsWindowsOf(pad, *user);
+}
+
+Tensors Interpreter::resultsOf(const Node& node, const Tensors& operands) const {
+    if (node.is(tfl::kDepthwiseConv))
+        if (const Node& pad = m_graph.producer(node.inputs[0]); isLeftToItsUser(pad))
+            return {tfl::convolvedWithPadding(node, operands, pad)};
+    const bool wantsAll = std::ranges::any_of(
+        node.results(), [&](Value result) { return result.index > 0 && !m_uses.of(result).empty(); });
+    return evaluate(node, operands, wantsAll);
+}
+
 bool Interpreter::step() {
     if (m_next == std::ssize(m_graph.nodes)) return false;
     m_job.checkCancelled();
@@ -92,14 +113,16 @@ bool Interpreter::step() {
     Tensors& results = m_results[node.id];
     if (results.empty() && !node.is(kDelegate)) {
         const Tensors operands = takeOperands(node);
-        const bool fuses = m_watching == Watching::AllButSums && tosa::sumsCodes(node);
+        if (isLeftToItsUser(node)) {
+            results = operands;
+            return true;
+        }
+        const bool fuses = m_watching == Watching::Layers && tosa::sumsCodes(node);
         if (const Node* user = fuses ? m_uses.onlyUser(node.output()) : nullptr; user && user->is(tosa::kRescale)) {
             m_results[user->id] = {within(node.name, [&] { return tosa::sumsRescaled(node, operands, *user); })};
             return true;
         }
-        const bool wantsAll = std::ranges::any_of(
-            node.results(), [&](Value result) { return result.index > 0 && !m_uses.of(result).empty(); });
-        results = within(node.name, [&] { return evaluate(node, operands, wantsAll); });
+        results = within(node.name, [&] { return resultsOf(node, operands); });
     }
     if (m_watcher) m_watcher(node, results, m_partition);
     return true;
@@ -113,7 +136,7 @@ Tensors Interpreter::finish() {
 }
 
 Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job) {
-    return Interpreter(graph, inputs, watcher, job, watcher ? Watching::AllNodes : Watching::AllButSums).finish();
+    return Interpreter(graph, inputs, watcher, job, watcher ? Watching::AllNodes : Watching::Layers).finish();
 }
 
 } // namespace dg

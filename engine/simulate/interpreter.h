@@ -10,8 +10,9 @@ namespace dg {
 /// `partition` is the number of the delegate whose body holds the node, or -1.
 using Watcher = std::function<void(const Node& node, Tensors& results, int partition)>;
 
-/// Leaving out the sums that a TOSA convolution hands to its RESCALE lets the two run as one.
-enum class Watching { AllNodes, AllButSums };
+/// Watching only `Layers` leaves out the sums that a TOSA convolution hands to its RESCALE, and the image that a TFLite
+/// PAD hands to a depthwise convolution. Each pair then runs as one.
+enum class Watching { AllNodes, Layers };
 
 /// Runs a graph of any op set a node at a time, and frees each value after its last use.
 class Interpreter {
@@ -26,6 +27,8 @@ public:
 private:
     Tensors takeOperands(const Node& node);
     bool stepInDelegate(const Node& node);
+    bool isLeftToItsUser(const Node& pad) const;
+    Tensors resultsOf(const Node& node, const Tensors& operands) const;
 
     const Graph& m_graph;
     Uses m_uses;

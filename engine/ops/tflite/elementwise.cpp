@@ -75,6 +75,11 @@ OpDef reluOp(std::string_view name, float low, float high) {
                     return std::llround(std::clamp(real / result.scale(), -512.0F, 512.0F));
                 };
                 const int64_t lowest = bound(low), highest = bound(high);
+                const auto codeOf = [&](int64_t steps) {
+                    return static_cast<int8_t>(saturated(steps + result.zeroPoint()));
+                };
+                if (result.sameEncoding(quantOf(call[0])))
+                    return Tensors{clampCodes(call[0], codeOf(lowest), codeOf(highest), call.type())};
                 const Multiplier by = Multiplier::forTflite(quantOf(call[0]).scale() / result.scale());
                 return tabulated(call, [&](int code, const Quant& from, const Quant& to) {
                     return std::clamp(scaled(code - from.zeroPoint(), by), lowest, highest) + to.zeroPoint();

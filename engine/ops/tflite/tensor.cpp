@@ -67,10 +67,17 @@ Summed rescaledByChannel(const Call& call) {
                       Rounding::Double, 0, result.zeroPoint()}};
 }
 
-template <auto accumulate> Tensors evalConvolution(const Call& call) {
-    return {accumulate(codesOf(call[0]), {call[1]}, call.has(2) ? call[2] : Tensor(),
-                       convolutionWindow(call.attrs, call[1].shape()), rescaledByChannel(call))};
+/// `paddings` are those of a PAD before it.
+template <auto accumulate> Tensor convolved(const Call& call, const Ints& paddings) {
+    Window window = convolutionWindow(call.attrs, call[1].shape());
+    if (!paddings.empty()) {
+        window.padBefore = {paddings[2], paddings[4]};
+        window.padAfter = {paddings[3], paddings[5]};
+    }
+    return accumulate(codesOf(call[0]), {call[1]}, call.has(2) ? call[2] : Tensor(), window, rescaledByChannel(call));
 }
+
+template <auto accumulate> Tensors evalConvolution(const Call& call) { return {convolved<accumulate>(call, {})}; }
 
 /// As a plain convolution, with the kernel mirrored, over the input spread out by the stride.
 Window spreadWindow(const Attrs& attrs, const Shape& input, const Shape& weight) {
@@ -207,6 +214,17 @@ Tensors evalSoftmax(const Call& call) {
 }
 
 } // namespace
+
+bool padsWindowsOf(const Node& pad, const Node& user) {
+    if (!pad.is(kPad) || !user.is(kDepthwiseConv) || user.inputs[0] != pad.output()) return false;
+    const Ints paddings = pad.attrs.ints("paddings");
+    return std::ranges::min(paddings) >= 0 && paddings[0] + paddings[1] + paddings[6] + paddings[7] == 0;
+}
+
+Tensor convolvedWithPadding(const Node& convolution, const Tensors& operands, const Node& pad) {
+    return convolved<convolveCodesDepthwise>({convolution.attrs, operands, convolution.outputs},
+                                             pad.attrs.ints("paddings"));
+}
 
 const OpDef kConv{"tfl.CONV_2D", "input filter bias? | stride_h=1 stride_w=1 dilation_h=1 dilation_w=1 quant", 0,
                   inferConvolution, evalConvolution<convolveCodes>};

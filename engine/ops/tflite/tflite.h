@@ -1,24 +1,28 @@
 #pragma once
 
-#include "engine/ir/op.h"
+#include "engine/ir/graph.h"
 
 // TFLite's int8 operators. Tensors carry their scales; `quant` gives the result's. Kernels follow LiteRT's reference
 // kernels bit for bit, including the precision in which each factor is derived.
 namespace dg::tfl {
 
-// tflite_tensor.cpp
+// tensor.cpp
 extern const OpDef kConv, kDepthwiseConv, kTransposeConv, kFullyConnected, kBatchMatmul, kAveragePool, kMaxPool;
 extern const OpDef kMean, kSum, kReduceMax, kReduceMin, kSoftmax;
+/// Whether the user of a PAD can pad its own windows, and so spare a copy of the image.
+bool padsWindowsOf(const Node& pad, const Node& user);
+/// The result of such a user. Its first operand is the PAD's.
+Tensor convolvedWithPadding(const Node& convolution, const Tensors& operands, const Node& pad);
 
-// tflite_elementwise.cpp
+// elementwise.cpp
 extern const OpDef kAdd, kSub, kMul, kMinimum, kMaximum, kRelu, kRelu6, kRelu0To1, kReluN1To1, kLeakyRelu, kPrelu;
 extern const OpDef kLogistic, kTanh, kExp, kLog, kAbs, kRsqrt, kHardSwish;
 
-// tflite_movement.cpp
+// movement.cpp
 extern const OpDef kReshape, kTranspose, kConcatenation, kSlice, kPad, kPadV2, kMirrorPad, kResizeNearest,
     kResizeBilinear;
 
-// tflite_general.cpp: what only other converters write.
+// general.cpp: what only other converters write.
 extern const OpDef kQuantize, kDequantize;
 /// The op under the same name, also for floats, and with `padding`, `activation` and `result_shape`. May be null.
 const OpDef* generalFormOf(const OpDef& op);
