@@ -78,11 +78,10 @@ void SampleStream::addLabels(Sample& sample, int64_t count) {
     }
 }
 
-std::optional<Sample> SampleStream::readImages() {
+std::optional<SampleStream::Pending> SampleStream::listImages() {
     const Type input = within(m_listing.files[m_opened].string(), [&] { return imageInputOf(*m_graph); });
     if (m_listing.labelArray.empty()) m_labels.clear();
-    Sample sample{.name = m_listing.files[m_opened].string()};
-    Bytes batch;
+    Pending pending{{.name = m_listing.files[m_opened].string()}};
     for (int64_t i = 0; i < std::max<int64_t>(Preprocessing::batchOf(input), 1); ++i) {
         if (m_opened == m_listing.files.size()) {
             if (i == std::ssize(m_listing.files))
@@ -92,14 +91,26 @@ std::optional<Sample> SampleStream::readImages() {
                 {Warning::Kind::Data, fmt::format("Left out the last {}, short of a batch.", counted(i, "image"))});
             return std::nullopt;
         }
-        const Path& file = m_listing.files[m_opened++];
-        const Tensor entry =
-            within(file.string(), [&] { return m_preprocessing.apply(readImage(readFile(file)), input); });
-        batch.insert(batch.end(), entry.bytes().begin(), entry.bytes().end());
-        addLabels(sample, 1);
+        pending.images.push_back(m_listing.files[m_opened++]);
+        addLabels(pending.sample, 1);
     }
-    sample.inputs = {Tensor(input, std::move(batch))};
-    return sample;
+    return pending;
+}
+
+Sample SampleStream::decoded(Pending pending) const {
+    Sample& sample = pending.sample;
+    if (!pending.images.empty()) {
+        const Type input = imageInputOf(*m_graph);
+        Bytes batch;
+        for (const Path& file : pending.images) {
+            const Tensor entry =
+                within(file.string(), [&] { return m_preprocessing.apply(readImage(readFile(file)), input); });
+            batch.insert(batch.end(), entry.bytes().begin(), entry.bytes().end());
+        }
+        sample.inputs = {Tensor(input, std::move(batch))};
+    }
+    if (std::ranges::any_of(sample.inputs, holdsNan)) reject("{} holds NaN", sample.name);
+    return std::move(sample);
 }
 
 void SampleStream::openArrays(const Path& file) {
@@ -132,25 +143,24 @@ Sample SampleStream::readArrays() {
     return sample;
 }
 
-std::optional<Sample> SampleStream::read() {
-    if (m_standIn) return Sample{*std::exchange(m_standIn, std::nullopt), "the example input"};
-    if (m_arrays) return readArrays();
+std::optional<SampleStream::Pending> SampleStream::read() {
+    if (m_standIn) return Pending{{*std::exchange(m_standIn, std::nullopt), "the example input"}};
+    if (m_arrays) return Pending{readArrays()};
     if (m_opened == m_listing.files.size()) {
         if (m_labelsUsed < m_labels.size())
             reject("{}: there are {}, but {}", m_listing.labelArray.string(), counted(m_labels.size(), "label"),
                    counted(m_labelsUsed, "sample"));
         return std::nullopt;
     }
-    if (isImage(m_listing.files[m_opened])) return readImages();
+    if (isImage(m_listing.files[m_opened])) return listImages();
     const Path& file = m_listing.files[m_opened++];
     within(file.string(), [&] { openArrays(file); });
-    return readArrays();
+    return Pending{readArrays()};
 }
 
 std::optional<Sample> SampleStream::next() {
-    std::optional<Sample> sample = read();
-    if (sample && std::ranges::any_of(sample->inputs, holdsNan)) reject("{} holds NaN", sample->name);
-    return sample;
+    std::optional<Pending> pending = read();
+    return pending ? std::optional(decoded(std::move(*pending))) : std::nullopt;
 }
 
 std::vector<Sample> SampleStream::nextFew(const Graph& graph) {
@@ -159,12 +169,14 @@ std::vector<Sample> SampleStream::nextFew(const Graph& graph) {
     const bool isLarge = std::ranges::any_of(graph.nodes, [](const Node& node) {
         return !node.is(kConstant) && !node.outputs.empty() && node.type().byteCount() > kLargeTensor;
     });
-    std::vector<Sample> samples;
-    while (std::ssize(samples) < (isLarge ? 1 : threadCount())) {
-        std::optional<Sample> sample = next();
-        if (!sample) break;
-        samples.push_back(std::move(*sample));
+    std::vector<Pending> few;
+    while (std::ssize(few) < (isLarge ? 1 : threadCount())) {
+        std::optional<Pending> pending = read();
+        if (!pending) break;
+        few.push_back(std::move(*pending));
     }
+    std::vector<Sample> samples(few.size());
+    parallelFor(std::ssize(few), [&](int64_t i) { samples[i] = decoded(std::move(few[i])); });
     return samples;
 }
 

@@ -48,8 +48,15 @@ public:
     const Warnings& warnings() const { return m_listing.warnings; }
 
 private:
-    std::optional<Sample> read();
-    std::optional<Sample> readImages();
+    /// A sample whose images, if it has any, are not decoded yet.
+    struct Pending {
+        Sample sample;
+        std::vector<Path> images = {};
+    };
+
+    std::optional<Pending> read();
+    std::optional<Pending> listImages();
+    Sample decoded(Pending pending) const;
     void openArrays(const Path& file);
     Sample readArrays();
     void addLabels(Sample& sample, int64_t count);
