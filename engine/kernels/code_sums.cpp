@@ -24,15 +24,15 @@ narrowing::Addend addendOf(const ScaledCodes& operand, const Tensor& codes, int6
 Tensor addCodes(const ScaledCodes& a, const ScaledCodes& b, int32_t sign, const Rescaling& then, const Type& type) {
     constexpr int64_t kRun = 1024;
     const Tensor x = broadcast(a.codes.tensor, type.shape), y = broadcast(b.codes.tensor, type.shape);
-    const Summed wanted{type, then};
-    const SumSink sink(wanted, 1);
     const int64_t count = type.count();
+    const Summed column{type.withShape({count, 1}), then};
+    const SumSink sink(column);
     parallelRanges(divideUp(count, kRun), kRun, [&](int64_t begin, int64_t end) {
         const int64_t first = begin * kRun;
         narrowing::addCodes(addendOf(a, x, first), addendOf(b, y, first), sign, std::min(end * kRun, count) - first,
                             sink.destination().at(first));
     });
-    return sink.finish();
+    return sink.finish().retyped(type);
 }
 
 } // namespace dg::kernels

@@ -98,15 +98,16 @@ Tensor convolveBands(const Codes& input, const Codes& weight, const Tensor& bias
                                                  [&] { return bandedWeights(weight, window, channels, lane); });
     const auto weights = packed[0].values<int32_t>();
     const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint + (lane == Lane::Bytes ? 128 : 0), packed[1]);
-    const SumSink sink(result, channels);
-    parallelRanges(shape[0] * height, width * std::ssize(weights) / 4, [&](int64_t begin, int64_t end) {
-        Bands<Code> bands(input, window, lane);
-        for (int64_t row = begin; row < end; ++row) {
-            bands.moveTo(row / height, row % height, /*follows=*/row > begin && row % height > 0);
-            tiles::weighChannels(lane, bands.pixels(width), bands.taps(), weights.data(), starts.data(),
-                                 sink.destination().at(row * width));
-        }
-    });
+    const SumSink sink(result);
+    parallelRanges(shape[0] * height, width * (std::ssize(weights) + 4 * channels) / 16,
+                   [&](int64_t begin, int64_t end) {
+                       Bands<Code> bands(input, window, lane);
+                       for (int64_t row = begin; row < end; ++row) {
+                           bands.moveTo(row / height, row % height, /*follows=*/row > begin && row % height > 0);
+                           tiles::weighChannels(lane, bands.pixels(width), bands.taps(), weights.data(), starts.data(),
+                                                sink.destination().at(row * width));
+                       }
+                   });
     return sink.finish();
 }
 

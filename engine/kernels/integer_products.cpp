@@ -139,37 +139,40 @@ template <class Form, class Code = int8_t>
 Tensor convolveAs(const Codes& input, const Codes& weight, const Tensor& bias, const Window& window,
                   const Summed& result) {
     using Input = typename Form::Input;
-    constexpr int64_t kRows = Form::kRows, kUsualRows = 64;
+    constexpr int64_t kRows = Form::kRows, kUsualRows = 64 / kRows * kRows;
     const int64_t count = result.type.shape[3], pixels = result.type.count() / count;
     const Image image(input, window, result.type.shape);
     const Tensors packed = weight.tensor.derived({count, weight.zeroPoint, tiles::codePanel(), Form::kDepth},
                                                  [&] { return packedWeights<Form>(weight, count); });
     const std::vector<int32_t> starts = startsOf(bias, input.zeroPoint + Form::kOffset, packed[1]);
     const int64_t depth = packed[0].shape()[1], panel = tiles::codePanel(), panels = divideUp(count, panel);
-    // Enough rows to make a pass over the weights pay. Threads share the rows or, where those are few, the weights.
-    const int64_t groups = divideUp(pixels, kRows), threads = availableThreads();
-    const int64_t shares = pixels <= kUsualRows ? std::min(threads, panels) : 1;
-    const int64_t tileCount = std::min(roundUp(divideUp(groups, kUsualRows / kRows), threads / shares), groups);
-    const int64_t tileRows = divideUp(groups, tileCount) * kRows;
-    const SumSink sink(result, count);
     const auto* weights = packed[0].values<typename Form::Weight>().data();
-    parallelRanges(tileCount * shares, tileRows * count / shares * (depth + 32) / 32, [&](int64_t begin, int64_t end) {
+    const SumSink sink(result);
+    const auto multiply = [&](int64_t firstRow, int64_t endRow, int64_t column, int64_t endColumn) {
+        // Enough rows to make a pass over the weights pay, in equal tiles.
+        const int64_t tileCount = divideUp(endRow - firstRow, kUsualRows);
+        const int64_t tileRows = roundUp(divideUp(endRow - firstRow, tileCount), kRows);
         // What lies past a window meets weights of zero.
         Tensor room = Tensor::unfilled({Form::kInput, {tileRows * depth + tiles::kSlack}});
         Input* patches = room.edit<Input>().data();
-        for (int64_t item = begin; item < end; ++item) {
-            const int64_t tile = item / shares, share = item % shares;
-            const int64_t first = groups * tile / tileCount * kRows;
-            const int64_t rows = std::min(groups * (tile + 1) / tileCount * kRows, pixels) - first;
-            const int64_t column = panels * share / shares * panel;
-            const int64_t columns = std::min(panels * (share + 1) / shares * panel, count) - column;
-            if (item == begin || share == 0)
-                gatherPatches<Form, Code>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
-                                          {patches, depth});
-            Form::multiply(patches, weights + column * depth, {rows, depth, columns}, &starts[column],
+        for (int64_t first = firstRow; first < endRow; first += tileRows) {
+            const int64_t rows = std::min(tileRows, endRow - first);
+            gatherPatches<Form, Code>(image, first, rows, window.dilation[1] == 1 ? window.kernel[1] : 1,
+                                      {patches, depth});
+            Form::multiply(patches, weights + column * depth, {rows, depth, endColumn - column}, &starts[column],
                            sink.destination().at(first, column));
         }
-    });
+    };
+    // Threads share out the rows or, where those are few, the weights.
+    const int64_t groups = divideUp(pixels, kRows), cyclesPerTile = kRows * panel * (depth + 48) / 128;
+    if (pixels <= kUsualRows && panels >= groups)
+        parallelRanges(panels, groups * cyclesPerTile, [&](int64_t begin, int64_t end) {
+            multiply(0, pixels, begin * panel, std::min(end * panel, count));
+        });
+    else
+        parallelRanges(groups, panels * cyclesPerTile, [&](int64_t begin, int64_t end) {
+            multiply(begin * kRows, std::min(end * kRows, pixels), 0, count);
+        });
     return sink.finish();
 }
 

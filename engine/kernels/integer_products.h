@@ -13,8 +13,12 @@ struct Codes {
 
 /// With `then`, the sums are rescaled to `type`. Without, `type` is theirs: I32, or I48 for 16-bit inputs.
 struct Summed {
+    Summed(Type type, std::optional<Rescaling> then = std::nullopt);
+
     Type type;
-    std::optional<Rescaling> then = std::nullopt;
+    std::optional<Rescaling> then;
+    /// If `then` is the usual rescaling.
+    std::optional<Narrower> narrower;
 };
 
 /// NHWC input, OHWI weights, and a bias that may be empty.

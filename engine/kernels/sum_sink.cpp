@@ -24,14 +24,17 @@ std::vector<int32_t> startsOf(const Tensor& bias, int64_t zeroPoint, const Tenso
     return starts;
 }
 
-SumSink::SumSink(const Summed& wanted, int64_t columns)
-    : m_wanted(wanted), m_narrower(wanted.then ? Narrower::of(*wanted.then, wanted.type.dtype, columns) : std::nullopt),
-      m_result(Tensor::unfilled(m_narrower ? wanted.type : Type{DType::I32, wanted.type.shape})),
-      m_destination{m_result.editBytes(), columns, sizeOf(m_result.dtype()),
-                    m_narrower ? m_narrower->factors() : narrowing::Factors{}} {}
+Summed::Summed(Type given, std::optional<Rescaling> how) : type(std::move(given)), then(std::move(how)) {
+    if (then && type.count() > 0) narrower = Narrower::of(*then, type.dtype, type.shape.back());
+}
+
+SumSink::SumSink(const Summed& wanted)
+    : m_wanted(wanted), m_result(Tensor::unfilled(wanted.narrower ? wanted.type : Type{DType::I32, wanted.type.shape})),
+      m_destination{m_result.editBytes(), wanted.type.shape.back(), sizeOf(m_result.dtype()),
+                    wanted.narrower ? wanted.narrower->factors() : narrowing::Factors{}} {}
 
 Tensor SumSink::finish() const {
-    if (m_narrower) return m_result;
+    if (m_wanted.narrower) return m_result;
     return m_wanted.then ? rescale(m_result, *m_wanted.then, m_wanted.type) : m_result.to(m_wanted.type.dtype);
 }
 

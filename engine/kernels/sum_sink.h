@@ -11,14 +11,13 @@ std::vector<int32_t> startsOf(const Tensor& bias, int64_t zeroPoint, const Tenso
 /// Takes rows of sums into a result. The usual rescaling happens as they are written, and any other at the end.
 class SumSink {
 public:
-    SumSink(const Summed& wanted, int64_t columns);
+    explicit SumSink(const Summed& wanted);
 
     const narrowing::Destination& destination() const { return m_destination; }
     Tensor finish() const;
 
 private:
     const Summed& m_wanted;
-    std::optional<Narrower> m_narrower;
     Tensor m_result;
     narrowing::Destination m_destination;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
@@ -72,14 +73,19 @@ void parallelFor(int64_t count, const std::function<void(int64_t)>& work) {
 }
 
 void parallelRanges(int64_t count, int64_t cycles, const std::function<void(int64_t, int64_t)>& work) {
-    constexpr int64_t kLeastCycles = 6'000;
+    constexpr int64_t kLeastCycles = 6'000, kMostRanges = 6;
     const int64_t worthwhile = count / divideUp(kLeastCycles, std::max<int64_t>(cycles, 1));
     if (count <= 0) return;
     if (worthwhile < 2 || availableThreads() == 1) return work(0, count);
-    // As many for each thread. More than one evens out their speeds, but each has its own start to pay for.
+    // Each range of a thread's share is half of what is left. Few starts are paid for, and a faster thread can still
+    // take over a small part at the end.
     const int64_t threads = std::min<int64_t>(worthwhile, threadCount());
-    const int64_t ranges = threads * std::clamp<int64_t>(worthwhile / threads / 12, 1, 8);
-    parallelFor(ranges, [&](int64_t i) { work(count * i / ranges, count * (i + 1) / ranges); });
+    const int64_t ranges = std::min<int64_t>(std::bit_width(static_cast<uint64_t>(worthwhile / threads)), kMostRanges);
+    parallelFor(threads * ranges, [&](int64_t i) {
+        const int64_t share = i / ranges, range = i % ranges;
+        const int64_t end = count * (share + 1) / threads, size = end - count * share / threads;
+        work(end - (size >> range), range + 1 < ranges ? end - (size >> (range + 1)) : end);
+    });
 }
 
 void parallelSweep(int64_t count, int64_t elements, const std::function<void(int64_t, int64_t)>& work) {
