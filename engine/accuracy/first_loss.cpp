@@ -49,13 +49,13 @@ std::map<OriginId, TracedLayer> layerErrors(const Compilation& compilation, Valu
     const Graph& model = *compilation.model->graph;
     const std::set<OriginId> feeding = layersFeeding(model, part && part->joined ? part->joined->source : output.node);
     std::map<OriginId, TracedLayer> errors;
-    const State& imported = compilation.steps.front()->state;
-    Holders ofFloat = holdersOf(*imported.graph), ofProgram = holdersOf(*compilation.result().graph);
+    const RunnableStep imported(compilation.steps.front()->state), program(compilation.result());
+    Holders ofFloat = holdersOf(*imported.state.graph), ofProgram = holdersOf(*compilation.result().graph);
     std::erase_if(
         ofFloat, [&](const auto& entry) { return !feeding.contains(entry.first) || !ofProgram.contains(entry.first); });
     std::erase_if(ofProgram, [&](const auto& entry) { return !ofFloat.contains(entry.first); });
     for (const Tensors& sample : samples) {
-        LayerStream inFloat(imported, sample, ofFloat, job), inProgram(compilation.result(), sample, ofProgram, job);
+        LayerStream inFloat(imported, sample, ofFloat, job), inProgram(program, sample, ofProgram, job);
         for (const auto& [origin, holder] : ofFloat) {
             const EncodedTensor held = inProgram.take(origin);
             const Tensor found = held.real(), expected = referenceFor(compilation, inFloat.take(origin), held);

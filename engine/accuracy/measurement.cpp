@@ -22,8 +22,9 @@ void addOutputs(LayerStream& inFloat, LayerStream& inQdq, LayerStream& inProgram
 
 SampleMeter::SampleMeter(const Compilation& compilation)
     : m_compilation(compilation), m_float(compilation.steps.front()->state),
-      m_qdq(compilation.upTo(Phase::Quantize).state), m_inFloat(holdersOf(*m_float.graph)),
-      m_inQdq(holdersOf(*m_qdq.graph)), m_inProgram(holdersOf(*compilation.result().graph)) {
+      m_qdq(compilation.upTo(Phase::Quantize).state), m_program(compilation.result()),
+      m_inFloat(holdersOf(*m_float.state.graph)), m_inQdq(holdersOf(*m_qdq.state.graph)),
+      m_inProgram(holdersOf(*compilation.result().graph)) {
     for (Holders* holders : {&m_inFloat, &m_inQdq, &m_inProgram})
         std::erase_if(*holders, [&](const auto& entry) {
             return !m_inFloat.contains(entry.first) || !m_inQdq.contains(entry.first) ||
@@ -37,7 +38,7 @@ SampleMeter::SampleMeter(const Compilation& compilation)
 
 Measurement SampleMeter::measure(const Sample& sample, size_t index, const Job& job) const {
     LayerStream inFloat(m_float, sample.inputs, m_inFloat, job), inQdq(m_qdq, sample.inputs, m_inQdq, job),
-        inProgram(m_compilation.result(), sample.inputs, m_inProgram, job);
+        inProgram(m_program, sample.inputs, m_inProgram, job);
     // The detail costs as much as all else, and settles early. Samples that run side by side should take equally long.
     const bool inDetail = index < m_allDetailedUpTo || index % 32 < 4;
     Measurement found{{sample.name, sample.labels}, inDetail};
@@ -73,9 +74,9 @@ Measurement SampleMeter::measure(const Sample& sample, size_t index, const Job& 
         found.layers.at(source.origin).own = {exact, held.real()};
         results.front() = source.quant ? kernels::quantize(exact, *source.quant) : exact.to(node.type().dtype);
     };
-    if (inDetail) run(*m_qdq.graph, sample.inputs, measureOwnError, job);
+    if (inDetail) run(m_qdq.executable, sample.inputs, measureOwnError, job);
     else
-        for (const Node& node : m_qdq.graph->nodes)
+        for (const Node& node : m_qdq.state.graph->nodes)
             if (isHolder(node)) compareLayer(node.sourceTensor.origin);
     addOutputs(inFloat, inQdq, inProgram, found);
     return found;

@@ -26,7 +26,7 @@ public:
 
 private:
     const Compilation& m_compilation;
-    const State &m_float, &m_qdq;
+    RunnableStep m_float, m_qdq, m_program;
     /// Of the layers that all three have.
     Holders m_inFloat, m_inQdq, m_inProgram;
     size_t m_allDetailedUpTo = 0;

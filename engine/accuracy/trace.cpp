@@ -59,8 +59,9 @@ Trace::Trace(const State& state, const Tensors& inputs, Keeps keeps, const Job& 
             layers[node.sourceTensor.origin] = {results.front(), node.sourceTensor};
     };
     const Watching watching = watcher ? Watching::AllNodes : Watching::Layers;
+    const Executable executable(*state.graph, Executable::Runs::One);
     outputs =
-        encodedOutputs(state, Interpreter(*state.graph, encodedInputs(state, inputs), keep, job, watching).finish());
+        encodedOutputs(state, Interpreter(executable, encodedInputs(state, inputs), keep, job, watching).finish());
 }
 
 Holders holdersOf(const Graph& graph) {
@@ -73,15 +74,15 @@ Holders holdersOf(const Graph& graph) {
     return holders;
 }
 
-LayerStream::LayerStream(const State& state, const Tensors& inputs, const Holders& wanted, const Job& job)
-    : m_state(state), m_interpreter(
-                          *state.graph, encodedInputs(state, inputs),
-                          [this, &wanted](const Node& node, const Tensors& results, int) {
-                              const auto holder = wanted.find(node.sourceTensor.origin);
-                              if (holder != wanted.end() && holder->second == &node)
-                                  m_ready[holder->first] = {results.front(), node.sourceTensor};
-                          },
-                          job, Watching::Layers) {}
+LayerStream::LayerStream(const RunnableStep& step, const Tensors& inputs, const Holders& wanted, const Job& job)
+    : m_state(step.state), m_interpreter(
+                               step.executable, encodedInputs(step.state, inputs),
+                               [this, &wanted](const Node& node, const Tensors& results, int) {
+                                   const auto holder = wanted.find(node.sourceTensor.origin);
+                                   if (holder != wanted.end() && holder->second == &node)
+                                       m_ready[holder->first] = {results.front(), node.sourceTensor};
+                               },
+                               job, Watching::Layers) {}
 
 EncodedTensor LayerStream::take(OriginId layer) {
     while (!m_ready.contains(layer)) ensure(m_interpreter.step(), "a layer that is asked for is computed");

@@ -31,11 +31,19 @@ struct Trace {
 using Holders = std::map<OriginId, const Node*>;
 Holders holdersOf(const Graph& graph);
 
+/// A step that many samples will go through.
+struct RunnableStep {
+    explicit RunnableStep(const State& given) : state(given), executable(*given.graph) {}
+
+    const State& state;
+    Executable executable;
+};
+
 /// A run that goes only as far as the layer that is asked for, so that several can be compared in little memory.
 class LayerStream {
 public:
     /// Only the layers in `wanted` are kept, each until it is taken.
-    LayerStream(const State& state, const Tensors& inputs, const Holders& wanted, const Job& job);
+    LayerStream(const RunnableStep& step, const Tensors& inputs, const Holders& wanted, const Job& job);
     LayerStream(const LayerStream&) = delete;
 
     EncodedTensor take(OriginId layer);

@@ -6,6 +6,7 @@
 namespace dg {
 
 class Builder;
+struct NodeMemo;
 
 /// An op's operands and attributes, under PyTorch's names, written as "input weight bias? | stride=[1] groups=1".
 /// `?` marks an optional operand, and `*` a list. An attribute with no default is required.
@@ -48,6 +49,8 @@ struct Call {
     const Types& outputs;
     /// When false, results after the first may be left empty.
     bool wantsAllResults = true;
+    /// Null unless the node will run again.
+    NodeMemo* memo = nullptr;
 
     bool has(size_t index) const { return index < inputs.size() && inputs[index]; }
     const Tensor& operator[](size_t index) const { return inputs[index]; }

@@ -9,18 +9,28 @@
 namespace dg {
 namespace {
 
-Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults) {
+Executable::Runs runsWith(const NodeMemo* memo) { return memo ? Executable::Runs::Many : Executable::Runs::One; }
+
+/// A composite op's decomposition.
+struct Expansion {
+    Graph graph;
+    Executable::Runs runs;
+    Executable executable{graph, runs};
+};
+
+Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults, NodeMemo* memo) {
     if (node.is(edge::kCond))
         return run(*node.attrs.graph(inputs[0].to(DType::Bool).ints().front() ? "then" : "else"),
                    {inputs.begin() + 1, inputs.end()});
-    if (node.op->eval) return node.op->eval({node.attrs, inputs, node.outputs, wantsAllResults});
-    Operands operands{node.attrs, {}};
-    Tensors present;
-    for (const Tensor& input : inputs) {
-        operands.types.push_back(input ? &input.type() : nullptr);
-        if (input) present.push_back(input);
-    }
-    return run(expand(*node.op, operands), present);
+    if (node.op->eval) return node.op->eval({node.attrs, inputs, node.outputs, wantsAllResults, memo});
+    const auto expansion = remembered(memo, [&] {
+        Operands operands{node.attrs, {}};
+        for (const Tensor& input : inputs) operands.types.push_back(input ? &input.type() : nullptr);
+        return Expansion{expand(*node.op, operands), runsWith(memo)};
+    });
+    Tensors present = inputs;
+    std::erase_if(present, [](const Tensor& input) { return !input; });
+    return run(expansion->executable, present);
 }
 
 void checkInputs(const Graph& graph, const Tensors& inputs) {
@@ -51,15 +61,23 @@ void requireRunnable(const Graph& graph) {
                node->name, node->opName(), node->attrs.text("why"));
 }
 
-Tensors evaluate(const Node& node, const Tensors& inputs) { return evaluate(node, inputs, /*wantsAllResults=*/true); }
+Tensors evaluate(const Node& node, const Tensors& inputs) {
+    return evaluate(node, inputs, /*wantsAllResults=*/true, nullptr);
+}
 
-Interpreter::Interpreter(const Graph& graph, const Tensors& inputs, Watcher watcher, Job job, Watching watching)
-    : m_graph(graph), m_uses(graph), m_watcher(std::move(watcher)), m_job(std::move(job)), m_watching(watching),
-      m_results(graph.nodes.size()) {
+Executable::Executable(const Graph& graph, Runs runs)
+    : m_graph(graph), m_uses(graph),
+      m_memos(runs == Runs::Many ? std::make_unique<NodeMemo[]>(graph.nodes.size()) : nullptr) {
     requireRunnable(graph);
-    checkInputs(graph, inputs);
+}
+
+Interpreter::Interpreter(const Executable& executable, const Tensors& inputs, Watcher watcher, Job job,
+                         Watching watching)
+    : m_executable(executable), m_graph(executable.graph()), m_uses(executable.uses()), m_watcher(std::move(watcher)),
+      m_job(std::move(job)), m_watching(watching), m_results(m_graph.nodes.size()) {
+    checkInputs(m_graph, inputs);
     for (size_t i = 0; i < inputs.size(); ++i)
-        m_results[graph.inputs[i]] = {inputs[i].retyped(graph.node(graph.inputs[i]).type())};
+        m_results[m_graph.inputs[i]] = {inputs[i].retyped(m_graph.node(m_graph.inputs[i]).type())};
 }
 
 Tensors Interpreter::takeOperands(const Node& node) {
@@ -77,8 +95,9 @@ Tensors Interpreter::takeOperands(const Node& node) {
 
 bool Interpreter::stepInDelegate(const Node& node) {
     if (!m_delegate) {
-        m_delegate =
-            std::make_unique<Interpreter>(*node.attrs.graph("body"), takeOperands(node), m_watcher, m_job, m_watching);
+        NodeMemo* memo = m_executable.memoOf(node);
+        m_delegateBody = remembered(memo, [&] { return Executable(*node.attrs.graph("body"), runsWith(memo)); });
+        m_delegate = std::make_unique<Interpreter>(*m_delegateBody, takeOperands(node), m_watcher, m_job, m_watching);
         m_delegate->m_partition = static_cast<int>(node.attrs.integer("partition"));
     }
     if (m_delegate->step()) return true;
@@ -95,12 +114,14 @@ bool Interpreter::isLeftToItsUser(const Node& pad) const {
 }
 
 Tensors Interpreter::resultsOf(const Node& node, const Tensors& operands) const {
+    NodeMemo* memo = m_executable.memoOf(node);
     if (node.is(tfl::kDepthwiseConv))
         if (const Node& pad = m_graph.producer(node.inputs[0]); isLeftToItsUser(pad))
-            return {tfl::convolvedWithPadding(node, operands, pad)};
+            return {
+                tfl::convolvedWithPadding({node.attrs, operands, node.outputs, /*wantsAllResults=*/true, memo}, pad)};
     const bool wantsAll = std::ranges::any_of(
         node.results(), [&](Value result) { return result.index > 0 && !m_uses.of(result).empty(); });
-    return evaluate(node, operands, wantsAll);
+    return evaluate(node, operands, wantsAll, memo);
 }
 
 bool Interpreter::step() {
@@ -119,7 +140,8 @@ bool Interpreter::step() {
         }
         const bool fuses = m_watching == Watching::Layers && tosa::sumsCodes(node);
         if (const Node* user = fuses ? m_uses.onlyUser(node.output()) : nullptr; user && user->is(tosa::kRescale)) {
-            m_results[user->id] = {within(node.name, [&] { return tosa::sumsRescaled(node, operands, *user); })};
+            m_results[user->id] = {within(
+                node.name, [&] { return tosa::sumsRescaled(node, operands, *user, m_executable.memoOf(node)); })};
             return true;
         }
         results = within(node.name, [&] { return resultsOf(node, operands); });
@@ -135,8 +157,12 @@ Tensors Interpreter::finish() {
     return outputs;
 }
 
+Tensors run(const Executable& executable, const Tensors& inputs, const Watcher& watcher, const Job& job) {
+    return Interpreter(executable, inputs, watcher, job, watcher ? Watching::AllNodes : Watching::Layers).finish();
+}
+
 Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher, const Job& job) {
-    return Interpreter(graph, inputs, watcher, job, watcher ? Watching::AllNodes : Watching::Layers).finish();
+    return run(Executable(graph, Executable::Runs::One), inputs, watcher, job);
 }
 
 } // namespace dg

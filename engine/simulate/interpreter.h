@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/graph.h"
+#include "engine/ir/node_memo.h"
 #include "engine/support/job.h"
 
 // Runs a graph on the host.
@@ -14,10 +15,29 @@ using Watcher = std::function<void(const Node& node, Tensors& results, int parti
 /// PAD hands to a depthwise convolution. Each pair then runs as one.
 enum class Watching { AllNodes, Layers };
 
+/// What the runs of one graph have in common. Threads may share it.
+class Executable {
+public:
+    /// For `Many`, each node keeps its factors, its tables or its decomposition.
+    enum class Runs { One, Many };
+
+    /// Rejects a graph that cannot be run.
+    explicit Executable(const Graph& graph, Runs runs = Runs::Many);
+
+    const Graph& graph() const { return m_graph; }
+    const Uses& uses() const { return m_uses; }
+    NodeMemo* memoOf(const Node& node) const { return m_memos ? &m_memos[node.id] : nullptr; }
+
+private:
+    const Graph& m_graph;
+    Uses m_uses;
+    std::unique_ptr<NodeMemo[]> m_memos;
+};
+
 /// Runs a graph of any op set a node at a time, and frees each value after its last use.
 class Interpreter {
 public:
-    Interpreter(const Graph& graph, const Tensors& inputs, Watcher watcher, Job job, Watching watching);
+    Interpreter(const Executable& executable, const Tensors& inputs, Watcher watcher, Job job, Watching watching);
 
     /// Runs the next node, which may be inside a delegate. False if there is none.
     bool step();
@@ -30,17 +50,20 @@ private:
     bool isLeftToItsUser(const Node& pad) const;
     Tensors resultsOf(const Node& node, const Tensors& operands) const;
 
+    const Executable& m_executable;
     const Graph& m_graph;
-    Uses m_uses;
+    const Uses& m_uses;
     Watcher m_watcher;
     Job m_job;
     Watching m_watching;
     std::vector<Tensors> m_results;
     NodeId m_next = 0;
     int m_partition = -1;
+    std::shared_ptr<const Executable> m_delegateBody;
     std::unique_ptr<Interpreter> m_delegate;
 };
 
+Tensors run(const Executable& executable, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {});
 Tensors run(const Graph& graph, const Tensors& inputs, const Watcher& watcher = nullptr, const Job& job = {});
 
 /// Runs one node.

@@ -71,7 +71,8 @@ struct Window {
 Numbers inference(const Path& file, const Recipe&) {
     const ModelPtr model = Session::open(file, {})->model();
     const Tensors inputs = defaultInputs(*model);
-    return {medianSecondsOf(41, [&](int) { run(*model->graph, inputs); })};
+    const Executable executable(*model->graph);
+    return {medianSecondsOf(41, [&](int) { run(executable, inputs); })};
 }
 
 /// What an export adds to a compilation, to see that it is right.
@@ -88,8 +89,10 @@ Numbers evaluating(const Path& file, const Recipe& recipe) {
     const Tensors inputs = defaultInputs(*compilation.model);
     double inferences = 0;
     for (const GraphPtr& graph :
-         {compilation.model->graph, compilation.upTo(Phase::Quantize).state.graph, compilation.result().graph})
-        inferences += medianSecondsOf(11, [&](int) { run(*graph, inputs); });
+         {compilation.model->graph, compilation.upTo(Phase::Quantize).state.graph, compilation.result().graph}) {
+        const Executable executable(*graph);
+        inferences += medianSecondsOf(11, [&](int) { run(executable, inputs); });
+    }
     size_t samples = 0;
     const double seconds = secondsOf([&] { samples = session->evaluate().samples; });
     return {seconds / static_cast<double>(samples), inferences};

@@ -1,4 +1,5 @@
 #include "engine/kernels/elementwise.h"
+#include "engine/ir/node_memo.h"
 #include "engine/kernels/code_tables.h"
 #include "engine/ops/families.h"
 #include "engine/ops/tflite/codes.h"
@@ -56,11 +57,14 @@ Types inferUnary(const Operands& in) { return declaredResult(in, activation(in).
 
 /// `function(code, from, to)` gives the result's code; it is tabulated for all 256.
 Tensors tabulated(const Call& call, const auto& function) {
-    CodeTable<int8_t> table{};
-    const Quant &from = quantOf(call[0]), &to = *call.type().quant;
-    for (int code = INT8_MIN; code <= INT8_MAX; ++code)
-        table[code - INT8_MIN] = static_cast<int8_t>(saturated(function(code, from, to)));
-    return {lookUp(call[0], table, call.type())};
+    const auto table = remembered(call.memo, [&] {
+        CodeTable<int8_t> codes{};
+        const Quant &from = quantOf(call[0]), &to = *call.type().quant;
+        for (int code = INT8_MIN; code <= INT8_MAX; ++code)
+            codes[code - INT8_MIN] = static_cast<int8_t>(saturated(function(code, from, to)));
+        return codes;
+    });
+    return {lookUp(call[0], *table, call.type())};
 }
 
 template <class Function> OpDef unaryOp(std::string_view name, Function function) {

@@ -1,3 +1,4 @@
+#include "engine/ir/node_memo.h"
 #include "engine/kernels/code_pools.h"
 #include "engine/kernels/fixed_softmax.h"
 #include "engine/kernels/integer_products.h"
@@ -74,7 +75,8 @@ template <auto accumulate> Tensor convolved(const Call& call, const Ints& paddin
         window.padBefore = {paddings[2], paddings[4]};
         window.padAfter = {paddings[3], paddings[5]};
     }
-    return accumulate(codesOf(call[0]), {call[1]}, call.has(2) ? call[2] : Tensor(), window, rescaledByChannel(call));
+    const auto result = remembered(call.memo, [&] { return rescaledByChannel(call); });
+    return accumulate(codesOf(call[0]), {call[1]}, call.has(2) ? call[2] : Tensor(), window, *result);
 }
 
 template <auto accumulate> Tensors evalConvolution(const Call& call) { return {convolved<accumulate>(call, {})}; }
@@ -136,9 +138,15 @@ Tensors evalFullyConnected(const Call& call) {
     Tensor sums = multiplyCodes(codesOf(rows), {call[1]}, call.has(2) ? call[2] : Tensor(), DType::I32);
     const double input = quantOf(call[0]).scale(), output = call.type().quant->scale();
     const Quant& weight = quantOf(call[1]);
-    int64_t position = 0;
-    for (int32_t& sum : sums.edit<int32_t>())
-        sum = saturated(std::llround(sum * (input * weight.scale(position++ % count) / output)) + zeroPoint);
+    const auto factors = remembered(call.memo, [&] {
+        Floats byChannel(count);
+        for (int64_t c = 0; c < count; ++c) byChannel[c] = input * weight.scale(c) / output;
+        return byChannel;
+    });
+    const auto values = sums.edit<int32_t>();
+    for (int64_t first = 0; first < std::ssize(values); first += count)
+        for (int64_t c = 0; c < count; ++c)
+            values[first + c] = saturated(std::llround(values[first + c] * (*factors)[c]) + zeroPoint);
     return {storedAs(sums, call.type())};
 }
 
@@ -221,9 +229,8 @@ bool padsWindowsOf(const Node& pad, const Node& user) {
     return std::ranges::min(paddings) >= 0 && paddings[0] + paddings[1] + paddings[6] + paddings[7] == 0;
 }
 
-Tensor convolvedWithPadding(const Node& convolution, const Tensors& operands, const Node& pad) {
-    return convolved<convolveCodesDepthwise>({convolution.attrs, operands, convolution.outputs},
-                                             pad.attrs.ints("paddings"));
+Tensor convolvedWithPadding(const Call& call, const Node& pad) {
+    return convolved<convolveCodesDepthwise>(call, pad.attrs.ints("paddings"));
 }
 
 const OpDef kConv{"tfl.CONV_2D", "input filter bias? | stride_h=1 stride_w=1 dilation_h=1 dilation_w=1 quant", 0,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/graph.h"
+#include "engine/ir/op.h"
 
 // TFLite's int8 operators. Tensors carry their scales; `quant` gives the result's. Kernels follow LiteRT's reference
 // kernels bit for bit, including the precision in which each factor is derived.
@@ -12,7 +12,7 @@ extern const OpDef kMean, kSum, kReduceMax, kReduceMin, kSoftmax;
 /// Whether the user of a PAD can pad its own windows, and so spare a copy of the image.
 bool padsWindowsOf(const Node& pad, const Node& user);
 /// The result of such a user. Its first operand is the PAD's.
-Tensor convolvedWithPadding(const Node& convolution, const Tensors& operands, const Node& pad);
+Tensor convolvedWithPadding(const Call& call, const Node& pad);
 
 // elementwise.cpp
 extern const OpDef kAdd, kSub, kMul, kMinimum, kMaximum, kRelu, kRelu6, kRelu0To1, kReluN1To1, kLeakyRelu, kPrelu;

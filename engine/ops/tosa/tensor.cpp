@@ -1,3 +1,4 @@
+#include "engine/ir/node_memo.h"
 #include "engine/kernels/code_pools.h"
 #include "engine/kernels/float_products.h"
 #include "engine/kernels/integer_products.h"
@@ -232,13 +233,13 @@ void checkZeroPoint(const Attrs& attrs, const char* name, DType codes) {
 
 bool sumsCodes(const Node& node) { return (node.is(kConv) || node.is(kDepthwiseConv)) && !isFloat(node.type().dtype); }
 
-Tensor sumsRescaled(const Node& convolution, const Tensors& operands, const Node& rescale) {
+Tensor sumsRescaled(const Node& convolution, const Tensors& operands, const Node& rescale, NodeMemo* memo) {
     const Attrs& attrs = convolution.attrs;
     const Codes input{operands[0], attrs.integer("input_zp")}, weight{operands[1], attrs.integer("weight_zp")};
-    const Summed result{rescale.type(), rescalingOf(rescale.attrs)};
+    const auto result = remembered(memo, [&] { return Summed{rescale.type(), rescalingOf(rescale.attrs)}; });
     if (convolution.is(kConv))
-        return convolveCodes(input, weight, operands[2], convolutionWindow(attrs, operands[1].shape()), result);
-    return convolveCodesDepthwise(input, weight, operands[2], depthwiseWindow(attrs, operands[1].shape()), result);
+        return convolveCodes(input, weight, operands[2], convolutionWindow(attrs, operands[1].shape()), *result);
+    return convolveCodesDepthwise(input, weight, operands[2], depthwiseWindow(attrs, operands[1].shape()), *result);
 }
 
 DType accumulatorOf(DType input) {

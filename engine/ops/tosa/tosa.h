@@ -6,16 +6,16 @@
 // Inference enforces the specification's type and shape rules, and kernels follow its arithmetic.
 namespace dg::tosa {
 
-// tosa_tensor.cpp
+// tensor.cpp
 extern const OpDef kConv, kDepthwiseConv, kTransposeConv, kMatmul, kAvgPool, kMaxPool, kReduceAll, kReduceAny,
     kReduceMax, kReduceMin, kReduceSum;
 
-// tosa_elementwise.cpp
+// elementwise.cpp
 extern const OpDef kAdd, kSub, kMul, kMaximum, kMinimum, kClamp, kAbs, kNegate, kTable, kRescale, kCast;
 extern const OpDef kSigmoid, kTanh, kErf, kExp, kLog, kRsqrt, kReciprocal, kFloor, kCeil, kSin, kCos;
 extern const OpDef kEqual, kGreater, kGreaterEqual, kLogicalNot, kLogicalAnd, kLogicalOr, kLogicalXor, kSelect;
 
-// tosa_movement.cpp
+// movement.cpp
 extern const OpDef kReshape, kTranspose, kConcat, kSlice, kPad, kTile, kReverse, kResize, kGather, kIdentity;
 /// The values of a RESIZE's `mode`.
 constexpr int64_t kNearest = 1, kBilinear = 2;
@@ -30,6 +30,6 @@ void checkZeroPoint(const Attrs& attrs, const char* name, DType codes);
 /// Whether `sumsRescaled` can take the node and the RESCALE that reads it.
 bool sumsCodes(const Node& node);
 /// The RESCALE's result, from the convolution's operands. The sums between them are never held whole.
-Tensor sumsRescaled(const Node& convolution, const Tensors& operands, const Node& rescale);
+Tensor sumsRescaled(const Node& convolution, const Tensors& operands, const Node& rescale, NodeMemo* memo);
 
 } // namespace dg::tosa
