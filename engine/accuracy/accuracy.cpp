@@ -170,14 +170,17 @@ void ThreeWayError::merge(const ThreeWayError& other) {
     lowering.merge(other.lowering);
 }
 
+void LayerAccuracy::widenFloatRange(std::optional<Range> more) {
+    if (!more) return;
+    floatRange = floatRange ? Range{std::min(floatRange->min, more->min), std::max(floatRange->max, more->max)} : *more;
+}
+
 void LayerAccuracy::merge(const LayerAccuracy& other) {
     ThreeWayError::merge(other);
     own.merge(other.own);
     count += other.count;
     clipped += other.clipped;
-    if (const auto more = other.floatRange)
-        floatRange =
-            floatRange ? Range{std::min(floatRange->min, more->min), std::max(floatRange->max, more->max)} : *more;
+    widenFloatRange(other.floatRange);
     floatValues.merge(other.floatValues);
     programValues.merge(other.programValues);
 }
@@ -219,7 +222,8 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     Tally tally(accuracy, classesOf(model));
     while (true) {
         job.report("Evaluating", stream.progress());
-        const std::vector<Sample> samples = stream.nextFew(*compilation.upTo(Phase::Prepare).state.graph);
+        const std::vector<Sample> samples =
+            stream.nextFew(*compilation.upTo(Phase::Prepare).state.graph, /*perThread=*/6);
         if (samples.empty()) break;
         std::vector<Measurement> measured(samples.size());
         parallelFor(std::ssize(samples), [&](int64_t i) {

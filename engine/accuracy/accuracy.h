@@ -21,6 +21,7 @@ struct ThreeWayError {
 
 struct LayerAccuracy : ThreeWayError {
     void merge(const LayerAccuracy& other);
+    void widenFloatRange(std::optional<Range> more);
     double clippedShare() const { return count == 0 ? 0 : static_cast<double>(clipped) / static_cast<double>(count); }
 
     /// The imported node whose result it is.

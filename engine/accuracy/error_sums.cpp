@@ -8,9 +8,10 @@
 
 namespace dg {
 
-ErrorSums::ErrorSums(const Tensor& reference, const Tensor& actual) {
-    const Tensor expected = reference.to(DType::F32), found = actual.to(DType::F32);
-    const auto references = expected.values<float>(), results = found.values<float>();
+ErrorSums::ErrorSums(const Tensor& reference, const Tensor& actual)
+    : ErrorSums(reference.to(DType::F32).values<float>(), actual.to(DType::F32).values<float>()) {}
+
+ErrorSums::ErrorSums(std::span<const float> references, std::span<const float> results) {
     ensure(references.size() == results.size(), "compared tensors have one size");
     if (const auto sums = kernels::differencesOf(references, results)) {
         signal = sums->signal;
@@ -22,16 +23,16 @@ ErrorSums::ErrorSums(const Tensor& reference, const Tensor& actual) {
     }
 
     // An infinity or a NaN is left out where both have it, and is an infinite error elsewhere.
-    std::vector<double> finiteReferences, finiteResults;
+    std::vector<float> finiteReferences, finiteResults;
     bool differs = false;
     for (size_t i = 0; i < references.size(); ++i) {
         const double a = references[i], b = results[i];
         const bool isFinite = std::isfinite(a - b);
-        finiteReferences.push_back(isFinite ? a : 0);
-        finiteResults.push_back(isFinite ? b : 0);
+        finiteReferences.push_back(isFinite ? references[i] : 0);
+        finiteResults.push_back(isFinite ? results[i] : 0);
         differs |= !isFinite && a != b && !(std::isnan(a) && std::isnan(b));
     }
-    *this = {Tensor::of(expected.type(), finiteReferences), Tensor::of(found.type(), finiteResults)};
+    *this = {finiteReferences, finiteResults};
     if (differs) noise = largestError = INFINITY;
 }
 

@@ -15,6 +15,7 @@ double decibelsOf(double signal, double noise);
 struct ErrorSums {
     ErrorSums() = default;
     ErrorSums(const Tensor& reference, const Tensor& actual);
+    ErrorSums(std::span<const float> references, std::span<const float> results);
     /// NaN at an output is never right, even if the reference has it too.
     static ErrorSums ofOutput(const Tensor& reference, const Tensor& actual);
     void merge(const ErrorSums& other);

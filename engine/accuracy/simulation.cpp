@@ -40,8 +40,8 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, const
         const auto held = found.layers.find(input.sourceTensor.origin);
         if (held == found.layers.end() || !held->second.sourceTensor.quant) continue;
         const Quant& quant = *held->second.sourceTensor.quant;
-        const double share =
-            static_cast<double>(clippedCount(inputs[i], quant)) / static_cast<double>(inputs[i].count());
+        const double share = static_cast<double>(clippedCount(inputs[i].to(DType::F32).values<float>(), quant)) /
+                             static_cast<double>(inputs[i].count());
         if (const auto message = clippingMessage(share, quant, /*isInput=*/true))
             simulation.warnings.push_back(
                 Warning::at(input, Warning::Kind::Clipped, fmt::format("{}: {}", input.name, *message)));

@@ -28,10 +28,13 @@ std::vector<EncodedTensor> encodedOutputs(const State& state, const Tensors& res
 
 } // namespace
 
+Tensor EncodedTensor::ordered() const {
+    return sourceTensor.channelsLast ? kernels::permute(stored, kernels::kToChannelsFirst) : stored;
+}
+
 Tensor EncodedTensor::real() const {
     // Codes are quicker to move than floats, and a tensor in this layout has one scale.
-    const Tensor ordered = sourceTensor.channelsLast ? kernels::permute(stored, kernels::kToChannelsFirst) : stored;
-    return sourceTensor.quant ? kernels::dequantize(ordered, *sourceTensor.quant) : ordered;
+    return sourceTensor.quant ? kernels::dequantize(ordered(), *sourceTensor.quant) : ordered();
 }
 
 Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram) {
@@ -96,10 +99,9 @@ Range rangeOf(const Quant& quant) {
             quant.scale() * static_cast<float>(quant.max - quant.zeroPoint())};
 }
 
-int64_t clippedCount(const Tensor& real, const Quant& quant) {
-    const Tensor values = real.to(DType::F32);
+int64_t clippedCount(std::span<const float> real, const Quant& quant) {
     const float lowest = rangeOf(quant).min - quant.scale() / 2, highest = rangeOf(quant).max + quant.scale() / 2;
-    return kernels::countOutside(values.values<float>(), lowest, highest);
+    return kernels::countOutside(real, lowest, highest);
 }
 
 } // namespace dg

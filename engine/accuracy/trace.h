@@ -13,6 +13,8 @@ struct EncodedTensor {
 
     /// The values that it stands for, in the form that the imported graph had them.
     Tensor real() const;
+    /// As stored, but in the order of `real`.
+    Tensor ordered() const;
 };
 
 /// One run of any step's graph, with what lets it be compared with a run of another.
@@ -66,6 +68,6 @@ bool holdsLayer(const Node& node);
 /// The real values that a per-tensor encoding can hold.
 Range rangeOf(const Quant& quant);
 /// How many values are more than half a step outside it.
-int64_t clippedCount(const Tensor& real, const Quant& quant);
+int64_t clippedCount(std::span<const float> real, const Quant& quant);
 
 } // namespace dg

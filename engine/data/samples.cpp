@@ -163,14 +163,14 @@ std::optional<Sample> SampleStream::next() {
     return pending ? std::optional(decoded(std::move(*pending))) : std::nullopt;
 }
 
-std::vector<Sample> SampleStream::nextFew(const Graph& graph) {
+std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
     // Loops over tensors of this size keep all threads busy, and each further sample would only take memory.
     constexpr int64_t kLargeTensor = 16 << 20;
     const bool isLarge = std::ranges::any_of(graph.nodes, [](const Node& node) {
         return !node.is(kConstant) && !node.outputs.empty() && node.type().byteCount() > kLargeTensor;
     });
     std::vector<Pending> few;
-    while (std::ssize(few) < (isLarge ? 1 : threadCount())) {
+    while (std::ssize(few) < (isLarge ? 1 : perThread * threadCount())) {
         std::optional<Pending> pending = read();
         if (!pending) break;
         few.push_back(std::move(*pending));

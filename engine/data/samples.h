@@ -39,7 +39,8 @@ public:
     /// Rejects NaN, and names the file.
     std::optional<Sample> next();
     /// As many as are worth running through `graph` side by side; empty at the end.
-    std::vector<Sample> nextFew(const Graph& graph);
+    /// More than one for each thread lets a faster thread take more.
+    std::vector<Sample> nextFew(const Graph& graph, int perThread = 1);
     /// From 0 to 1.
     double progress() const;
 

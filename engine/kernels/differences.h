@@ -9,6 +9,8 @@ namespace dg::kernels {
 
 /// Sums of a², (a - b)², b² and a × b, and the largest |a - b|.
 struct Differences {
+    void merge(const Differences& other);
+
     double signal = 0, noise = 0, energy = 0, product = 0, largest = 0;
 };
 /// Nothing if a value is not finite. The order of each sum depends only on the length.

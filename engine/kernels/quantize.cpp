@@ -46,14 +46,19 @@ template <class Code> Tensor quantizeAs(const Tensor& x, const Quant& quant) {
     return codes.to(quant.dtype);
 }
 
+template <class Code>
+DG_VECTORIZED void dequantizeRun(const Code* codes, int64_t count, float scale, float zeroPoint,
+                                 float* __restrict real) {
+    for (int64_t i = 0; i < count; ++i) real[i] = (static_cast<float>(codes[i]) - zeroPoint) * scale;
+}
+
 template <class Code> Tensor dequantizeFrom(const Tensor& x, const Quant& quant) {
     Tensor real = Tensor::unfilled({DType::F32, x.shape()});
     const Code* in = x.values<Code>().data();
     float* out = real.edit<float>().data();
     forEachScale(x, quant, [&](int64_t channel, int64_t first, int64_t count) {
-        const float scale = quant.scales[channel], zeroPoint = static_cast<float>(quant.zeroPoints[channel]);
-        std::transform(in + first, in + first + count, out + first,
-                       [=](float code) { return (code - zeroPoint) * scale; });
+        dequantizeRun(in + first, count, quant.scales[channel], static_cast<float>(quant.zeroPoints[channel]),
+                      out + first);
     });
     return real;
 }
@@ -70,7 +75,12 @@ int64_t quantize(double real, const Quant& quant) {
 
 Tensor dequantize(const Tensor& codes, const Quant& quant) {
     if (codes.dtype() == DType::I8) return dequantizeFrom<int8_t>(codes, quant);
+    if (codes.dtype() == DType::I16) return dequantizeFrom<int16_t>(codes, quant);
     return dequantizeFrom<float>(codes.to(DType::F32), quant);
+}
+
+void dequantize(std::span<const int8_t> codes, float scale, float zeroPoint, float* real) {
+    dequantizeRun(codes.data(), std::ssize(codes), scale, zeroPoint, real);
 }
 
 } // namespace dg::kernels

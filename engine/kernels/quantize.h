@@ -9,5 +9,6 @@ namespace dg::kernels {
 Tensor quantize(const Tensor& real, const Quant& quant);
 int64_t quantize(double real, const Quant& quant);
 Tensor dequantize(const Tensor& codes, const Quant& quant);
+void dequantize(std::span<const int8_t> codes, float scale, float zeroPoint, float* real);
 
 } // namespace dg::kernels

@@ -79,6 +79,12 @@ double squaredError(const std::vector<float>& counts, int first, int last, int64
     return error;
 }
 
+/// Bins for each half of a unit.
+float binDensity(Range range) {
+    const float halfWidth = range.max / 2 - range.min / 2;
+    return halfWidth > 1e-30F ? kBins / halfWidth : 0;
+}
+
 bool isFinite(Range range) { return std::isfinite(range.min) && std::isfinite(range.max); }
 
 std::vector<float> finiteOnes(std::span<const float> values) {
@@ -107,7 +113,7 @@ Histogram::Histogram(std::span<const float> values) {
     constexpr size_t kChunk = 1024;
     std::vector<uint32_t> tallies(kTallies * kBins);
     std::array<uint16_t, kChunk> places{};
-    const float halfWidth = m_range.max / 2 - m_range.min / 2, perBin = halfWidth > 1e-30F ? kBins / halfWidth : 0;
+    const float perBin = binDensity(m_range);
     for (size_t first = 0; first < values.size(); first += kChunk) {
         const size_t count = std::min(kChunk, values.size() - first);
         findTallies(&values[first], count, m_range.min, perBin, places.data());
@@ -118,6 +124,16 @@ Histogram::Histogram(std::span<const float> values) {
         counts[bin] = static_cast<float>(
             std::accumulate(&tallies[bin * kTallies], &tallies[bin * kTallies] + kTallies, int64_t{0}));
     setCounts(counts);
+}
+
+Histogram::Histogram(std::span<const float> values, std::span<const int64_t> counts) {
+    if (values.empty()) return;
+    m_range = extremes(values.data(), values.size());
+    std::vector<uint16_t> places(values.size());
+    findTallies(values.data(), values.size(), m_range.min, binDensity(m_range), places.data());
+    std::vector<float> byBin(kBins);
+    for (size_t i = 0; i < values.size(); ++i) byBin[places[i] / kTallies] += static_cast<float>(counts[i]);
+    setCounts(byBin);
 }
 
 void Histogram::setCounts(const std::vector<float>& counts) {
@@ -137,18 +153,20 @@ std::vector<float> Histogram::allCounts() const {
 }
 
 void Histogram::spreadInto(std::vector<float>& counts, Range range) const {
-    const std::vector<float> own = allCounts();
+    auto next = m_filledCounts.begin();
+    if (range == m_range) return forEachBit(m_filled, [&](size_t bin) { counts[bin] += *next++; });
     const double width = double{range.max} - range.min;
     const double step = width > 0 ? (double{m_range.max} - m_range.min) / width : 1;
     const double start = width > 0 ? (double{m_range.min} - range.min) / width * kBins : 0;
-    for (int bin = 0; bin < kBins; ++bin) {
-        const double begin = start + bin * step;
+    forEachBit(m_filled, [&](size_t bin) {
+        const float own = *next++;
+        const double begin = start + static_cast<double>(bin) * step;
         const int target = std::min(static_cast<int>(begin), kBins - 1);
         const double overhang = target + 1 < kBins ? begin + step - (target + 1) : 0;
-        const float spilled = overhang > 0 ? own[bin] * static_cast<float>(overhang / step) : 0;
-        counts[target] += own[bin] - spilled;
+        const float spilled = overhang > 0 ? own * static_cast<float>(overhang / step) : 0;
+        counts[target] += own - spilled;
         if (overhang > 0) counts[target + 1] += spilled;
-    }
+    });
 }
 
 void Histogram::merge(const Histogram& other) {

@@ -25,6 +25,8 @@ public:
 
     Histogram() = default;
     explicit Histogram(std::span<const float> values);
+    /// Of a few distinct values, which are finite.
+    Histogram(std::span<const float> values, std::span<const int64_t> counts);
 
     bool empty() const { return m_filledCounts.empty(); }
     Range range() const { return m_range; }
