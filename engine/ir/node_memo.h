@@ -6,6 +6,7 @@
 #include <mutex>
 #include <typeinfo>
 
+// Work that a node need not repeat for each sample.
 namespace dg {
 
 /// What a kernel has worked out from its node's attributes and types, for the node's later runs. Never from values.

@@ -1,8 +1,44 @@
 #include "engine/kernels/code_pools.h"
 
 #include "engine/kernels/code_runs.h"
+#include "engine/kernels/rows.h"
+#include "engine/kernels/vectorized.h"
+
+#include <utility>
 
 namespace dg::kernels {
+namespace {
+
+/// Sums of 256 bytes fit 16 bits.
+DG_VECTORIZED void addColumns(const int8_t* codes, int64_t rows, int64_t columns, int64_t* sums) {
+    std::vector<int16_t> room(columns);
+    int16_t* __restrict parts = room.data();
+    for (int64_t first = 0; first < rows; first += 256) {
+        for (int64_t row = first; row < std::min(first + 256, rows); ++row)
+            for (int64_t c = 0; c < columns; ++c) parts[c] = static_cast<int16_t>(parts[c] + codes[row * columns + c]);
+        for (int64_t c = 0; c < columns; ++c) sums[c] += std::exchange(parts[c], 0);
+    }
+}
+
+} // namespace
+
+Tensor sumCodes(const Tensor& codes, const Ints& axes) {
+    const Shape& shape = codes.shape();
+    const Type type{DType::I64, {elementCount(reducedShape(shape, axes, /*keepAxes=*/false))}};
+    const bool areAdjacent = !axes.empty() && axes.back() - axes.front() + 1 == std::ssize(axes);
+    const int64_t columns = areAdjacent ? contiguousStrides(shape)[axes.back()] : 1;
+    Tensor result(type);
+    const auto sums = result.edit<int64_t>();
+    if (columns > 1) {
+        const int64_t rows = codes.count() / type.count();
+        for (int64_t first = 0; first < type.count(); first += columns)
+            addColumns(&codes.values<int8_t>()[first * rows], rows, columns, &sums[first]);
+    } else {
+        const Rows rows(codes, axes);
+        for (int64_t i = 0; i < rows.count(); ++i) sums[i] = sumOf(rows.row<int8_t>(i));
+    }
+    return result;
+}
 
 /// Down whole rows first, which are long runs, and then across.
 Tensor maxPoolCodes(const Tensor& image, const Window& window, const Type& type) {

@@ -7,5 +7,7 @@ namespace dg::kernels {
 
 /// For an NHWC image.
 Tensor maxPoolCodes(const Tensor& image, const Window& window, const Type& result);
+/// The sums of bytes over sorted axes, as one row of i64.
+Tensor sumCodes(const Tensor& codes, const Ints& axes);
 
 } // namespace dg::kernels

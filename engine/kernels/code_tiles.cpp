@@ -55,32 +55,34 @@ template <Lane lane> HWY_INLINE Ints addLaneProducts(Ints a, Ints b, Ints sum) {
 /// The lanes were written as codes.
 using AnyLane [[gnu::may_alias]] = int32_t;
 
-/// All rows of one panel. The arguments are copies, which the stores cannot alias.
+/// All rows of the panel that starts at `column`.
 template <Lane lane, int vectors, class Writer>
-HWY_NOINLINE void multiplyPanel(const AnyLane* left, const AnyLane* panel, const Sizes sizes, const int32_t* start,
-                                const Destination to) {
-    const Writer writers[2] = {{to.factors, 0}, {to.factors, (vectors - 1) * kLanes}};
-    const int64_t lastCount = sizes.columns - (vectors - 1) * kLanes;
-    auto* out = static_cast<typename Writer::Element*>(to.first);
-    for (int64_t row = 0; row < sizes.rows; row += kCodeRows, left += kCodeRows * sizes.depth) {
+HWY_NOINLINE void multiplyPanel(const AnyLane* left, const AnyLane* panel, const Sizes& sizes, int64_t column,
+                                const int32_t* start, const Destination& to) {
+    const Writer writers[2] = {{to.factors, column}, {to.factors, column + (vectors - 1) * kLanes}};
+    // Copies, which the stores cannot alias.
+    const int64_t rows = sizes.rows, depth = sizes.depth, pitch = to.pitch;
+    const int64_t lastCount = sizes.columns - column - (vectors - 1) * kLanes;
+    auto* out = static_cast<typename Writer::Element*>(to.first) + column;
+    for (int64_t row = 0; row < rows; row += kCodeRows, left += kCodeRows * depth) {
         Ints sums[kCodeRows][vectors];
         DG_UNROLLED for (int64_t r = 0; r < kCodeRows; ++r) {
             DG_UNROLLED for (int v = 0; v < vectors; ++v) sums[r][v] = LoadU(kInts, start + v * kLanes);
         }
-        for (int64_t k = 0; k < sizes.depth; ++k) {
+        for (int64_t k = 0; k < depth; ++k) {
             Ints weights[vectors];
             DG_UNROLLED for (int v = 0; v < vectors; ++v) weights[v] =
                 LoadU(kInts, panel + k * kCodePanel + v * kLanes);
             DG_UNROLLED for (int64_t r = 0; r < kCodeRows; ++r) {
-                const Ints codes = Set(kInts, left[r * sizes.depth + k]);
+                const Ints codes = Set(kInts, left[r * depth + k]);
                 DG_UNROLLED for (int v = 0; v < vectors; ++v) sums[r][v] =
                     addLaneProducts<lane>(codes, weights[v], sums[r][v]);
             }
         }
         DG_UNROLLED for (int64_t r = 0; r < kCodeRows; ++r) {
-            if (row + r >= sizes.rows) break;
+            if (row + r >= rows) break;
             DG_UNROLLED for (int v = 0; v < vectors; ++v) writers[v].write(
-                sums[r][v], v == vectors - 1 ? lastCount : kLanes, out + (row + r) * to.pitch + v * kLanes);
+                sums[r][v], v == vectors - 1 ? lastCount : kLanes, out + (row + r) * pitch + v * kLanes);
         }
     }
 }
@@ -90,10 +92,9 @@ void multiplyPanels(const AnyLane* left, const AnyLane* panels, Sizes sizes, con
                     const Destination& to) {
     withWriterFor(to, [&]<class Writer>(std::type_identity<Writer>) HWY_ATTR {
         for (int64_t column = 0; column < sizes.columns; column += kCodePanel) {
-            const Sizes rest{sizes.rows, sizes.depth, sizes.columns - column};
             const auto multiply =
-                rest.columns > kLanes ? multiplyPanel<lane, 2, Writer> : multiplyPanel<lane, 1, Writer>;
-            multiply(left, panels + column * sizes.depth, rest, start + column, to.at(0, column));
+                sizes.columns - column > kLanes ? multiplyPanel<lane, 2, Writer> : multiplyPanel<lane, 1, Writer>;
+            multiply(left, panels + column * sizes.depth, sizes, column, start + column, to);
         }
     });
 }

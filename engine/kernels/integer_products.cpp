@@ -11,6 +11,8 @@
 #include "engine/support/parallel.h"
 #include "engine/support/rounding.h"
 
+#include <cstring>
+
 namespace dg::kernels {
 namespace {
 
@@ -81,21 +83,34 @@ struct AsMatrices : AsBytes {
     }
 };
 
+/// Takes the zero point from each weight, and gives the sum of what is left.
+template <class Weight>
+DG_VECTORIZED int32_t centre(std::span<const int8_t> codes, int64_t zeroPoint, Weight* __restrict out) {
+    int32_t sum = 0;
+    for (size_t i = 0; i < codes.size(); ++i) sum += out[i] = static_cast<Weight>(codes[i] - zeroPoint);
+    return sum;
+}
+
+/// Copies 32-bit lanes to places that are `pitch` lanes apart.
+void spreadLanes(const void* from, int64_t count, void* to, int64_t pitch) {
+    for (int64_t i = 0; i < count; ++i)
+        std::memcpy(static_cast<char*>(to) + 4 * i * pitch, static_cast<const char*>(from) + 4 * i, 4);
+}
+
 /// The weights in panels, and the sum of each channel's.
 template <class Form> Tensors packedWeights(const Codes& weight, int64_t count) {
+    using Weight = typename Form::Weight;
     constexpr int64_t kInLane = Form::kInLane;
     const int64_t taps = weight.tensor.count() / count, depth = roundUp(taps, Form::kDepth), panel = tiles::codePanel();
     Tensor panels(Type{Form::kWeight, {roundUp(count, panel), depth}}), sums(Type{DType::I32, {count}});
     const auto in = weight.tensor.values<int8_t>();
-    const auto out = panels.edit<typename Form::Weight>();
-    parallelRanges(divideUp(count, panel), panel * taps, [&](int64_t begin, int64_t end) {
+    const auto out = panels.edit<Weight>();
+    parallelRanges(divideUp(count, panel), panel * taps / 4, [&](int64_t begin, int64_t end) {
+        std::vector<Weight> centred(depth);
         for (int64_t c = begin * panel; c < std::min(end * panel, count); ++c) {
-            auto* column = out.data() + c / panel * panel * depth + c % panel * kInLane;
-            int32_t sum = 0;
-            for (int64_t k = 0; k < taps; ++k)
-                sum += column[(k & -kInLane) * panel + (k & (kInLane - 1))] =
-                    static_cast<typename Form::Weight>(in[c * taps + k] - weight.zeroPoint);
-            sums.edit<int32_t>()[c] = sum;
+            sums.edit<int32_t>()[c] = centre(in.subspan(c * taps, taps), weight.zeroPoint, centred.data());
+            Weight* column = out.data() + c / panel * panel * depth + c % panel * kInLane;
+            spreadLanes(centred.data(), depth / kInLane, column, panel);
         }
     });
     return {panels, sums};

@@ -1,4 +1,4 @@
-// Narrowing a vector of sums as it is stored. Highway includes this file once for each instruction set.
+// Highway includes this file once for each instruction set.
 #if defined(DG_NARROWING_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DG_NARROWING_INL
 #undef DG_NARROWING_INL
@@ -13,6 +13,7 @@
 #include <cstring>
 #include <type_traits>
 
+// Narrowing a vector of sums as it is stored.
 HWY_BEFORE_NAMESPACE();
 namespace dg::kernels::narrowing::HWY_NAMESPACE {
 

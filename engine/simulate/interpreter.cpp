@@ -69,6 +69,11 @@ Executable::Executable(const Graph& graph, Runs runs)
     : m_graph(graph), m_uses(graph),
       m_memos(runs == Runs::Many ? std::make_unique<NodeMemo[]>(graph.nodes.size()) : nullptr) {
     requireRunnable(graph);
+    for (const Node& node : graph.nodes) {
+        m_constants.push_back(node.is(kConstant) ? &node.attrs.tensor("value") : nullptr);
+        const Node* user = node.is(tfl::kPad) && !node.sourceTensor ? m_uses.onlyUser(node.output()) : nullptr;
+        m_isOptionalPad.push_back(user && tfl::padsWindowsOf(node, *user));
+    }
 }
 
 Interpreter::Interpreter(const Executable& executable, const Tensors& inputs, Watcher watcher, Job job,
@@ -80,16 +85,19 @@ Interpreter::Interpreter(const Executable& executable, const Tensors& inputs, Wa
         m_results[m_graph.inputs[i]] = {inputs[i].retyped(m_graph.node(m_graph.inputs[i]).type())};
 }
 
+/// A constant is a result only if it was watched.
+Tensor Interpreter::valueOf(Value value) const {
+    const Tensors& results = m_results[value.node];
+    return results.empty() ? *m_executable.constantOf(value.node) : results[value.index];
+}
+
 Tensors Interpreter::takeOperands(const Node& node) {
     Tensors operands;
     operands.reserve(node.inputs.size());
-    for (const Value input : node.inputs) {
-        if (!input) operands.emplace_back();
-        else if (m_uses.of(input).size() == 1) operands.push_back(std::move(m_results[input.node][input.index]));
-        else operands.push_back(m_results[input.node][input.index]);
-    }
+    for (const Value input : node.inputs) operands.push_back(input ? valueOf(input) : Tensor());
     for (const Value input : node.inputs)
-        if (input && m_uses.of(input).back() == node.id) m_results[input.node][input.index] = {};
+        if (input && !m_results[input.node].empty() && m_uses.of(input).back() == node.id)
+            m_results[input.node][input.index] = {};
     return operands;
 }
 
@@ -107,18 +115,15 @@ bool Interpreter::stepInDelegate(const Node& node) {
     return false;
 }
 
-bool Interpreter::isLeftToItsUser(const Node& pad) const {
-    if (m_watching == Watching::AllNodes || !pad.is(tfl::kPad) || pad.sourceTensor) return false;
-    const Node* user = m_uses.onlyUser(pad.output());
-    return user && tfl::padsWindowsOf(pad, *user);
+bool Interpreter::isLeftToItsUser(NodeId pad) const {
+    return m_watching == Watching::Layers && m_executable.isOptionalPad(pad);
 }
 
 Tensors Interpreter::resultsOf(const Node& node, const Tensors& operands) const {
     NodeMemo* memo = m_executable.memoOf(node);
-    if (node.is(tfl::kDepthwiseConv))
-        if (const Node& pad = m_graph.producer(node.inputs[0]); isLeftToItsUser(pad))
-            return {
-                tfl::convolvedWithPadding({node.attrs, operands, node.outputs, /*wantsAllResults=*/true, memo}, pad)};
+    if (node.is(tfl::kDepthwiseConv) && isLeftToItsUser(node.inputs[0].node))
+        return {tfl::convolvedWithPadding({node.attrs, operands, node.outputs, /*wantsAllResults=*/true, memo},
+                                          m_graph.producer(node.inputs[0]))};
     const bool wantsAll = std::ranges::any_of(
         node.results(), [&](Value result) { return result.index > 0 && !m_uses.of(result).empty(); });
     return evaluate(node, operands, wantsAll, memo);
@@ -126,6 +131,10 @@ Tensors Interpreter::resultsOf(const Node& node, const Tensors& operands) const 
 
 bool Interpreter::step() {
     if (m_next == std::ssize(m_graph.nodes)) return false;
+    if (!m_watcher && m_executable.constantOf(m_next)) {
+        ++m_next;
+        return true;
+    }
     m_job.checkCancelled();
     const Node& node = m_graph.node(m_next);
     if (node.is(kDelegate) && stepInDelegate(node)) return true;
@@ -133,9 +142,9 @@ bool Interpreter::step() {
 
     Tensors& results = m_results[node.id];
     if (results.empty() && !node.is(kDelegate)) {
-        const Tensors operands = takeOperands(node);
-        if (isLeftToItsUser(node)) {
-            results = operands;
+        Tensors operands = takeOperands(node);
+        if (isLeftToItsUser(node.id)) {
+            results = std::move(operands);
             return true;
         }
         const bool fuses = m_watching == Watching::Layers && tosa::sumsCodes(node);
@@ -153,7 +162,7 @@ bool Interpreter::step() {
 Tensors Interpreter::finish() {
     while (step()) {}
     Tensors outputs;
-    for (const Value output : m_graph.outputs) outputs.push_back(m_results[output.node][output.index]);
+    for (const Value output : m_graph.outputs) outputs.push_back(valueOf(output));
     return outputs;
 }
 

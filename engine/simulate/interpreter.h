@@ -27,10 +27,16 @@ public:
     const Graph& graph() const { return m_graph; }
     const Uses& uses() const { return m_uses; }
     NodeMemo* memoOf(const Node& node) const { return m_memos ? &m_memos[node.id] : nullptr; }
+    /// Null unless the node is a constant.
+    const Tensor* constantOf(NodeId node) const { return m_constants[node]; }
+    /// Whether the node is a PAD that its user can do.
+    bool isOptionalPad(NodeId node) const { return m_isOptionalPad[node]; }
 
 private:
     const Graph& m_graph;
     Uses m_uses;
+    std::vector<const Tensor*> m_constants;
+    std::vector<bool> m_isOptionalPad;
     std::unique_ptr<NodeMemo[]> m_memos;
 };
 
@@ -45,9 +51,10 @@ public:
     Tensors finish();
 
 private:
+    Tensor valueOf(Value value) const;
     Tensors takeOperands(const Node& node);
     bool stepInDelegate(const Node& node);
-    bool isLeftToItsUser(const Node& pad) const;
+    bool isLeftToItsUser(NodeId pad) const;
     Tensors resultsOf(const Node& node, const Tensors& operands) const;
 
     const Executable& m_executable;

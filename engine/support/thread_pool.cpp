@@ -45,10 +45,20 @@ struct Team {
     alignas(64) std::atomic<int> helpers = 0;
 } team;
 
-void relax() {
+/// Whether `holds` comes true before the patience ends.
+bool soon(const auto& holds) {
+    std::optional<Clock::time_point> end;
+    do {
+        // The clock is costly for a thread that shares this core.
+        for (int spin = 0; spin < 256; ++spin) {
+            if (holds()) return true;
 #ifdef __x86_64__
-    __builtin_ia32_pause();
+            __builtin_ia32_pause();
 #endif
+        }
+        if (!end) end = Clock::now() + kPatience;
+    } while (Clock::now() < *end);
+    return false;
 }
 
 /// Whether any item was left.
@@ -62,8 +72,7 @@ bool runItems(int self, int threads, void (*work)(int64_t)) {
 
 void help(int threads, void (*work)(int64_t)) {
     const int self = tbb::this_task_arena::current_thread_index() % threads;
-    for (auto busyAt = Clock::now(); Clock::now() - busyAt < kPatience; relax())
-        if (runItems(self, threads, work)) busyAt = Clock::now();
+    while (soon([&] { return runItems(self, threads, work); })) {}
     --team.helpers;
     // A loop that began just now has counted on this helper.
     runItems(self, threads, work);
@@ -83,11 +92,8 @@ void runOnThreadPool(int threads, int32_t count, void (*work)(int64_t)) {
         arena.enqueue([=] { help(threads, work); });
     }
     runItems(0, threads, work);
-    const auto idleAt = Clock::now();
-    while (const int32_t left = team.unfinished) {
-        if (Clock::now() - idleAt < kPatience) relax();
-        else team.unfinished.wait(left);
-    }
+    if (soon([] { return team.unfinished == 0; })) return;
+    while (const int32_t left = team.unfinished) team.unfinished.wait(left);
 }
 
 } // namespace dg

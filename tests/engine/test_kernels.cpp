@@ -3,9 +3,12 @@
 #include "engine/kernels/code_pools.h"
 #include "engine/kernels/code_sums.h"
 #include "engine/kernels/code_tables.h"
+#include "engine/kernels/differences.h"
 #include "engine/kernels/float_products.h"
 #include "engine/kernels/integer_products.h"
 #include "engine/kernels/movement.h"
+#include "engine/kernels/rows.h"
+#include "engine/quantize/histogram.h"
 #include "engine/support/parallel.h"
 
 #include <atomic>
@@ -268,6 +271,44 @@ private slots:
                 [](int8_t best, Span, Span) { return best; });
             onEachSet([&] { return maxPoolCodes(image, l.window, maxima.type()) == maxima; });
         }
+    }
+
+    void sumsOverAxesAreExact() {
+        // The lowest code, often enough to pass 16 bits.
+        for (const Tensor& image :
+             {codes(DType::I8, {2, 19, 17, 35}), broadcast(Tensor::ofInts(DType::I8, {-128}), {2, 19, 17, 3})})
+            for (const Ints& axes : {Ints{}, {0}, {1, 2}, {3}, {0, 2}, {0, 1, 2, 3}}) {
+                const Type plain{DType::I64, reducedShape(image.shape(), axes, false)};
+                QCOMPARE(sumCodes(image, axes).ints(),
+                         reduce<int64_t>(image, axes, plain, [](auto row) { return sumOf(row); }).ints());
+            }
+    }
+
+    void differencesHoldFiveDigitsAtAnyMagnitude() {
+        const Floats signal = Tensor::noise({DType::F32, {5003}}, 1).doubles(),
+                     noise = Tensor::noise({DType::F32, {5003}}, 2).doubles();
+        for (const double size : {1e-30, 1e-19, 1e-9, 1.0, 1e18, 1e30}) {
+            std::vector<float> a, b;
+            Differences plain;
+            for (size_t i = 0; i < signal.size(); ++i) {
+                const double x = a.emplace_back(signal[i] * size),
+                             y = b.emplace_back((signal[i] + noise[i] / 1000) * size);
+                plain.merge({x * x, (x - y) * (x - y), y * y, x * y, std::fabs(x - y)});
+            }
+            const Differences found = differencesOf(a, b).value();
+            for (const auto sum : {&Differences::signal, &Differences::noise, &Differences::energy,
+                                   &Differences::product, &Differences::largest})
+                QVERIFY(std::fabs(found.*sum / plain.*sum - 1) < 1e-5);
+            QCOMPARE(differencesOf(a, a).value().noise, 0.0);
+        }
+    }
+
+    void aHistogramOfCountedValuesIsThatOfAllOfThem() {
+        const Histogram counted(std::vector{0.5F, -3.0F, 7.25F}, Ints{3, 1, 2}),
+            listed(std::vector{0.5F, 7.25F, 0.5F, -3.0F, 0.5F, 7.25F});
+        QCOMPARE(counted.range(), listed.range());
+        QCOMPARE(counted.countsOver(listed.range(), Histogram::kBins),
+                 listed.countsOver(listed.range(), Histogram::kBins));
     }
 
     void weightsArePackedAgainForAnotherZeroPoint() {

@@ -68,18 +68,21 @@ Summed rescaledByChannel(const Call& call) {
                       Rounding::Double, 0, result.zeroPoint()}};
 }
 
-/// `paddings` are those of a PAD before it.
-template <auto accumulate> Tensor convolved(const Call& call, const Ints& paddings) {
-    Window window = convolutionWindow(call.attrs, call[1].shape());
-    if (!paddings.empty()) {
-        window.padBefore = {paddings[2], paddings[4]};
-        window.padAfter = {paddings[3], paddings[5]};
-    }
-    const auto result = remembered(call.memo, [&] { return rescaledByChannel(call); });
-    return accumulate(codesOf(call[0]), {call[1]}, call.has(2) ? call[2] : Tensor(), window, *result);
+/// `pad` is a PAD before it, or null.
+template <auto accumulate> Tensor convolved(const Call& call, const Node* pad) {
+    const auto layer = remembered(
+        call.memo, [&] { return std::pair(convolutionWindow(call.attrs, call[1].shape()), rescaledByChannel(call)); });
+    const auto& [window, result] = *layer;
+    const Tensor bias = call.has(2) ? call[2] : Tensor();
+    if (!pad) return accumulate(codesOf(call[0]), {call[1]}, bias, window, result);
+    const Ints paddings = pad->attrs.ints("paddings");
+    Window padded = window;
+    padded.padBefore = {paddings[2], paddings[4]};
+    padded.padAfter = {paddings[3], paddings[5]};
+    return accumulate(codesOf(call[0]), {call[1]}, bias, padded, result);
 }
 
-template <auto accumulate> Tensors evalConvolution(const Call& call) { return {convolved<accumulate>(call, {})}; }
+template <auto accumulate> Tensors evalConvolution(const Call& call) { return {convolved<accumulate>(call, nullptr)}; }
 
 /// As a plain convolution, with the kernel mirrored, over the input spread out by the stride.
 Window spreadWindow(const Attrs& attrs, const Shape& input, const Shape& weight) {
@@ -194,8 +197,9 @@ template <bool averages> Tensors evalSum(const Call& call) {
         const int room = std::min({static_cast<int>(std::log2(static_cast<double>(count))), 32, 62 - by.shift});
         by = {static_cast<int32_t>((int64_t{by.mantissa} << room) / count), by.shift + room};
     }
-    return {reduce<int8_t>(call[0], axesOf(call.attrs, call[0].type()), call.type(), [&](auto row) {
-        return saturated(scaled(sumOf(row) - count * from.zeroPoint(), by) + to.zeroPoint());
+    const Tensor sums = sumCodes(call[0], axesOf(call.attrs, call[0].type()));
+    return {map<int64_t>(sums, call.type(), [&](int64_t sum) {
+        return saturated(scaled(sum - count * from.zeroPoint(), by) + to.zeroPoint());
     })};
 }
 
@@ -229,9 +233,7 @@ bool padsWindowsOf(const Node& pad, const Node& user) {
     return std::ranges::min(paddings) >= 0 && paddings[0] + paddings[1] + paddings[6] + paddings[7] == 0;
 }
 
-Tensor convolvedWithPadding(const Call& call, const Node& pad) {
-    return convolved<convolveCodesDepthwise>(call, pad.attrs.ints("paddings"));
-}
+Tensor convolvedWithPadding(const Call& call, const Node& pad) { return convolved<convolveCodesDepthwise>(call, &pad); }
 
 const OpDef kConv{"tfl.CONV_2D", "input filter bias? | stride_h=1 stride_w=1 dilation_h=1 dilation_w=1 quant", 0,
                   inferConvolution, evalConvolution<convolveCodes>};
