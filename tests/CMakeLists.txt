@@ -3,7 +3,7 @@ target_link_libraries(delegraph_random_graph PUBLIC delegraph_engine)
 add_executable(random-graph random_graph_main.cpp)
 target_link_libraries(random-graph PRIVATE delegraph_random_graph)
 
-add_executable(delegraph-timings bench/timings.cpp)
+add_executable(delegraph-timings bench/timings.cpp bench/peak.cpp)
 target_link_libraries(delegraph-timings PRIVATE delegraph_allocator delegraph_window)
 
 add_library(delegraph_parsers STATIC fuzz/parsers.cpp)

@@ -42,9 +42,10 @@ def run(*command, threads=None):
     return [*map(float, printed), seconds, int(result.stderr.split()[-1]) * 1024 / 1e6]
 
 
-def in_turn(*commands, threads=None):
-    """For each command, the medians of its figures."""
-    rounds = [[run(*command, threads=threads) for command in commands] for _ in range(options.rounds)]
+def in_turn(*commands, threads=None, brief=False):
+    """For each command, the medians of its figures. A brief run sees one mood of a shared machine, so it gets more."""
+    count = options.rounds * (3 if brief else 1)
+    rounds = [[run(*command, threads=threads) for command in commands] for _ in range(count)]
     return [[statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)]
 
 
@@ -139,7 +140,7 @@ def references_row():
 def simulate_row():
     for name in *NETWORKS, "mobilenet_v3_small":
         with artifact(name, NEUTRON, "--remedy", "all") as tflite:
-            mine, theirs = in_turn(ours("inference", tflite), peer("litert", tflite, "fused"))
+            mine, theirs = in_turn(ours("inference", tflite), peer("litert", tflite, "fused"), brief=True)
             report(f"Simulate {name}", mine[0], "XNNPACK, with the ReLUs fused", theirs[0], at_most=1.2)
     with artifact("deit_tiny", U85) as tosa:
         mine, theirs = in_turn(ours("inference", tosa), peer("eager", folder_of("deit_tiny")))
@@ -149,7 +150,7 @@ def simulate_row():
 def wide_row():
     for name in *NETWORKS, "mobilenet_v3_small":
         with artifact(name, U55, "--set", "activations=int16") as wide, artifact(name, U55) as narrow:
-            mine, theirs = in_turn(ours("inference", wide), ours("inference", narrow))
+            mine, theirs = in_turn(ours("inference", wide), ours("inference", narrow), brief=True)
             report(f"Simulate {name} in 16x8", mine[0], "Our int8", theirs[0], at_most=2.5)
 
 
@@ -158,7 +159,7 @@ def evaluate_row():
     with tempfile.TemporaryDirectory() as folder:
         samples = Path(folder) / "samples.npy"
         np.save(samples, np.random.default_rng(0).standard_normal((200, *IMAGE[0]), np.float32))
-        (mine,) = in_turn(ours("evaluate", model, U55, samples))
+        (mine,) = in_turn(ours("evaluate", model, U55, samples), brief=True)
     report("Evaluate mobilenet_v2, for each of 200 samples", mine[0], "Its three inferences", mine[1], at_most=1.5)
 
 
@@ -172,6 +173,20 @@ def float_row():
     for name in *NETWORKS, "encoder":
         mine, theirs = in_turn(ours("inference", folder_of(name) / "model.pt2"), peer("eager", folder_of(name)))
         report(f"Run {name} in float", mine[0], "PyTorch eager", theirs[0], at_most=1)
+
+
+def peak_row():
+    """It has no goal."""
+    of_bytes, of_floats, *rates = run(*ours("peak"), threads=1)[:6]
+    layers = (
+        ("3×3, 28×28×128 to 128, int8", of_bytes),
+        ("1×1, 14×14×96 to 576, int8", of_bytes),
+        ("depthwise 3×3, 56×56×144, int8", of_bytes),
+        ("3×3, 28×28×128 to 128, float", of_floats),
+    )
+    for (layer, peak), rate in zip(layers, rates, strict=True):
+        beside = f"{peak / 1e9:.0f} GMAC/s | {rate / peak:.0%} of it" if peak else "unknown | unknown"
+        print(f"| Convolve {layer} | {rate / 1e9:.0f} GMAC/s | One core's peak | {beside} | |", flush=True)
 
 
 def scale_row():

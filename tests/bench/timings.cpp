@@ -1,6 +1,7 @@
 // Delegraph's side of ./dev bench. Each command prints its figures on one line: seconds, then any others.
 #include "app/desktop/main_window.h"
 #include "engine/simulate/interpreter.h"
+#include "tests/bench/peak.h"
 
 #include <QApplication>
 #include <QElapsedTimer>
@@ -91,7 +92,7 @@ Numbers evaluating(const Path& file, const Recipe& recipe) {
     for (const GraphPtr& graph :
          {compilation.model->graph, compilation.upTo(Phase::Quantize).state.graph, compilation.result().graph}) {
         const Executable executable(*graph);
-        inferences += medianSecondsOf(11, [&](int) { run(executable, inputs); });
+        inferences += medianSecondsOf(41, [&](int) { run(executable, inputs); });
     }
     size_t samples = 0;
     const double seconds = secondsOf([&] { samples = session->evaluate().samples; });
@@ -180,7 +181,12 @@ int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
         {"inference", inference}, {"evaluate", evaluating},        {"check", checking}, {"open", firstDrawing},
         {"retune", retuning},     {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall}};
-    if (argc < 3 || !commands.contains(argv[1])) qFatal("usage: delegraph-timings COMMAND FILE [TARGET [SAMPLES]]");
+    if (argc == 2 && argv[1] == std::string_view("peak")) {
+        for (const double rate : kernelRates()) fmt::print("{} ", rate);
+        return 0;
+    }
+    if (argc < 3 || !commands.contains(argv[1]))
+        qFatal("usage: delegraph-timings COMMAND FILE [TARGET [SAMPLES]], or peak");
     Recipe recipe;
     if (argc > 3) recipe.target = argv[3];
     if (argc > 4) recipe.calibration = argv[4];
