@@ -161,6 +161,26 @@ HWY_INLINE void weighPixels(const Pixels& pixels, int64_t first, int64_t channel
     DG_UNROLLED for (int p = 0; p < count; ++p) writer.write(sums[p], pixels.channels - channel, out + p * to.pitch);
 }
 
+/// The usual 3×3 window of bytes, whose weights stay in registers.
+template <Lane lane, class Writer>
+void weighRowByThree(const Pixels pixels, std::span<const int64_t> offsets, const int32_t* weights,
+                     const int32_t* start, const Destination to) {
+    const int64_t first = offsets[0], second = offsets[1], third = offsets[2];
+    for (int64_t c = 0; c < pixels.channels; c += kLanes) {
+        const Writer writer(to.factors, c);
+        const Ints bias = LoadU(kInts, start + c), left = LoadU(kInts, weights + c),
+                   middle = LoadU(kInts, weights + pixels.channels + c),
+                   right = LoadU(kInts, weights + 2 * pixels.channels + c);
+        const int32_t* corner = pixels.first + c;
+        auto* out = static_cast<typename Writer::Element*>(to.first) + c;
+        for (int64_t p = 0; p < pixels.count; ++p, corner += pixels.step, out += to.pitch) {
+            Ints sum = addLaneProducts<lane>(LoadU(kInts, corner + first), left, bias);
+            sum = addLaneProducts<lane>(LoadU(kInts, corner + second), middle, sum);
+            writer.write(addLaneProducts<lane>(LoadU(kInts, corner + third), right, sum), pixels.channels - c, out);
+        }
+    }
+}
+
 template <Lane lane, class Writer>
 void weighRow(const Pixels pixels, std::span<const int64_t> offsets, const int32_t* weights, const int32_t* start,
               const Destination to) {
@@ -176,6 +196,8 @@ void weighRow(const Pixels pixels, std::span<const int64_t> offsets, const int32
 void weighChannels(Lane lane, Pixels pixels, std::span<const int64_t> offsets, const int32_t* weights,
                    const int32_t* start, const Destination& to) {
     withWriterFor(to, [&]<class Writer>(std::type_identity<Writer>) HWY_ATTR {
+        if (lane == Lane::Bytes && offsets.size() == 3)
+            return weighRowByThree<kDensest, Writer>(pixels, offsets, weights, start, to);
         const auto weigh = lane == Lane::Bytes ? weighRow<kDensest, Writer> : weighRow<Lane::Pair, Writer>;
         weigh(pixels, offsets, weights, start, to);
     });

@@ -73,7 +73,7 @@ void parallelFor(int64_t count, const std::function<void(int64_t)>& work) {
 }
 
 void parallelRanges(int64_t count, int64_t cycles, const std::function<void(int64_t, int64_t)>& work) {
-    constexpr int64_t kLeastCycles = 6'000, kMostRanges = 6;
+    constexpr int64_t kLeastCycles = 4'000, kMostRanges = 6;
     const int64_t worthwhile = count / divideUp(kLeastCycles, std::max<int64_t>(cycles, 1));
     if (count <= 0) return;
     if (worthwhile < 2 || availableThreads() == 1) return work(0, count);
