@@ -93,6 +93,28 @@ void lookUp(const int8_t* __restrict codes, int64_t count, const int8_t* __restr
     for (; i < count; ++i) results[i] = table[codes[i] + 128];
 }
 
+void interpolate(const int16_t* __restrict codes, int64_t count, const int16_t* __restrict table,
+                 int32_t* __restrict results) {
+    int64_t i = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    using namespace hwy::HWY_NAMESPACE;
+    constexpr ScalableTag<int32_t> kInts;
+    constexpr int64_t kLanes = MaxLanes(kInts);
+    for (; i + kLanes <= count; i += kLanes) {
+        const auto run = PromoteTo(kInts, LoadU(Rebind<int16_t, decltype(kInts)>(), codes + i));
+        // One load brings both entries.
+        const auto pairs =
+            GatherOffset(kInts, reinterpret_cast<const int32_t*>(table + 256), ShiftLeft<1>(ShiftRight<7>(run)));
+        const auto below = ShiftRight<16>(ShiftLeft<16>(pairs)), rise = Sub(ShiftRight<16>(pairs), below);
+        StoreU(Add(ShiftLeft<7>(below), Mul(rise, And(run, Set(kInts, 127)))), kInts, results + i);
+    }
+#endif
+    for (; i < count; ++i) {
+        const int16_t* entry = table + 256 + (codes[i] >> 7);
+        results[i] = entry[0] * 128 + (entry[1] - entry[0]) * (codes[i] & 127);
+    }
+}
+
 } // namespace dg::kernels::runs::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -105,6 +127,7 @@ HWY_EXPORT(joinParts);
 HWY_EXPORT(cutParts);
 HWY_EXPORT(raiseTo);
 HWY_EXPORT(lookUp);
+HWY_EXPORT(interpolate);
 
 void rescale(const void* values, DType from, int64_t count, const Factors& factors, void* results, DType to) {
     HWY_DYNAMIC_DISPATCH(rescale)(values, from, count, factors, results, to);
@@ -127,6 +150,10 @@ void raiseTo(const int8_t* codes, int64_t count, int8_t* best) { HWY_DYNAMIC_DIS
 
 void lookUp(const int8_t* codes, int64_t count, const int8_t* table, int8_t* results) {
     HWY_DYNAMIC_DISPATCH(lookUp)(codes, count, table, results);
+}
+
+void interpolate(const int16_t* codes, int64_t count, const int16_t* table, int32_t* results) {
+    HWY_DYNAMIC_DISPATCH(interpolate)(codes, count, table, results);
 }
 
 } // namespace dg::kernels::runs

@@ -30,5 +30,7 @@ void cutParts(const int16_t* codes, int shift, int mask, int offset, int64_t cou
 void raiseTo(const int8_t* codes, int64_t count, int8_t* best);
 /// The entry for code c is at c + 128.
 void lookUp(const int8_t* codes, int64_t count, const int8_t* table, int8_t* results);
+/// A table of 513 entries has one for every 128 codes. A result lies between two, and has 7 more bits.
+void interpolate(const int16_t* codes, int64_t count, const int16_t* table, int32_t* results);
 
 } // namespace dg::kernels::runs

@@ -36,4 +36,13 @@ Tensor lookUp(const Tensor& codes, const CodeTable<int8_t>& table, const Type& t
     return result;
 }
 
+Tensor lookUpWide(const Tensor& codes, const Tensor& table) {
+    Tensor result = Tensor::unfilled({DType::I32, codes.shape()});
+    const int16_t* entries = table.values<int16_t>().data();
+    parallelRanges(codes.count(), 2, [&](int64_t begin, int64_t end) {
+        runs::interpolate(&codes.values<int16_t>()[begin], end - begin, entries, &result.edit<int32_t>()[begin]);
+    });
+    return result;
+}
+
 } // namespace dg::kernels

@@ -273,6 +273,17 @@ private slots:
         }
     }
 
+    void wideTablesAreExact() {
+        const Tensor given = codes(DType::I16, {20'003}), table = codes(DType::I16, {513});
+        const Ints entries = table.ints();
+        Ints expected = given.ints();
+        for (int64_t& code : expected) {
+            const int64_t index = (code + 32768) / 128, fraction = (code + 32768) % 128;
+            code = entries[index] * (128 - fraction) + entries[index + 1] * fraction;
+        }
+        onEachSet([&] { return lookUpWide(given, table).ints() == expected; });
+    }
+
     void sumsOverAxesAreExact() {
         // The lowest code, often enough to pass 16 bits.
         for (const Tensor& image :

@@ -108,17 +108,11 @@ Types inferTable(const Operands& in) {
     return {{wide ? DType::I32 : DType::I8, in[0].shape}};
 }
 
-/// A 16-bit table has an entry for every 128 codes, and interpolates with 7 more bits.
 Tensors evalTable(const Call& call) {
-    const Ints table = call[1].ints();
-    if (CodeTable<int8_t> codes{}; call[0].dtype() == DType::I8) {
-        std::ranges::copy(table, codes.begin());
-        return {lookUp(call[0], codes, call.type())};
-    }
-    return {map<int32_t>(call[0], call.type(), [&](int32_t code) {
-        const int32_t index = (code + 32768) >> 7;
-        return static_cast<int32_t>(table[index] * 128 + (table[index + 1] - table[index]) * (code & 127));
-    })};
+    if (call[0].dtype() == DType::I16) return {lookUpWide(call[0], call[1])};
+    CodeTable<int8_t> codes{};
+    std::ranges::copy(call[1].values<int8_t>(), codes.begin());
+    return {lookUp(call[0], codes, call.type())};
 }
 
 Types inferRescale(const Operands& in) {
