@@ -13,6 +13,8 @@ QuantPtr quantAt(const std::vector<QuantPtr>& boundary, size_t index) {
     return index < boundary.size() ? boundary[index] : nullptr;
 }
 
+} // namespace
+
 Tensors encodedInputs(const State& state, Tensors inputs) {
     for (size_t i = 0; i < inputs.size(); ++i)
         if (const QuantPtr quant = quantAt(state.boundary.inputs, i)) inputs[i] = kernels::quantize(inputs[i], *quant);
@@ -25,8 +27,6 @@ std::vector<EncodedTensor> encodedOutputs(const State& state, const Tensors& res
         outputs.push_back({result, {.quant = quantAt(state.boundary.outputs, outputs.size())}});
     return outputs;
 }
-
-} // namespace
 
 Tensor EncodedTensor::ordered() const {
     return sourceTensor.channelsLast ? kernels::permute(stored, kernels::kToChannelsFirst) : stored;

@@ -17,6 +17,10 @@ struct EncodedTensor {
     Tensor ordered() const;
 };
 
+/// The float model's inputs, as a step's graph takes them; and what its results stand for.
+Tensors encodedInputs(const State& state, Tensors inputs);
+std::vector<EncodedTensor> encodedOutputs(const State& state, const Tensors& results);
+
 /// One run of any step's graph, with what lets it be compared with a run of another.
 struct Trace {
     enum class Keeps { Outputs, Layers };

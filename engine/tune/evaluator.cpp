@@ -9,6 +9,7 @@ namespace dg {
 namespace {
 
 constexpr size_t kAnswersKept = 1024;
+constexpr int64_t kBaselineBytes = 128 << 20;
 
 void assumeAccepted(Partitioning& verdicts, const std::vector<const Node*>& ops) {
     const AnalyzedGraph& analyzed = *verdicts.analyzed;
@@ -42,12 +43,23 @@ int64_t fileBytesOf(const Compilation& compilation) {
 
 /// A probe's samples, with what the float model gives for each.
 struct Evaluator::Reference {
-    double worstOutputDb(const State& state, const Job& job) const {
+    std::vector<Tensors> inputsOf(const State& state) const {
+        std::vector<Tensors> encoded;
+        for (const Tensors& sample : inputs) encoded.push_back(encodedInputs(state, sample));
+        return encoded;
+    }
+
+    /// `baseline` may be null.
+    double worstOutputDb(const State& state, const EarlierRun* baseline, const Job& job) const {
+        std::vector<Tensors> results = inputsOf(state);
+        if (baseline) results = baseline->rerun(*state.graph, results, job).outputs;
+        else
+            for (Tensors& values : results) values = run(*state.graph, values, nullptr, job);
         std::vector<ErrorSums> sums(state.graph->outputs.size());
         for (size_t sample = 0; sample < inputs.size(); ++sample) {
-            const Trace found(state, inputs[sample], Trace::Keeps::Outputs, job);
+            const std::vector<EncodedTensor> found = encodedOutputs(state, results[sample]);
             for (size_t i = 0; i < sums.size(); ++i)
-                sums[i].merge(ErrorSums::ofOutput(outputs[sample][i], found.outputs[i].real()));
+                sums[i].merge(ErrorSums::ofOutput(outputs[sample][i], found[i].real()));
         }
         double worst = kExactDb;
         for (const ErrorSums& output : sums) worst = std::min(worst, output.sqnrDb());
@@ -104,10 +116,22 @@ Figures Evaluator::measure(const WhatIf& whatIf, const Measures& measures, const
     if (!measures.accuracyOn || firstOpaque(*compilation->model->graph)) return figures;
 
     const auto reference = referenceFor(*compilation, *measures.accuracyOn, job);
-    figures.accuracy = {reference->inputs.size(), reference->worstOutputDb(compilation->result(), job)};
+    const State& program = compilation->result();
+    if (measures.isBaseline) {
+        auto kept =
+            std::make_shared<const EarlierRun>(*program.graph, reference->inputsOf(program), kBaselineBytes, job);
+        const std::lock_guard lock(m_mutex);
+        m_baseline = std::move(kept);
+    }
+    figures.accuracy = {reference->inputs.size(), reference->worstOutputDb(program, baseline().get(), job)};
     if (measures.floatAccuracy)
-        figures.accuracy->floatSqnrDb = reference->worstOutputDb(compilation->upTo(Phase::Prepare).state, job);
+        figures.accuracy->floatSqnrDb = reference->worstOutputDb(compilation->upTo(Phase::Prepare).state, nullptr, job);
     return figures;
+}
+
+std::shared_ptr<const EarlierRun> Evaluator::baseline() {
+    const std::lock_guard lock(m_mutex);
+    return m_baseline;
 }
 
 std::shared_ptr<const Evaluator::Reference> Evaluator::referenceFor(const Compilation& compilation, const Probe& probe,

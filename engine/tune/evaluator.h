@@ -2,6 +2,7 @@
 
 #include "engine/cost/figures.h"
 #include "engine/pipeline/compilation.h"
+#include "engine/simulate/earlier_run.h"
 
 #include <deque>
 
@@ -34,6 +35,8 @@ struct Measures {
     std::optional<Probe> accuracyOn = std::nullopt;
     /// Also that of the prepared graph in float, on the same samples.
     bool floatAccuracy = false;
+    /// Keeps this program's layers, so that later ones run only from where they differ from it.
+    bool isBaseline = false;
 
     bool operator==(const Measures&) const = default;
 };
@@ -66,6 +69,7 @@ private:
 
     std::optional<Figures> recall(const Question& question);
     Figures measure(const WhatIf& whatIf, const Measures& measures, const Job& job);
+    std::shared_ptr<const EarlierRun> baseline();
     std::shared_ptr<const Reference> referenceFor(const Compilation& compilation, const Probe& probe, const Job& job);
 
     ModulePtr m_module;
@@ -74,6 +78,7 @@ private:
     std::deque<std::pair<Question, Figures>> m_answers;
     /// For the probe that was used last.
     std::shared_ptr<const Reference> m_reference;
+    std::shared_ptr<const EarlierRun> m_baseline;
 };
 
 } // namespace dg

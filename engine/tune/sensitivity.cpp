@@ -101,7 +101,8 @@ Sensitivity findSensitiveLayers(const Compilation& compilation, Evaluator& evalu
     const State& annotated = step->state;
     const Measures measures{.accuracyOn = probe};
     job.report("Finding sensitive layers", 0);
-    Sensitivity result{evaluator.evaluate(WhatIf::beside(compilation, compilation.recipe), measures, job)};
+    Sensitivity result{evaluator.evaluate(WhatIf::beside(compilation, compilation.recipe),
+                                          {.accuracyOn = probe, .isBaseline = true}, job)};
 
     const auto runAll = [&](const char* activity, const std::vector<CureTrial*>& trials) {
         std::atomic<int> done = 0;

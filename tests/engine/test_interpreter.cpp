@@ -1,6 +1,7 @@
 #include "tests/support.h"
 
 #include "engine/ir/text_form.h"
+#include "engine/simulate/earlier_run.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/parallel.h"
 
@@ -41,6 +42,38 @@ private slots:
                 for (uint32_t i = 0; i < 4; ++i) QVERIFY(found[i] == runNodeByNode(*graph, noiseFor(*graph, i)));
                 QVERIFY(found[0] != found[1]);
             }
+        }
+    }
+
+    void aChangedProgramRunsOnlyFromWhereItDiffers() {
+        std::string text = "%l0 = input f32[1,8,6,6]\n";
+        for (int i = 1; i <= 6; ++i)
+            text += fmt::format("%w{0} = constant f32[8,8,1,1] noise {0}\n%c{0} = convolution %l{1} %w{0}\n"
+                                "%l{0} = relu %c{0}\n",
+                                i, i - 1);
+        const ModelPtr model = modelOf(text + "%sum = aten.add.Tensor %l6 %l2\nreturn %sum %l1");
+        const std::vector samples{noiseFor(*model->graph, 1), noiseFor(*model->graph, 2)},
+            others{samples[0], noiseFor(*model->graph, 3)};
+        for (const char* target : {"imxrt700", "ethos-u55-128"}) {
+            const auto programWith = [&](Names cures) {
+                return compiled(model, {.target = target, .cures = std::move(cures)})->result().graph;
+            };
+            const auto opsRun = [&](const EarlierRun& earlier, const Names& cures, const std::vector<Tensors>& given) {
+                const GraphPtr program = programWith(cures);
+                const auto [outputs, ops] = earlier.rerun(*program, given, {});
+                for (size_t i = 0; i < given.size(); ++i)
+                    QTest::qVerify(outputs[i] == run(*program, given[i]), "equal outputs", target, __FILE__, __LINE__);
+                return ops;
+            };
+            const EarlierRun earlier(*programWith({}), samples, 1 << 20, {}), cramped(*programWith({}), samples, 0, {});
+            const int64_t all = opsRun(cramped, {}, samples);
+            QCOMPARE(opsRun(earlier, {}, samples), 0);
+            QCOMPARE(opsRun(earlier, {}, others), all);
+            const int64_t late = opsRun(earlier, {"l5=range:0:9"}, samples),
+                          early = opsRun(earlier, {"l2=range:0:9"}, samples);
+            QVERIFY2(0 < late && late < early && early < all,
+                     fmt::format("{}: {} {} {}", target, late, early, all).c_str());
+            QVERIFY(opsRun(earlier, {"c5=float"}, samples) < all);
         }
     }
 
