@@ -133,15 +133,15 @@ def references_row():
         with artifact(name, U55) as tosa, artifact(name, NEUTRON) as tflite:
             mine, theirs = in_turn(ours("inference", tosa), peer("tosa_reference", tosa), threads=1)
             report(f"Simulate {name}, one thread", mine[0], "TOSA reference model", theirs[0], at_least=50)
-            mine, theirs = in_turn(ours("inference", tflite), peer("litert", tflite, "reference"), threads=1)
+            mine, theirs = in_turn(ours("inference", tflite), peer("litert_reference", tflite), threads=1)
             report(f"Simulate {name}, one thread", mine[0], "LiteRT's reference kernels", theirs[0], at_least=10)
 
 
 def simulate_row():
     for name in *NETWORKS, "mobilenet_v3_small":
         with artifact(name, NEUTRON, "--remedy", "all") as tflite:
-            mine, theirs = in_turn(ours("inference", tflite), peer("litert", tflite, "fused"), brief=True)
-            report(f"Simulate {name}", mine[0], "XNNPACK, with the ReLUs fused", theirs[0], at_most=1.2)
+            (both,) = in_turn(peer("xnnpack_in_turns", tflite, *ours()))
+            report(f"Simulate {name}", both[0], "XNNPACK, with the ReLUs fused", both[1], at_most=1.2)
     with artifact("deit_tiny", U85) as tosa:
         mine, theirs = in_turn(ours("inference", tosa), peer("eager", folder_of("deit_tiny")))
         report("Simulate deit_tiny", mine[0], "PyTorch eager, in float", theirs[0], at_most=1)

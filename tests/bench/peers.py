@@ -3,6 +3,7 @@
 import importlib
 import os
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -113,10 +114,9 @@ def with_fused_activations(file):
     return bytes(builder.Output())
 
 
-def litert(file, kernels):
+def litert_interpreter(file, fast):
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    fast = kernels != "reference"
     interpreter = Interpreter(
         model_content=with_fused_activations(file) if fast else Path(file).read_bytes(),
         experimental_op_resolver_type=OpResolverType.AUTO if fast else OpResolverType.BUILTIN_REF,
@@ -126,7 +126,27 @@ def litert(file, kernels):
     assert any(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details()) == fast
     (given,) = interpreter.get_input_details()
     interpreter.set_tensor(given["index"], np.random.default_rng(0).integers(-128, 128, given["shape"], np.int8))
-    return median_seconds(interpreter.invoke, 41 if fast else 1)
+    return interpreter
+
+
+def litert_reference(file):
+    return median_seconds(litert_interpreter(file, fast=False).invoke, 1)
+
+
+def xnnpack_in_turns(file, timings):
+    """Delegraph's seconds, then XNNPACK's. A shared machine's speed changes within a second, so the turns are short."""
+    interpreter = litert_interpreter(file, fast=True)
+    mine, theirs = [], []
+    pipe = subprocess.PIPE
+    with subprocess.Popen([timings, "turns", file], stdin=pipe, stdout=pipe, bufsize=0) as ours:
+        for _ in range(40):
+            # Each side's threads spin for a while after its turn.
+            time.sleep(0.05)
+            ours.stdin.write(b"\n")
+            mine.append(float(ours.stdout.readline()))
+            time.sleep(0.05)
+            theirs.append(median_seconds(interpreter.invoke, 15))
+    return f"{statistics.median(mine)} {statistics.median(theirs)}"
 
 
 def tosa_reference(file):
@@ -140,5 +160,5 @@ def tosa_reference(file):
 
 if __name__ == "__main__":
     torch.set_num_threads(THREADS)
-    peers = {peer.__name__: peer for peer in (executorch, eager, litert, tosa_reference)}
+    peers = {peer.__name__: peer for peer in (executorch, eager, litert_reference, xnnpack_in_turns, tosa_reference)}
     print(f"\n{peers[sys.argv[1]](*sys.argv[2:])}")

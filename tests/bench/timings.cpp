@@ -76,6 +76,18 @@ Numbers inference(const Path& file, const Recipe&) {
     return {medianSecondsOf(41, [&](int) { run(executable, inputs); })};
 }
 
+/// A few inferences for each line that it reads, so that a peer can take turns with it.
+Numbers takingTurns(const Path& file, const Recipe&) {
+    const ModelPtr model = Session::open(file, {})->model();
+    const Tensors inputs = defaultInputs(*model);
+    const Executable executable(*model->graph);
+    while (std::getchar() != EOF) {
+        fmt::print("{}\n", medianSecondsOf(15, [&](int) { run(executable, inputs); }));
+        std::fflush(stdout);
+    }
+    return {};
+}
+
 /// What an export adds to a compilation, to see that it is right.
 Numbers checking(const Path& file, const Recipe& recipe) {
     const SessionPtr session = Session::open(file, recipe);
@@ -179,8 +191,9 @@ Numbers longestStall(const Path& file, const Recipe& recipe) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
-        {"inference", inference}, {"evaluate", evaluating},        {"check", checking}, {"open", firstDrawing},
-        {"retune", retuning},     {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall}};
+        {"inference", inference}, {"evaluate", evaluating}, {"check", checking},
+        {"open", firstDrawing},   {"retune", retuning},     {"scale", loadCompileAndLayOut},
+        {"frames", frames},       {"stall", longestStall},  {"turns", takingTurns}};
     if (argc == 2 && argv[1] == std::string_view("peak")) {
         for (const double rate : kernelRates()) fmt::print("{} ", rate);
         return 0;
