@@ -101,8 +101,9 @@ void multiplyPanels(const AnyLane* left, const AnyLane* panels, Sizes sizes, con
 
 void multiplyCodes(Lane lane, const void* left, const void* panels, Sizes sizes, const int32_t* start,
                    const Destination& to) {
-    const auto multiply = lane == Lane::Bytes ? multiplyPanels<kDensest> : multiplyPanels<Lane::Pair>;
-    multiply(static_cast<const AnyLane*>(left), static_cast<const AnyLane*>(panels), sizes, start, to);
+    const auto *codes = static_cast<const AnyLane*>(left), *weights = static_cast<const AnyLane*>(panels);
+    if (lane == Lane::Bytes) multiplyPanels<kDensest>(codes, weights, sizes, start, to);
+    else multiplyPanels<Lane::Pair>(codes, weights, sizes, start, to);
 }
 
 // Depthwise products

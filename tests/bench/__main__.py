@@ -179,10 +179,10 @@ def peak_row():
     """It has no goal."""
     of_bytes, of_floats, *rates = run(*ours("peak"), threads=1)[:6]
     layers = (
-        ("3×3, 28×28×128 to 128, int8", of_bytes),
-        ("1×1, 14×14×96 to 576, int8", of_bytes),
-        ("depthwise 3×3, 56×56×144, int8", of_bytes),
-        ("3×3, 28×28×128 to 128, float", of_floats),
+        ("3x3, 28x28x128 to 128, int8", of_bytes),
+        ("1x1, 14x14x96 to 576, int8", of_bytes),
+        ("depthwise 3x3, 56x56x144, int8", of_bytes),
+        ("3x3, 28x28x128 to 128, float", of_floats),
     )
     for (layer, peak), rate in zip(layers, rates, strict=True):
         beside = f"{peak / 1e9:.0f} GMAC/s | {rate / peak:.0%} of it" if peak else "unknown | unknown"
