@@ -57,10 +57,6 @@ compile_by_folder(delegraph_engine)
 # A change to the list of passes then recompiles these, and not their folders.
 set_source_files_properties(targets/arm/arm.cpp targets/neutron/neutron.cpp 
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(DELEGRAPH_SANITIZE MATCHES thread)
-    # oneTBB's library is not instrumented, so TSan would take each task that it hands over for a race.
-    set_source_files_properties(support/thread_pool.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
-endif()
 target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(delegraph_engine
     PUBLIC delegraph_engine_headers
