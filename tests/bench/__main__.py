@@ -21,6 +21,8 @@ from tests.conformance.harness import CLI
 NEUTRON, U55, U85 = "imxrt700", "ethos-u55-128", "ethos-u85-128"
 NETWORKS = "mobilenet_v2", "resnet18"
 FRAME = 1 / 60
+# Seconds after which a virtual machine has given freed memory back to its host.
+MEMORY_GOES_COLD = 6
 
 parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
 parser.add_argument("rows", nargs="*", metavar="ROW")
@@ -42,11 +44,19 @@ def run(*command, threads=None):
     return [*map(float, printed), seconds, int(result.stderr.split()[-1]) * 1024 / 1e6]
 
 
-def in_turn(*commands, threads=None, brief=False):
+def medians(runs):
+    return [statistics.median(figure) for figure in zip(*runs, strict=True)]
+
+
+def in_turn(*commands, threads=None, brief=False, pause=0):
     """For each command, the medians of its figures. A brief run sees one mood of a shared machine, so it gets more."""
-    count = options.rounds * (3 if brief else 1)
-    rounds = [[run(*command, threads=threads) for command in commands] for _ in range(count)]
-    return [[statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)]
+
+    def after_pause(command):
+        time.sleep(pause)
+        return run(*command, threads=threads)
+
+    rounds = [[after_pause(command) for command in commands] for _ in range(options.rounds * (3 if brief else 1))]
+    return [medians(runs) for runs in zip(*rounds, strict=True)]
 
 
 def ours(*arguments):
@@ -81,8 +91,8 @@ def report(work, figure, beside, other, unit="ms", at_least=None, at_most=None):
 def compilations(name, target):
     """Ours, less the check that it is right, which ExecuTorch does not make; and ExecuTorch's."""
     with tempfile.TemporaryDirectory() as out:
-        commands = compiling(name, target, out), ours("check", *recipe(name, target))
-        mine, check, theirs = in_turn(*commands, peer("executorch", folder_of(name), target))
+        mine, check = in_turn(compiling(name, target, out), ours("check", *recipe(name, target)), brief=True)
+    (theirs,) = in_turn(peer("executorch", folder_of(name), target))
     return [mine[0] - check[0], mine[-1]], theirs
 
 
@@ -191,7 +201,9 @@ def peak_row():
 
 def scale_row():
     for target in NEUTRON, U55:
-        large, small = in_turn(*(ours("scale", chain_of(ops), target) for ops in (50_000, 5_000)))
+        # Without a pause, only the small run would get memory that the other has just used.
+        commands = (ours("scale", chain_of(ops), target) for ops in (50_000, 5_000))
+        large, small = in_turn(*commands, pause=MEMORY_GOES_COLD)
         report(f"Load, compile and lay out 50,000 ops for {target}", large[0], "5,000 ops", small[0], at_most=12)
         report("Its peak memory", large[1], "5,000 ops", small[1], "MB", at_most=12)
 
