@@ -7,6 +7,7 @@
 #include "engine/ops/tosa/tosa.h"
 #include "engine/support/error.h"
 
+#include <bit>
 #include <cmath>
 
 namespace dg::tosa {
@@ -59,6 +60,32 @@ template <class Function> OpDef comparisonOp(std::string_view name, Function fun
 template <class Function> OpDef logicalOp(std::string_view name, Function function) {
     return {name, "a b", Elementwise,
             [](const Operands& in) { return Types{boolOperand(in).withShape(pairedShape(in))}; }, combining(function)};
+}
+
+const Type& wordOperand(const Operands& in) {
+    if (in[0].dtype != DType::I32) reject("the input is {}, and only i32 is supported", toString(in[0]));
+    return in[0];
+}
+
+Types inferShift(const Operands& in) { return {wordOperand(in).withShape(pairedShape(in))}; }
+
+/// The specification leaves other amounts than 0 to 31 undefined.
+Tensors evalShiftRight(const Call& call) {
+    const int32_t rounds = call.attrs.flag("round") ? 1 : 0;
+    return {zip<int32_t>(call[0], call[1], call.type(), [rounds](int32_t value, int32_t amount) {
+        const int32_t bits = amount & 31;
+        return (value >> bits) + (bits > 0 ? (value >> (bits - 1)) & rounds : 0);
+    })};
+}
+
+Tensors evalShiftLeft(const Call& call) {
+    return {zip<int32_t>(call[0], call[1], call.type(),
+                         [](int32_t value, int32_t amount) { return value << (amount & 31); })};
+}
+
+Tensors evalLeadingZeros(const Call& call) {
+    return {map<int32_t>(call[0], call.type(),
+                         [](int32_t value) { return std::countl_zero(static_cast<uint32_t>(value)); })};
 }
 
 Types inferSelect(const Operands& in) {
@@ -159,6 +186,10 @@ const OpDef kMaximum{"tosa.MAXIMUM", "a b", Elementwise, inferBinary,
                      [](const Call& call) { return edge::kMaximum.eval(call); }};
 const OpDef kMinimum{"tosa.MINIMUM", "a b", Elementwise, inferBinary,
                      [](const Call& call) { return edge::kMinimum.eval(call); }};
+const OpDef kShiftRight{"tosa.ARITHMETIC_RIGHT_SHIFT", "a b | round=false", Elementwise, inferShift, evalShiftRight};
+const OpDef kShiftLeft{"tosa.LOGICAL_LEFT_SHIFT", "a b", Elementwise, inferShift, evalShiftLeft};
+const OpDef kLeadingZeros{"tosa.CLZ", "input", Elementwise, [](const Operands& in) { return Types{wordOperand(in)}; },
+                          evalLeadingZeros};
 const OpDef kSelect{"tosa.SELECT", "condition a b", Elementwise, inferSelect,
                     [](const Call& call) { return edge::kWhere.eval(call); }};
 const OpDef kEqual = comparisonOp("tosa.EQUAL", std::equal_to());
@@ -194,8 +225,9 @@ const OpDef kCeil = floatOp("tosa.CEIL", [](double x) { return std::ceil(x); });
 
 dg::ops::OpList dg::ops::tosaElementwiseOps() {
     using namespace tosa;
-    return {&kAdd,    &kSub,        &kMul,          &kEqual,      &kLogicalNot, &kClamp,     &kAbs,     &kNegate,
-            &kTable,  &kRescale,    &kCast,         &kSigmoid,    &kTanh,       &kErf,       &kExp,     &kLog,
-            &kRsqrt,  &kReciprocal, &kFloor,        &kCeil,       &kSin,        &kCos,       &kMaximum, &kMinimum,
-            &kSelect, &kGreater,    &kGreaterEqual, &kLogicalAnd, &kLogicalOr,  &kLogicalXor};
+    return {&kAdd,       &kSub,        &kMul,        &kEqual,      &kLogicalNot,  &kClamp,        &kAbs,
+            &kNegate,    &kTable,      &kRescale,    &kCast,       &kSigmoid,     &kTanh,         &kErf,
+            &kExp,       &kLog,        &kRsqrt,      &kReciprocal, &kFloor,       &kCeil,         &kSin,
+            &kCos,       &kMaximum,    &kMinimum,    &kSelect,     &kGreater,     &kGreaterEqual, &kLogicalAnd,
+            &kLogicalOr, &kLogicalXor, &kShiftRight, &kShiftLeft,  &kLeadingZeros};
 }

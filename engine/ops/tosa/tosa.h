@@ -12,6 +12,7 @@ extern const OpDef kConv, kDepthwiseConv, kTransposeConv, kMatmul, kAvgPool, kMa
 
 // elementwise.cpp
 extern const OpDef kAdd, kSub, kMul, kMaximum, kMinimum, kClamp, kAbs, kNegate, kTable, kRescale, kCast;
+extern const OpDef kLeadingZeros, kShiftLeft, kShiftRight;
 extern const OpDef kSigmoid, kTanh, kErf, kExp, kLog, kRsqrt, kReciprocal, kFloor, kCeil, kSin, kCos;
 extern const OpDef kEqual, kGreater, kGreaterEqual, kLogicalNot, kLogicalAnd, kLogicalOr, kLogicalXor, kSelect;
 
