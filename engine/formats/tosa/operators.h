@@ -45,6 +45,8 @@ struct TypeRow {
 };
 constexpr TypeRow kTypeRows[] = {{DType::Bool, 1}, {DType::I8, 3},  {DType::I16, 4}, {DType::I32, 5},
                                  {DType::I48, 6},  {DType::F32, 7}, {DType::F16, 8}, {DType::BF16, 9}};
+/// Only for weights, two to a byte with the first in the low bits. In memory they are i8.
+constexpr uint32_t kInt4Code = 2;
 /// In the file, that is; in memory it takes eight.
 constexpr int64_t kBytesOfI48 = 6;
 

@@ -24,6 +24,7 @@ template <class Vector> std::vector<std::string> namesIn(const Vector* vector) {
 Type typeOf(const TensorEntry& entry) {
     const auto* row = std::ranges::find(kTypeRows, entry.type(), &TypeRow::code);
     Type type{row == std::end(kTypeRows) ? DType::Other : row->dtype, itemsOf<int64_t>(entry.shape())};
+    if (entry.type() == kInt4Code) type.dtype = DType::I8;
     elementCount(type.shape);
     return type;
 }
@@ -43,6 +44,14 @@ Tensor tensorOf(const Type& type, Bytes bytes) {
         value = value << 16 >> 16;
     }
     return wide;
+}
+
+Bytes unpackedInt4(const Bytes& packed) {
+    Bytes codes;
+    for (const uint8_t pair : packed)
+        codes.insert(codes.end(), {static_cast<uint8_t>(static_cast<int8_t>(pair << 4) >> 4),
+                                   static_cast<uint8_t>(static_cast<int8_t>(pair) >> 4)});
+    return codes;
 }
 
 AttrValue numberIn(const Tensor& element) {
@@ -90,7 +99,9 @@ private:
     Tensor constant(const std::string& name) {
         const Named& entry = named(name);
         return within(name, [&] {
-            return tensorOf(entry.type(), bytesOf(entry.shape ? entry.shape->data() : entry.tensor->data()));
+            Bytes bytes = bytesOf(entry.shape ? entry.shape->data() : entry.tensor->data());
+            if (!entry.shape && entry.tensor->type() == kInt4Code) bytes = unpackedInt4(bytes);
+            return tensorOf(entry.type(), std::move(bytes));
         });
     }
 

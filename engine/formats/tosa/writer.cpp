@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace dg {
 namespace {
@@ -22,13 +23,35 @@ uint32_t codeOf(DType dtype) {
     return row->code;
 }
 
+std::set<NodeId> int4WeightsOf(const Graph& graph) {
+    const Uses uses(graph);
+    std::set<NodeId> weights;
+    for (const Node& node : graph.nodes) {
+        const auto takesAsWeight = [&](NodeId id) {
+            if (id == Uses::kReturned) return false;
+            const Node& user = graph.node(id);
+            return (user.is(tosa::kConv) || user.is(tosa::kDepthwiseConv) || user.is(tosa::kTransposeConv)) &&
+                   user.input(0) != node.output() && graph.type(user.input(0)).dtype == DType::I8 &&
+                   user.attrs.integer("weight_zp") == 0;
+        };
+        if (node.is(kConstant) && node.type().dtype == DType::I8 &&
+            std::ranges::all_of(uses.of(node.output()), takesAsWeight) &&
+            std::ranges::all_of(node.attrs.tensor("value").values<int8_t>(),
+                                [](int8_t code) { return std::abs(code) <= 7; }))
+            weights.insert(node.id);
+    }
+    return weights;
+}
+
 class Writer {
 public:
-    explicit Writer(const Graph& graph) : m_graph(graph), m_builder(flatbufferRoomFor(graph)) {}
+    Writer(const Graph& graph, std::set<NodeId> int4Weights)
+        : m_graph(graph), m_int4Weights(std::move(int4Weights)), m_builder(flatbufferRoomFor(graph)) {}
 
     Bytes write() {
         for (const Node& node : m_graph.nodes) {
-            m_names.push_back(node.is(kConstant) ? addWeight(node) : addTensor(node.name, node.type()));
+            m_names.push_back(node.is(kConstant) ? addWeight(node)
+                                                 : addTensor(node.name, node.type().shape, codeOf(node.type().dtype)));
             if (isCompute(node)) addOperator(node);
         }
         std::vector<Name> inputs, outputs;
@@ -54,24 +77,37 @@ private:
         return m_builder.CreateVector(bytes.data(), bytes.size());
     }
 
-    Name addTensor(const std::string& text, const Type& type, Data data = 0) {
+    Name addTensor(const std::string& text, const Shape& shape, uint32_t typeCode, Data data = 0) {
         const Name name = m_builder.CreateString(text);
         m_tensors.push_back(
-            CreateTensorEntry(m_builder, name, m_builder.CreateVector(narrowed(type.shape)), codeOf(type.dtype), data));
+            CreateTensorEntry(m_builder, name, m_builder.CreateVector(narrowed(shape)), typeCode, data));
         return name;
     }
 
     Name addConstant(const std::string& name, const Type& type, Data data) {
-        return addEntry(kConstCode, writeFields(m_builder, {}, {}), {}, addTensor(name, type, data));
+        return addEntry(kConstCode, writeFields(m_builder, {}, {}), {},
+                        addTensor(name, type.shape, codeOf(type.dtype), data));
     }
 
     Name addConstant(const std::string& name, const Tensor& tensor) {
         return addConstant(name, tensor.type(), addData(tensor));
     }
 
+    Name addInt4(const std::string& text, const Tensor& codes) {
+        Bytes packed((codes.count() + 1) / 2);
+        for (size_t i = 0; const uint8_t code : codes.bytes()) {
+            packed[i / 2] |= (code & 0xF) << (i % 2 * 4);
+            ++i;
+        }
+        const Data data = addData(Tensor({DType::U8, {std::ssize(packed)}}, packed));
+        return addEntry(kConstCode, writeFields(m_builder, {}, {}), {},
+                        addTensor(text, codes.shape(), kInt4Code, data));
+    }
+
     /// Equal constants share their bytes, as those of an unrolled loop do.
     Name addWeight(const Node& node) {
         const Tensor& tensor = node.attrs.tensor("value");
+        if (m_int4Weights.contains(node.id)) return addInt4(node.name, tensor);
         Data& data = m_dataOf[{tensor.dtype(), asText(tensor.bytes())}];
         if (data.IsNull()) data = addData(tensor);
         return addConstant(node.name, tensor.type(), data);
@@ -100,7 +136,9 @@ private:
         using Kind = AttrOperand::Kind;
         switch (operand.kind) {
         case Kind::LikeFirst: return single(m_graph.type(node.input(0)).dtype);
-        case Kind::LikeSecond: return single(m_graph.type(node.input(1)).dtype);
+        case Kind::LikeSecond:
+            if (m_int4Weights.contains(node.input(1).node)) return addInt4(name, Tensor(Type{DType::I8, {1}}));
+            return single(m_graph.type(node.input(1)).dtype);
         case Kind::LikeResult: return single(node.type().dtype);
         case Kind::Shifts: return list(DType::I8);
         case Kind::Multipliers: return list(node.attrs.flag("scale32") ? DType::I32 : DType::I16);
@@ -130,6 +168,7 @@ private:
     }
 
     const Graph& m_graph;
+    std::set<NodeId> m_int4Weights;
     flatbuffers::FlatBufferBuilder m_builder;
     std::vector<Name> m_names;
     std::map<std::pair<DType, std::string_view>, Data> m_dataOf;
@@ -140,6 +179,7 @@ private:
 
 } // namespace
 
-Bytes writeTosa(const Graph& graph) { return Writer(graph).write(); }
+Bytes writeTosa(const Graph& graph) { return Writer(graph, {}).write(); }
+Bytes writeTosaWithInt4(const Graph& graph) { return Writer(graph, int4WeightsOf(graph)).write(); }
 
 } // namespace dg
