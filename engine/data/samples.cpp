@@ -46,7 +46,8 @@ size_t fingerprintOf(const Tensors& inputs) {
 
 SampleStream::SampleStream(const Model& model, const DataSet& data)
     : m_graph(model.graph), m_signature(model.signature), m_root(data.path), m_wantsLabels(data.labels.has_value()),
-      m_listing(data.path, data.labels), m_preprocessing(data.images) {
+      m_leftOut(data.leftOut), m_decoded(data.decoded.lock()), m_listing(data.path, data.labels),
+      m_preprocessing(data.images) {
     if (data.path.empty()) {
         m_standIn = defaultInputs(model);
         m_listing.files.clear();
@@ -97,17 +98,23 @@ std::optional<SampleStream::Pending> SampleStream::listImages() {
     return pending;
 }
 
+Tensor SampleStream::batchOfImages(const std::vector<Path>& files) const {
+    const Type input = imageInputOf(*m_graph);
+    Bytes batch;
+    for (const Path& file : files) {
+        const Tensor entry =
+            within(file.string(), [&] { return m_preprocessing.apply(readImage(readFile(file)), input); });
+        batch.insert(batch.end(), entry.bytes().begin(), entry.bytes().end());
+    }
+    return {input, std::move(batch)};
+}
+
 Sample SampleStream::decoded(Pending pending) const {
     Sample& sample = pending.sample;
     if (!pending.images.empty()) {
-        const Type input = imageInputOf(*m_graph);
-        Bytes batch;
-        for (const Path& file : pending.images) {
-            const Tensor entry =
-                within(file.string(), [&] { return m_preprocessing.apply(readImage(readFile(file)), input); });
-            batch.insert(batch.end(), entry.bytes().begin(), entry.bytes().end());
-        }
-        sample.inputs = {Tensor(input, std::move(batch))};
+        const auto decode = [&] { return batchOfImages(pending.images); };
+        const std::string files = join(pending.images, "\n", [](const Path& file) { return file.string(); });
+        sample.inputs = {m_decoded ? m_decoded->get(files, decode) : decode()};
     }
     if (std::ranges::any_of(sample.inputs, holdsNan)) reject("{} holds NaN", sample.name);
     return std::move(sample);
@@ -158,9 +165,14 @@ std::optional<SampleStream::Pending> SampleStream::read() {
     return Pending{readArrays()};
 }
 
+bool SampleStream::isLeftOut(const Sample& sample) const {
+    return !m_leftOut.empty() && m_leftOut.contains(fingerprintOf(sample.inputs));
+}
+
 std::optional<Sample> SampleStream::next() {
-    std::optional<Pending> pending = read();
-    return pending ? std::optional(decoded(std::move(*pending))) : std::nullopt;
+    while (std::optional<Pending> pending = read())
+        if (Sample sample = decoded(std::move(*pending)); !isLeftOut(sample)) return sample;
+    return std::nullopt;
 }
 
 std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
@@ -169,14 +181,19 @@ std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
     const bool isLarge = std::ranges::any_of(graph.nodes, [](const Node& node) {
         return !node.is(kConstant) && !node.outputs.empty() && node.type().byteCount() > kLargeTensor;
     });
-    std::vector<Pending> few;
-    while (std::ssize(few) < (isLarge ? 1 : perThread * threadCount())) {
-        std::optional<Pending> pending = read();
-        if (!pending) break;
-        few.push_back(std::move(*pending));
+    std::vector<Sample> samples;
+    while (samples.empty()) {
+        std::vector<Pending> few;
+        while (std::ssize(few) < (isLarge ? 1 : perThread * threadCount())) {
+            std::optional<Pending> pending = read();
+            if (!pending) break;
+            few.push_back(std::move(*pending));
+        }
+        if (few.empty()) break;
+        samples.resize(few.size());
+        parallelFor(std::ssize(few), [&](int64_t i) { samples[i] = decoded(std::move(few[i])); });
+        std::erase_if(samples, [&](const Sample& sample) { return isLeftOut(sample); });
     }
-    std::vector<Sample> samples(few.size());
-    parallelFor(std::ssize(few), [&](int64_t i) { samples[i] = decoded(std::move(few[i])); });
     return samples;
 }
 
@@ -198,8 +215,9 @@ size_t stampOfSamples(const Path& path) {
     return std::hash<std::string>()(join(listing->files, "\n", describe));
 }
 
-SampleStream SampleSource::open() const {
-    SampleStream stream(*model, {.path = path, .images = images});
+SampleStream SampleSource::open(bool spread) const {
+    SampleStream stream(*model,
+                        {.path = path, .images = images, .spread = spread, .leftOut = leftOut, .decoded = decoded});
     if (stampOfSamples(path) != stamp)
         reject("{}: the samples have changed since the model was compiled. Reload it", path.string());
     return stream;

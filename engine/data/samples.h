@@ -1,9 +1,12 @@
 #pragma once
 
+#include "engine/data/decoded_images.h"
 #include "engine/data/preprocessing.h"
 #include "engine/data/sample_arrays.h"
 #include "engine/data/sample_files.h"
 #include "engine/frontends/model.h"
+
+#include <set>
 
 // Calibration and evaluation samples, streamed from files of any kind.
 namespace dg {
@@ -18,6 +21,9 @@ struct DataSet {
     ImageSettings images = {};
     /// Visits the files in an order whose first few come from all over the set. It does not go with labels.
     bool spread = false;
+    /// The fingerprints of samples to pass over.
+    std::set<size_t> leftOut = {};
+    DecodedImagesRef decoded = {};
 };
 
 struct Sample {
@@ -57,7 +63,9 @@ private:
 
     std::optional<Pending> read();
     std::optional<Pending> listImages();
+    Tensor batchOfImages(const std::vector<Path>& files) const;
     Sample decoded(Pending pending) const;
+    bool isLeftOut(const Sample& sample) const;
     void openArrays(const Path& file);
     Sample readArrays();
     void addLabels(Sample& sample, int64_t count);
@@ -66,6 +74,9 @@ private:
     Signature m_signature;
     Path m_root;
     bool m_wantsLabels;
+    std::set<size_t> m_leftOut;
+    /// May be null.
+    std::shared_ptr<DecodedImages> m_decoded;
     SampleFiles m_listing;
     Preprocessing m_preprocessing;
     std::optional<Tensors> m_standIn;
@@ -83,7 +94,7 @@ size_t stampOfSamples(const Path& path);
 /// Samples as they were at one time, which makes them a part of a cache's key.
 struct SampleSource {
     /// Rejects samples whose files have changed since.
-    SampleStream open() const;
+    SampleStream open(bool spread = false) const;
     bool operator==(const SampleSource&) const = default;
 
     ModelPtr model;
@@ -91,6 +102,8 @@ struct SampleSource {
     Path path;
     ImageSettings images;
     size_t stamp = 0;
+    std::set<size_t> leftOut = {};
+    DecodedImagesRef decoded = {};
 };
 
 /// Rejects a file that holds more than one sample.
