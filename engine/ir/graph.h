@@ -35,6 +35,8 @@ struct SourceTensor {
     OriginId origin = -1;
     QuantPtr quant;
     bool channelsLast = false;
+    /// Where channels were equalized: what the node's values must be multiplied by. It broadcasts to the result.
+    std::shared_ptr<const Tensor> channelFactors = nullptr;
 
     explicit operator bool() const { return origin >= 0; }
 };

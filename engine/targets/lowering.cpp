@@ -85,7 +85,8 @@ Graph Lowering::lower(const GraphPtr& partition, const SupportTable& table, cons
         ensure(lowering.shape(result) == inLayout(op, node.type().shape), "an emitter gives its op's shape");
 
         if (result.node >= firstNew)
-            lowering.edit(result).sourceTensor = {op.result().sourceTensor.origin, op.resultQuant(), op.channelsLast()};
+            lowering.edit(result).sourceTensor = {op.result().sourceTensor.origin, op.resultQuant(), op.channelsLast(),
+                                                  op.result().sourceTensor.channelFactors};
         lowering.m_lowered[op.result().output()] =
             op.channelsLast() ? LoweredValue{{}, result, true} : LoweredValue{result, {}};
     }

@@ -32,8 +32,7 @@ Values rmsNorm(Builder& b, const Node& node) {
     const Value x = node.input(0);
     Ints axes = kernels::identityOrder(std::ssize(node.attrs.ints("normalized_shape")));
     for (int64_t& axis : axes) axis = -1 - axis;
-    const double usual = b.type(x).dtype == DType::F64 ? 0x1p-52 : 0x1p-23;
-    const double eps = node.attrs.has("eps") ? node.attrs.number("eps") : usual;
+    const double eps = rmsEpsilon(node, b.type(x).dtype);
     const Value normal =
         b.add(kMul, {x, b.add(kRsqrt, {withScalar(b, kAdd, keepingAxes(b, kMean, b.add(kMul, {x, x}), axes), eps)})});
     return {node.input(1) ? b.add(kMul, {normal, node.input(1)}) : normal};
@@ -153,7 +152,6 @@ const OpDef kStatisticRows[] = {
     statistic("aten.instance_norm.default",
               "input weight? bias? running_mean? running_var? | use_input_stats momentum eps cudnn_enabled",
               instanceNorm),
-    statistic("aten.rms_norm.default", "input weight? | normalized_shape eps=none", rmsNorm),
     statistic("aten.var.correction", "self | dim=none correction=none keepdim=false", variance),
     statistic("aten.var.dim", "self | dim=none unbiased=true keepdim=false", variance),
     statistic("aten.std.dim", "self | dim=none unbiased=true keepdim=false", deviation),
@@ -173,6 +171,14 @@ const OpDef kStatisticRows[] = {
 };
 
 } // namespace
+
+const OpDef kRmsNorm = statistic("aten.rms_norm.default", "input weight? | normalized_shape eps=none", rmsNorm);
+
+double rmsEpsilon(const Node& norm, DType dtype) {
+    const double usual = dtype == DType::F64 ? 0x1p-52 : 0x1p-23;
+    return norm.attrs.has("eps") ? norm.attrs.number("eps") : usual;
+}
+
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::statisticOps() { return listOf(edge::kStatisticRows); }
+dg::ops::OpList dg::ops::statisticOps() { return listOf(edge::kStatisticRows, {&edge::kRmsNorm}); }

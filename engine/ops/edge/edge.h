@@ -58,6 +58,11 @@ Value keepingAxes(Builder& builder, const OpDef& reduction, Value value, const I
 // normalization.cpp
 extern const OpDef kBatchNorm, kLayerNorm, kSoftmax;
 
+// aten/statistics.cpp
+extern const OpDef kRmsNorm;
+/// What an RMS norm adds to the mean of the squares.
+double rmsEpsilon(const Node& norm, DType dtype);
+
 // movement.cpp
 extern const OpDef kView, kPermute, kSlice, kSelect, kSplit, kCat, kPad, kExpand, kFlip, kClone;
 /// Its strides count in the operand's row-major order.
