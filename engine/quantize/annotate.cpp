@@ -3,6 +3,7 @@
 #include "engine/ops/edge/edge.h"
 #include "engine/support/disjoint_sets.h"
 
+#include "engine/quantize/equalized.h"
 #include "engine/quantize/scales.h"
 #include "engine/quantize/unbounded.h"
 
@@ -21,9 +22,11 @@ std::vector<QuantPattern> patternsFor(const Graph& graph, const QuantScheme& sch
         return std::max(range.max, 0.0F) - std::min(range.min, 0.0F);
     };
     std::vector<QuantPattern> patterns = scheme.patternsOf(graph);
-    for (const Node& node : graph.nodes)
+    for (const Node& node : graph.nodes) {
         if (patterns[node.id].rescalesIfNarrow && widthOf(node.output()) < kNarrowShare * widthOf(node.input(0)))
             patterns[node.id].role = Role::Observed;
+        if (restoresChannels(graph, node)) patterns[node.id].role = Role::Float;
+    }
     return patterns;
 }
 
@@ -64,7 +67,7 @@ private:
         QuantPtr fixed;
         /// Whether anything but a JoinsNeighbours op needs it.
         bool needed = false;
-        bool symmetric = false;
+        CodeKind codes = CodeKind::OfActivation;
     };
 
     void leaveInFloat(const Node& node) {
@@ -91,7 +94,9 @@ private:
             if (i == 0 && !pattern.whyOperandsAreMissed.empty()) continue;
             const bool symmetric = i >= pattern.firstSymmetric;
             plan.operands[i] = symmetric ? newSlot(node.inputs[i], /*needed=*/true) : slotOf(node.inputs[i], needed);
-            m_slots[plan.operands[i]].symmetric = symmetric;
+            if (pattern.centresOperands) m_slots[plan.operands[i]].codes = CodeKind::Centred;
+            if (symmetric) m_slots[plan.operands[i]].codes = CodeKind::OfWeight;
+            if (i > 0 && pattern.takesExactConstants) m_slots[plan.operands[i]].codes = CodeKind::Exact;
         }
 
         if (const Node* activation = fusedInto(node); activation && !m_plans[activation->id].curedToFloat) {
@@ -166,11 +171,14 @@ private:
             if (!m_slots[slot].needed || group != kNoGroup) continue;
             group = static_cast<int>(result.groups.size());
             const QuantPtr& fixed = m_slots[m_sets.find(slot)].fixed;
-            result.groups.push_back({{}, fixed, m_slots[slot].symmetric, fixed != nullptr});
+            result.groups.push_back({.quant = fixed, .fixed = fixed != nullptr});
         }
         for (int slot = 0; slot < std::ssize(m_slots); ++slot) {
             groupOf[slot] = groupOf[m_sets.find(slot)];
-            if (groupOf[slot] != kNoGroup) result.groups[groupOf[slot]].members.push_back(m_slots[slot].value);
+            if (groupOf[slot] == kNoGroup) continue;
+            ScaleGroup& group = result.groups[groupOf[slot]];
+            group.members.push_back(m_slots[slot].value);
+            group.codes = std::max(group.codes, m_slots[slot].codes);
         }
         for (NodeId id = 0; id < std::ssize(m_plans); ++id) {
             const Value layerResult{m_plans[id].fused < 0 ? id : m_plans[id].fused, 0};

@@ -7,12 +7,15 @@
 // Decides which tensors are quantized, and which share a scale.
 namespace dg {
 
+/// Which of the scheme's encodings a tensor gets. `Centred` is an activation's with a zero point of 0, and `Exact`
+/// is for a constant that the target takes in 32 bits.
+enum class CodeKind { OfActivation, Centred, OfWeight, Exact };
+
 /// Tensors that share one scale and zero point.
 struct ScaleGroup {
     Values members;
     QuantPtr quant;
-    /// Encoded as a weight is.
-    bool symmetric = false;
+    CodeKind codes = CodeKind::OfActivation;
     /// A pattern gave it its scale.
     bool fixed = false;
     /// Of all the layers whose results it holds.

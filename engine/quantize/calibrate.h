@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/data/samples.h"
-#include "engine/quantize/histogram.h"
+#include "engine/quantize/kept_ranges.h"
 #include "engine/support/job.h"
 
 #include <map>
@@ -21,8 +21,7 @@ struct Statistics {
     size_t samples = 0;
 };
 
-/// Runs one sample on each thread and merges in sample order, so the result does not depend on the thread count.
-/// For a model with state, the samples are consecutive calls.
-Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job = {});
+/// Values outside a tensor's kept range count as being at its bound.
+Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job = {}, const KeptRanges& kept = {});
 
 } // namespace dg

@@ -11,6 +11,7 @@ std::optional<Observer> Observer::named(std::string_view text) {
     const auto words = split(text, ':');
     const auto number = [&](size_t i) { return i < words.size() ? parseNumber(words[i]).value_or(NAN) : NAN; };
     if (text == "histogram") return Observer{Kind::Histogram};
+    if (text == "least-error") return Observer{Kind::LeastError};
     if (text == "minmax") return Observer{Kind::MinMax};
     if (text == "percentile") return Observer{Kind::Percentile};
     if (text.starts_with("percentile:")) {
@@ -28,7 +29,7 @@ Cure Cure::named(std::string_view text) {
     const std::string name = lowercase(text);
     const Cure cure{name == "float", name == "int16", name == "per-channel", Observer::named(name)};
     if (!cure.inFloat && !cure.wide && !cure.perChannel && !cure.observer)
-        rejectUsage("there is no cure '{}'; choose from float, int16, per-channel, minmax, histogram, "
+        rejectUsage("there is no cure '{}'; choose from float, int16, per-channel, minmax, histogram, least-error, "
                     "percentile:P, range:MIN:MAX",
                     text);
     return cure;

@@ -11,9 +11,10 @@ namespace dg {
 
 /// How a tensor's range is chosen.
 struct Observer {
-    enum class Kind { Histogram, MinMax, Percentile, Typed };
+    enum class Kind { Histogram, LeastError, MinMax, Percentile, Typed };
 
-    /// From "histogram", "minmax", "percentile", "percentile:99.9" or "range:-1:4"; nothing for any other word.
+    /// From "histogram", "least-error", "minmax", "percentile", "percentile:99.9" or "range:-1:4"; nothing for any
+    /// other word.
     static std::optional<Observer> named(std::string_view text);
 
     Kind kind = Kind::Histogram;

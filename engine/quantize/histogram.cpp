@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <ranges>
 
 namespace dg {
 namespace {
@@ -77,6 +78,19 @@ double squaredError(const std::vector<float>& counts, int first, int last, int64
         below = above;
     }
     return error;
+}
+
+/// For each number of bins that are cut off at one end: the squared error of their values, in units of bins.
+template <class Bins> std::vector<double> clippingErrors(Bins counts) {
+    std::vector<double> errors;
+    double count = 0, distances = 0, squares = 0;
+    for (int bin = 0; bin < kBins; ++bin) {
+        errors.push_back(squares);
+        squares += 2 * distances + count + counts[bin] / 3.0;
+        distances += count + counts[bin] / 2.0;
+        count += counts[bin];
+    }
+    return errors;
 }
 
 /// Bins for each half of a unit.
@@ -202,7 +216,7 @@ Range Histogram::percentileRange(double percentile) const {
     return {m_range.min + cutFrom(counts.begin(), counts.end()), m_range.max - cutFrom(counts.rbegin(), counts.rend())};
 }
 
-Range Histogram::leastErrorRange(int64_t levels) const {
+Range Histogram::trimmedRange(int64_t levels) const {
     if (empty() || m_range.min == m_range.max) return m_range;
     const std::vector<float> counts = allCounts();
     std::vector<double> upTo(kBins);
@@ -234,6 +248,31 @@ Range Histogram::leastErrorRange(int64_t levels) const {
     const double binWidth = (double{m_range.max} - m_range.min) / kBins;
     return {static_cast<float>(m_range.min + binWidth * first),
             static_cast<float>(m_range.min + binWidth * (last + 1))};
+}
+
+Range Histogram::leastErrorRange(int64_t levels) const {
+    if (empty() || m_range.min == m_range.max) return m_range;
+    std::vector<float> counts = allCounts();
+    const double width = (double{m_range.max} - m_range.min) / kBins, zeroAt = -m_range.min / width;
+    const int zeroBin = static_cast<int>(std::clamp<double>(zeroAt, 0, kBins - 1));
+    const std::vector<double> ofLowest = clippingErrors(counts.begin()), ofHighest = clippingErrors(counts.rbegin());
+    // A spike there is the zeros of a ReLU.
+    if (zeroAt >= 0 && zeroAt <= kBins)
+        counts[zeroBin] = std::min(counts[zeroBin], counts[zeroBin + (zeroBin + 1 < kBins ? 1 : -1)]);
+    const double rounded = std::reduce(counts.begin(), counts.end(), 0.0);
+    const auto errorOf = [&](int below, int above) {
+        const double step = (std::max<double>(kBins - above, zeroAt) - std::min<double>(below, zeroAt)) /
+                            static_cast<double>(levels - 1);
+        return rounded * step * step / 12 + ofLowest[below] + ofHighest[above];
+    };
+    // The error is convex in the two cuts, so taking turns finds its least.
+    int below = 0, above = 0;
+    for (int round = 0; round < 3; ++round) {
+        below = std::ranges::min(std::views::iota(0, zeroBin + 1), {}, [&](int cut) { return errorOf(cut, above); });
+        above =
+            std::ranges::min(std::views::iota(0, kBins - zeroBin), {}, [&](int cut) { return errorOf(below, cut); });
+    }
+    return {static_cast<float>(m_range.min + width * below), static_cast<float>(m_range.max - width * above)};
 }
 
 } // namespace dg

@@ -37,6 +37,8 @@ public:
     void merge(const Histogram& other);
     /// Trims the tails while that lowers the squared error of `levels` even steps, as PyTorch's histogram observer
     /// does.
+    Range trimmedRange(int64_t levels) const;
+    /// The range with the least squared error of all. Unlike that search, it knows that zeros are exact.
     Range leastErrorRange(int64_t levels) const;
     /// Leaves out up to 100 - `percentile` percent of the values at each end.
     Range percentileRange(double percentile) const;

@@ -2,6 +2,7 @@
 
 #include "engine/kernels/quantize.h"
 #include "engine/ops/edge/edge.h"
+#include "engine/quantize/equalized.h"
 
 namespace dg {
 namespace {
@@ -25,6 +26,9 @@ private:
     void visit(const Node& node) {
         const Annotations::Plan& plan = m_annotations.plans[node.id];
         m_builder.setOrigins(node.origins);
+        if (restoresChannels(m_graph, node) && groupAtProducer(node.input(0)) != kNoGroup)
+            return m_copyOf.push_back(dequantizedByChannel(node).node);
+        if (isIdleBound(node)) return bypass(node);
         Values inputs(node.inputs.size());
         if (plan.pattern.role == Role::Weighted) addWeights(node, inputs);
         // What it overwrites is the caller's tensor, not a copy that went through codes.
@@ -43,8 +47,41 @@ private:
     void addWeights(const Node& node, Values& inputs) {
         const QuantizedLayer& layer = m_weights.at(node.id);
         const auto at = edge::weightedOperands(node);
-        if (layer.bias.codes) inputs[at.bias] = dequantized(layer.bias, m_graph.type(node.input(at.bias)).dtype);
+        if (layer.bias.codes) {
+            inputs.resize(3);
+            const Value bias = node.input(at.bias);
+            inputs[at.bias] = dequantized(layer.bias, bias ? m_graph.type(bias).dtype : node.type().dtype);
+        }
         inputs[at.weight] = dequantized(layer.weight, m_graph.type(node.input(at.weight)).dtype);
+    }
+
+    /// Whether the codes end at or below each channel's bound.
+    bool isIdleBound(const Node& node) const {
+        const int group = boundsChannels(m_graph, node) ? groupAtProducer(node.output()) : kNoGroup;
+        if (group == kNoGroup || group != groupAtProducer(node.input(0))) return false;
+        const Quant& quant = *m_annotations.groups[group].quant;
+        return std::ranges::min(kernels::quantize(constantOf(node.input(1)), quant).ints()) == quant.max;
+    }
+
+    /// Its operand's codes then stand for its result.
+    void bypass(const Node& node) {
+        const int group = groupAtProducer(node.output());
+        const Value same = m_codes[{node.output(), group}] = codes(node.input(0), group);
+        m_builder.edit(same).sourceTensor.origin = node.sourceTensor.origin;
+        m_copyOf.push_back(m_copyOf[node.input(0).node]);
+    }
+
+    /// The factors go into the scales of the output's DQ.
+    Value dequantizedByChannel(const Node& product) {
+        const int group = groupAtProducer(product.input(0));
+        const Tensor& factors = constantOf(product.input(1));
+        Quant quant = *m_annotations.groups[group].quant;
+        const float scale = quant.scale();
+        quant.scales.clear();
+        for (const float factor : factors.values<float>()) quant.scales.push_back(scale * factor);
+        quant.zeroPoints = Ints(quant.scales.size(), quant.zeroPoint());
+        if (factors.count() > 1) quant.axis = std::ranges::max_element(factors.shape()) - factors.shape().begin();
+        return edge::dequantize(m_builder, codes(product.input(0), group), share(std::move(quant)));
     }
 
     const Tensor& constantOf(Value value) const { return m_graph.producer(value).attrs.tensor("value"); }
@@ -70,8 +107,10 @@ private:
         const bool atProducer = group == groupAtProducer(value);
         const Value result = edge::quantize(
             m_builder, atProducer ? Value{m_copyOf[value.node], value.index} : real(value, kNoGroup), quant);
-        if (atProducer && value.index == 0)
-            m_builder.edit(result).sourceTensor = {m_graph.producer(value).sourceTensor.origin, quant};
+        if (atProducer && value.index == 0) {
+            SourceTensor& source = m_builder.edit(result).sourceTensor = m_graph.producer(value).sourceTensor;
+            source.quant = quant;
+        }
         m_codes[{value, group}] = result;
         return result;
     }

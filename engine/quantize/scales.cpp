@@ -1,6 +1,7 @@
 #include "engine/quantize/scales.h"
 
 #include "engine/ops/edge/edge.h"
+#include "engine/quantize/equalized.h"
 #include "engine/quantize/masks.h"
 #include "engine/support/parallel.h"
 
@@ -15,12 +16,19 @@ constexpr float kZeroConstantScale = 0x1p-24F;
 constexpr float kLargestRescaling = 256;
 /// Sixteen bits can spare two for inputs that go further than the samples did.
 constexpr float kHeadroom = 4;
+constexpr Encoding kExactCodes{.dtype = DType::I32, .min = -(1 << 22), .max = 1 << 22, .symmetric = true};
 
 class ScaleChooser {
 public:
     ScaleChooser(const Graph& graph, const QuantScheme& scheme, const Statistics& statistics, const Observer& observer)
         : m_graph(graph), m_scheme(scheme), m_statistics(statistics), m_observer(observer),
-          m_maskFloors(maskFloors(graph, statistics)) {}
+          m_maskFloors(maskFloors(graph, statistics)) {
+        for (const Node& node : graph.nodes)
+            if (boundsChannels(graph, node)) m_channelBounds.insert(node.input(1));
+        for (const Value output : graph.outputs)
+            m_returned.insert(restoresChannels(graph, graph.producer(output)) ? graph.producer(output).input(0)
+                                                                              : output);
+    }
 
     void choose(ScaleGroup& group) const {
         if (group.quant) return;
@@ -61,7 +69,9 @@ private:
     }
 
     Encoding encodingOf(const ScaleGroup& group) const {
-        Encoding encoding = group.symmetric ? m_scheme.weights : m_scheme.activations;
+        if (group.codes == CodeKind::Exact) return kExactCodes;
+        Encoding encoding = group.codes == CodeKind::OfWeight ? m_scheme.weights : m_scheme.activations;
+        encoding.symmetric |= group.codes == CodeKind::Centred;
         if (group.cure.wide && m_scheme.wideActivations) encoding = *m_scheme.wideActivations;
         if (isConstant(group)) encoding.fallbackScale = kZeroConstantScale;
         return encoding;
@@ -73,30 +83,44 @@ private:
         return unmasked ? Histogram(*unmasked) : Histogram(tensor.values<float>());
     }
 
+    Range observed(const Histogram& seen, const Observer& observer, const ScaleGroup& group) const {
+        const Encoding encoding = encodingOf(group);
+        const int64_t levels = int64_t{1} << (8 * sizeOf(encoding.dtype));
+        // An output's largest values are the ones that are acted on.
+        const auto isReturned = [&](Value member) { return m_returned.contains(member); };
+        switch (observer.kind) {
+        case Observer::Kind::Percentile: return seen.percentileRange(observer.percentile);
+        case Observer::Kind::Histogram: return seen.trimmedRange(levels);
+        case Observer::Kind::LeastError:
+            return std::ranges::any_of(group.members, isReturned) || encoding.symmetric ? seen.range()
+                                                                                        : seen.leastErrorRange(levels);
+        default: return seen.range();
+        }
+    }
+
     Range rangeOf(const ScaleGroup& group) const {
         const Observer observer = observerOf(group);
         if (observer.kind == Observer::Kind::Typed) return observer.typed;
         if (m_statistics.samples == 0) return {-1, 1};
         Histogram seen;
         for (const Value member : group.members)
-            seen.merge(m_graph.producer(member).is(kConstant) ? histogramOfConstant(member)
-                                                              : m_statistics.histograms.at(member));
+            if (!m_channelBounds.contains(member))
+                seen.merge(m_graph.producer(member).is(kConstant) ? histogramOfConstant(member)
+                                                                  : m_statistics.histograms.at(member));
 
-        Range range = seen.range();
-        if (observer.kind != Observer::Kind::MinMax && !isConstant(group) && !group.symmetric)
-            range = observer.kind == Observer::Kind::Percentile
-                        ? seen.percentileRange(observer.percentile)
-                        : seen.leastErrorRange(int64_t{1} << (8 * sizeOf(encodingOf(group).dtype)));
+        Range range =
+            isConstant(group) || group.codes == CodeKind::OfWeight ? seen.range() : observed(seen, observer, group);
         for (const Value member : group.members)
             if (m_maskFloors.contains(member)) range.min = std::min(range.min, m_maskFloors.at(member));
         return range;
     }
 
-    /// What one unit of the op's accumulator stands for. Zero for a table, which has none.
+    /// What one unit of the op's accumulator stands for. Zero for a table or a norm, which have none.
     float stepOf(const Node& node, const Annotations& annotations) const {
         using namespace edge;
         const bool isLinear = node.op->has(Clamps) || node.is(kLeakyRelu) || node.is(kHardswish);
         if (node.op->has(Elementwise) && node.inputs.size() == 1 && !isLinear) return 0;
+        if (node.is(kSoftmax) || node.is(kLayerNorm) || node.is(kRmsNorm)) return 0;
         const Annotations::Plan& plan = annotations.plans[node.id];
         const bool multiplies = node.op->has(Weighted) || node.is(kMul) || node.is(kBmm);
         float step = multiplies ? 1 : 0;
@@ -116,6 +140,7 @@ private:
     const Statistics& m_statistics;
     const Observer& m_observer;
     std::map<Value, float> m_maskFloors;
+    std::set<Value> m_returned, m_channelBounds;
 };
 
 } // namespace

@@ -57,6 +57,10 @@ struct QuantPattern {
     bool keepsWidth = false;
     /// For a role that shares a scale: a result that is far narrower than the operand gets its own.
     bool rescalesIfNarrow = false;
+    /// Its operands get a zero point of 0 where they are made, and so need no requantizing.
+    bool centresOperands = false;
+    /// Its operands after the first are constants, such as a norm's gains, which it takes in 32 bits.
+    bool takesExactConstants = false;
     /// If not empty, only its result is observed.
     std::string_view whyOperandsAreMissed = {};
 };

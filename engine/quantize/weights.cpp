@@ -47,19 +47,33 @@ void makeRoomForBias(Quant& weight, const Tensor& bias, float inputScale) {
     }
 }
 
-QuantizedLayer quantizeLayer(const Graph& graph, const Node& layer, const Annotations& annotations,
-                             const Encoding& encoding) {
-    const auto constantAt = [&](size_t operand) { return graph.producer(layer.input(operand)).attrs.tensor("value"); };
-    const Annotations::Plan& plan = annotations.plans[layer.id];
+Tensor constantAt(const Graph& graph, const Node& layer, size_t operand) {
+    return layer.input(operand) ? graph.producer(layer.input(operand)).attrs.tensor("value") : Tensor();
+}
+
+float inputScaleOf(const Node& layer, const Annotations& annotations) {
+    return annotations.groups[annotations.plans[layer.id].operands[edge::weightedOperands(layer).input]].quant->scale();
+}
+
+int64_t scaleAxisOf(const Graph& graph, const Node& layer, const Annotations& annotations) {
     const auto at = edge::weightedOperands(layer);
-    const Tensor weight = constantAt(at.weight);
-    const bool perChannel = plan.pattern.perChannel && weight.shape()[at.channelAxis] == at.channels;
-    Quant quant = weightQuant(weight, perChannel ? at.channelAxis : Quant::kPerTensor, encoding);
+    const bool hasChannels = graph.type(layer.input(at.weight)).size(at.channelAxis) == at.channels;
+    return annotations.plans[layer.id].pattern.perChannel && hasChannels ? at.channelAxis : Quant::kPerTensor;
+}
+
+/// `fitted` may be null.
+QuantizedLayer quantizeLayer(const Graph& graph, const Node& layer, const Annotations& annotations,
+                             const Encoding& encoding, const FittedLayer* fitted) {
+    const auto at = edge::weightedOperands(layer);
+    // A cure of this one layer may have asked for other scales than it was fitted to.
+    if (fitted && fitted->quant->axis != scaleAxisOf(graph, layer, annotations)) fitted = nullptr;
+    const Tensor weight = fitted ? fitted->weight : constantAt(graph, layer, at.weight);
+    const Tensor bias = fitted ? fitted->bias : constantAt(graph, layer, at.bias);
+    Quant quant = fitted ? *fitted->quant : *weightQuantOf(graph, layer, annotations, encoding);
 
     QuantizedLayer quantized;
-    if (layer.input(at.bias)) {
-        const Tensor bias = constantAt(at.bias);
-        const float inputScale = annotations.groups[plan.operands[at.input]].quant->scale();
+    if (bias) {
+        const float inputScale = inputScaleOf(layer, annotations);
         makeRoomForBias(quant, bias, inputScale);
         const Quant biasQuant = biasQuantFor(quant, inputScale, bias.type().rank());
         quantized.bias = {kernels::quantize(bias, biasQuant), share(biasQuant)};
@@ -70,11 +84,23 @@ QuantizedLayer quantizeLayer(const Graph& graph, const Node& layer, const Annota
 
 } // namespace
 
-QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const Encoding& encoding) {
+QuantPtr weightQuantOf(const Graph& graph, const Node& layer, const Annotations& annotations,
+                       const Encoding& encoding) {
+    const auto at = edge::weightedOperands(layer);
+    Quant quant = weightQuant(constantAt(graph, layer, at.weight), scaleAxisOf(graph, layer, annotations), encoding);
+    if (const Tensor bias = constantAt(graph, layer, at.bias))
+        makeRoomForBias(quant, bias, inputScaleOf(layer, annotations));
+    return share(std::move(quant));
+}
+
+QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const Encoding& encoding,
+                                 const FittedLayers& fitted) {
     QuantizedWeights weights;
-    for (const Node& node : graph.nodes)
-        if (annotations.plans[node.id].pattern.role == Role::Weighted)
-            weights[node.id] = within(node.name, [&] { return quantizeLayer(graph, node, annotations, encoding); });
+    for (const Node& node : graph.nodes) {
+        if (annotations.plans[node.id].pattern.role != Role::Weighted) continue;
+        const FittedLayer* found = fitted.contains(node.id) ? &fitted.at(node.id) : nullptr;
+        weights[node.id] = within(node.name, [&] { return quantizeLayer(graph, node, annotations, encoding, found); });
+    }
     return weights;
 }
 

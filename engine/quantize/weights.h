@@ -18,7 +18,21 @@ struct QuantizedLayer {
 /// For each weighted op of the annotated graph that is quantized.
 using QuantizedWeights = std::map<NodeId, QuantizedLayer>;
 
-/// Rounds each weight to the nearest code. A bias gets the scale of its layer's accumulator.
-QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const Encoding& encoding);
+/// A layer's weights and bias as a cure has fitted them, in float. The weights are multiples of the scales.
+struct FittedLayer {
+    Tensor weight;
+    QuantPtr quant;
+    /// Empty only for an op that cannot have one.
+    Tensor bias;
+};
+using FittedLayers = std::map<NodeId, FittedLayer>;
+
+/// The scales that a layer's trained weights get.
+QuantPtr weightQuantOf(const Graph& graph, const Node& layer, const Annotations& annotations, const Encoding& encoding);
+
+/// Rounds each weight to the nearest code, unless its layer is fitted. A bias gets the scale of its layer's
+/// accumulator.
+QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const Encoding& encoding,
+                                 const FittedLayers& fitted = {});
 
 } // namespace dg

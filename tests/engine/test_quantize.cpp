@@ -36,7 +36,7 @@ private slots:
         QCOMPARE(histogram.range().max, 30);
         const auto counts = histogram.countsOver(histogram.range(), Histogram::kBins);
         QCOMPARE(std::round(std::accumulate(counts.begin(), counts.end(), 0.0)), 400001);
-        const Range trimmed = histogram.leastErrorRange(256);
+        const Range trimmed = histogram.trimmedRange(256);
         QVERIFY(trimmed.max > 3.5 && trimmed.max < 6 && trimmed.min < -3.5);
     }
 
