@@ -28,8 +28,9 @@ target_include_directories(delegraph_engine_headers SYSTEM INTERFACE ${FP16_INCL
 target_link_libraries(delegraph_engine_headers INTERFACE fmt::fmt tl::expected Threads::Threads)
 
 # Loops over tensors need the vectorizer. Accumulators wrap, as they do in hardware.
-file(GLOB_RECURSE loops CONFIGURE_DEPENDS kernels/*.cpp ops/*.cpp)
-foreach(source ir/tensor.cpp passes/fold_batch_norm.cpp quantize/histogram.cpp quantize/weights.cpp)
+file(GLOB_RECURSE loops CONFIGURE_DEPENDS kernels/*.cpp ops/*.cpp cures/*.cpp)
+foreach(source ir/tensor.cpp passes/fold_batch_norm.cpp quantize/histogram.cpp quantize/kept_ranges.cpp
+               quantize/weights.cpp)
     list(APPEND loops ${CMAKE_CURRENT_SOURCE_DIR}/${source})
 endforeach()
 add_library(delegraph_loops OBJECT ${loops})
