@@ -2,6 +2,7 @@
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/precision.h"
+#include "engine/passes/integer_norms.h"
 
 #include <cmath>
 #include <numbers>
@@ -119,6 +120,7 @@ Values partsOf(Builder& b, const Node& node, bool keepFunctions) {
 }
 
 void splitComposite(const SplitSettings& settings, Rewriter& rw, const Node& node) {
+    if (settings.keepsNorms && hasIntegerForm(rw, node)) return;
     if (const Values parts = partsOf(rw, node, settings.keepsFunctions); !parts.empty()) rw.replace(parts);
 }
 

@@ -8,6 +8,8 @@ namespace dg::passes {
 struct SplitSettings {
     /// An elementwise function of one tensor stays whole, to become one table.
     bool keepsFunctions = false;
+    /// A softmax or a norm stays whole if it `hasIntegerForm`.
+    bool keepsNorms = false;
 
     bool operator==(const SplitSettings&) const = default;
 };

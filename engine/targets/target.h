@@ -49,6 +49,8 @@ struct ExecuTorchScript {
 /// All that the pipeline needs to know of a target, under given options.
 struct Flow {
     Passes prepare;
+    /// Takes its place under the cure `integer-norms`. Empty if the target has no such forms.
+    Passes prepareWithIntegerNorms = {};
     /// Absent when the model stays in float.
     std::optional<QuantScheme> quantization;
     QuantizationSettings quantizationSettings = {};

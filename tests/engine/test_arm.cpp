@@ -43,6 +43,9 @@ class TestArm : public QObject {
             {"linear", "%w = constant f32[3,6] noise 1\n%y = linear %x %w"},
             {"addmm", "%w = constant f32[6,3] noise 1\n%b = constant f32[3] noise 2\n%y = addmm %b %m %w"},
             {"mm", "%y = mm %m %m"},
+            {"_softmax", "%y = _softmax %x dim=1"},
+            {"native_layer_norm", "%w = constant f32[6] noise 1\n%y = native_layer_norm %x %w %w normalized_shape=[6]"},
+            {"rms_norm", "%y = rms_norm %x normalized_shape=[6,6]"},
             {"bmm", "%b = view_copy %x size=[4,6,6]\n%y = bmm %b %b"},
             {"add", "%y = add %x %m"},
             {"sub", "%y = sub %m %x"},
@@ -96,7 +99,7 @@ private slots:
     }
 
     void specStringsAreTakenInAnyOrderAndCase() {
-        COMPARE_TEXT(findTarget("TOSA-1.0+FP+INT+int4+int16").name, "tosa-1.0+int+fp+int16");
+        COMPARE_TEXT(findTarget("TOSA-1.0+FP+INT+int4+int16+cf").name, "tosa-1.0+int+fp+int16+int4");
         VERIFY_CONTAINS(errorOf([] { findTarget("tosa-1.0"); }), "no profile");
         VERIFY_CONTAINS(errorOf([] { findTarget("tosa-1.0+int+bf16"); }), "+bf16 needs +fp");
         VERIFY_CONTAINS(errorOf([] { findTarget("tosa-1.0+fp+fft"); }), "'+fft' is not supported");
@@ -342,7 +345,8 @@ private slots:
             const ModelPtr model =
                 modelOf("%x = input f32[1,4,6,6]\n%m = input f32[6,6]\n" + exampleOf(name) + "\nreturn %y");
             for (const char* target : {"tosa-1.0+int+fp", "tosa-1.0+fp"}) {
-                const auto compilation = compiled(model, {.target = target, .skippedPasses = {"drop-no-ops"}});
+                const auto compilation =
+                    compiled(model, {.target = target, .skippedPasses = {"drop-no-ops"}, .cures = {"integer-norms"}});
                 const Graph& edgeGraph = compilation->partitioning().graph();
                 const bool onlyAsTable = !compilation->flow.quantization && edgeGraph.find("y") &&
                                          brokenRules(*compilation, "y") == "not-implemented";

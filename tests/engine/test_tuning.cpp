@@ -190,7 +190,7 @@ private slots:
                             .artifacts->at(0)
                             .bytes ==
                         compiled(fixtureModel(name), {.target = target})->result().artifacts->at(0).bytes);
-        VERIFY_CONTAINS(errorOf([] { compiled(spotter(), {.remedies = {"gelu"}}); }),
+        VERIFY_CONTAINS(errorOf([] { compiled(spotter(), {.remedies = {"mish"}}); }),
                         "it has batch-norm-as-convolution, hardsigmoid");
     }
 

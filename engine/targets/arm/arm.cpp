@@ -2,6 +2,7 @@
 
 #include "engine/formats/tosa/tosa.h"
 #include "engine/ops/edge/edge.h"
+#include "engine/passes/integer_norms.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/split_composites.h"
 #include "engine/support/error.h"
@@ -29,6 +30,12 @@ OptionDefs optionsFor(const Spec& spec, const char* activations) {
          "Weight scales",
          "One scale for each output channel, or one for the whole tensor.",
          {"per-channel", "per-tensor"}}};
+    if (spec.int4)
+        options.push_back(
+            {"weight_bits",
+             "Weight bits",
+             "4-bit weights take half the room. They need int8 activations, and usually the cure round-weights.",
+             {"8", "4"}});
     std::ranges::copy(quantizationOptions(), std::back_inserter(options));
     options.push_back(OptionDef::flag(
         "int_to_float_casts", "Delegate integer-to-float casts",
@@ -48,10 +55,13 @@ Pass lowerToTosa() {
          }});
 }
 
-Passes preparation(const Settings& settings) {
+enum class Norms { Split, Whole };
+
+Passes preparation(const Settings& settings, Norms norms) {
     using namespace passes;
     // An integer function is one table, however many ops its formula has.
-    const SplitSettings splitting{.keepsFunctions = settings.quantizes || !settings.spec.floats};
+    const SplitSettings splitting{.keepsFunctions = settings.quantizes || !settings.spec.floats,
+                                  .keepsNorms = norms == Norms::Whole};
     // Splitting leaves constant expressions, such as the reciprocal of a divisor.
     Pass foldNewConstants = foldConstants();
     foldNewConstants.name = "fold-new-constants";
@@ -59,6 +69,7 @@ Passes preparation(const Settings& settings) {
     Passes prepare{
         normalizeOps(),  foldConstants(), splitComposites(splitting), foldNewConstants, splitToSlices(), dropNoOps(),
         foldViewPairs(), foldBatchNorm(), batchNormAsConvolution(),   addPoolBatches(), splitMeans()};
+    if (norms == Norms::Whole) prepare.push_back(integerNorms());
     if (settings.quantizes) prepare.insert(prepare.end(), {limitInfinities(), narrowIndices()});
     return prepare;
 }
@@ -80,19 +91,22 @@ Flow flowFor(const Settings& settings, Ethos ethos) {
                              .quantizes = settings.quantizes,
                              .castsIntToFloat = settings.castsIntToFloat,
                              .integerIo = settings.quantization.integerIo};
-    Flow flow{.prepare = preparation(settings),
+    Flow flow{.prepare = preparation(settings, Norms::Split),
               .quantizationSettings = settings.quantization,
               .edge = {quantizeBiases(), foldWeightMoves(), foldRequantize(), separateDequantizes()},
               .ruleBook = {ruleBook, rules},
               .lower = loweringFor(ethos),
-              .artifact = {"TOSA", "tosa", writeTosa, readTosa},
+              .artifact = {"TOSA", "tosa", settings.narrowWeights ? writeTosaWithInt4 : writeTosa, readTosa},
               .program = {centreLayerNorms()}};
     if (spec.u55) flow.remedies = u55Remedies();
     flow.script = script("TOSA", fmt::format(R"("{}")", upstreamName(spec)), settings);
     flow.delegation = tosaDelegation(settings);
-    if (settings.quantizes) flow.quantization = quantScheme(settings);
-    else if (!spec.floats)
+    if (settings.quantizes) {
+        flow.quantization = quantScheme(settings);
+        flow.prepareWithIntegerNorms = preparation(settings, Norms::Whole);
+    } else if (!spec.floats) {
         flow.whyNothingFits = "This target computes only with integers, and quantization is off. Set quantize=true.";
+    }
     return flow;
 }
 
@@ -130,10 +144,16 @@ struct EthosFamily {
     std::string memoryMode;
 };
 
+/// Each Ethos-U has it, but its spec's name in messages does without.
+Spec withInt4(Spec spec) {
+    spec.int4 = true;
+    return spec;
+}
+
 Target ethosTarget(const EthosFamily& family, int64_t size) {
     const Spec spec{.integers = true, .int16 = true, .u55 = family.name != "85"};
     const std::string name = fmt::format("ethos-u{}-{}", family.name, size);
-    OptionDefs options = optionsFor(spec, "int8");
+    OptionDefs options = optionsFor(withInt4(spec), "int8");
     options.push_back({"system_config", "System",
                        "The clock and the memories that Vela assumes, from its Arm/vela.ini.", family.systemConfigs});
     std::vector<std::string> modes{"Sram_Only", "Shared_Sram"};
@@ -158,9 +178,14 @@ Target vgfTarget() {
 
 Settings Settings::from(const Spec& spec, const Options& options) {
     if (!spec.integers) return {.spec = spec};
+    const bool wideActivations = options.text("activations") == "int16";
+    const bool narrowWeights = options.values().contains("weight_bits") && options.text("weight_bits") == "4";
+    if (wideActivations && narrowWeights)
+        rejectUsage("TOSA has 4-bit weights only for int8 activations. Set activations=int8, or weight_bits=8");
     return {.spec = spec,
             .quantizes = options.flag("quantize"),
-            .wideActivations = options.text("activations") == "int16",
+            .wideActivations = wideActivations,
+            .narrowWeights = narrowWeights,
             .perChannelWeights = options.text("weights") == "per-channel",
             .castsIntToFloat = options.flag("int_to_float_casts"),
             .quantization = QuantizationSettings::from(options)};

@@ -14,7 +14,8 @@ struct Settings {
     static Settings from(const Spec& spec, const Options& options);
 
     Spec spec;
-    bool quantizes = false, wideActivations = false, perChannelWeights = true, castsIntToFloat = false;
+    bool quantizes = false, wideActivations = false, narrowWeights = false, perChannelWeights = true,
+         castsIntToFloat = false;
     QuantizationSettings quantization = {};
 };
 

@@ -47,6 +47,11 @@ DType operandType(const OpView& op);
 /// The TOSA operator for a function in float; null if it must be split first.
 const OpDef* floatFunctionFor(const OpDef& op);
 
+// emit_norms.cpp: only for clusters
+Value emitSoftmax(Lowering& out, const OpView& op);
+/// A layer norm or an RMS norm.
+Value emitNorm(Lowering& out, const OpView& op);
+
 // emit_logic.cpp
 Value emitComparison(Lowering& out, const OpView& op);
 Value emitLogic(Lowering& out, const OpView& op);

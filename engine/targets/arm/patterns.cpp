@@ -8,6 +8,8 @@ bool averages(const Node& node) {
     return isImageMean(node) || node.is(edge::kAvgPool) || node.is(edge::kAdaptiveAvgPool);
 }
 
+bool isNorm(const Node& node) { return node.is(edge::kLayerNorm) || node.is(edge::kRmsNorm); }
+
 Role roleOf(const Node& node) {
     using namespace edge;
     if (node.op->has(Weighted)) return Role::Weighted;
@@ -15,6 +17,7 @@ Role roleOf(const Node& node) {
         return Role::JoinsNeighbours;
     for (const OpDef* op : {&kBorderPad, &kMaximum, &kMinimum, &kWhere, &kIndexSelect, &kIndex})
         if (node.is(*op) || node.op->has(Compares)) return Role::JoinsNeighbours;
+    if (isNorm(node) || node.is(kSoftmax)) return Role::Observed;
     if (node.is(kEmbedding)) return Role::SharesAll;
     if (node.op->has(Spatial) || isImageMean(node)) return Role::SharesAll;
     const bool computes = node.op->has(Elementwise) || node.is(kBmm) || node.is(kSum) || node.is(kMean);
@@ -49,6 +52,7 @@ std::vector<QuantPattern> patternsOf(const PatternSettings& settings, const Grap
             if (fromFloat && isFloat(node.type().dtype)) pattern.role = Role::JoinsNeighbours;
         }
         pattern.rescalesIfNarrow = averages(node);
+        pattern.takesExactConstants = isNorm(node);
         pattern.keepsWidth = keepsWidth(graph, node);
         patterns.push_back(pattern);
     }
@@ -69,8 +73,13 @@ QuantScheme quantScheme(const Settings& settings) {
     const Encoding activations = settings.wideActivations ? kWide : kNarrow;
     PatternSettings patterns{.perChannelWeights = settings.perChannelWeights};
     if (settings.castsIntToFloat) patterns.castCodes = activations.dtype;
+    const int64_t largestWeight = settings.narrowWeights ? 7 : 127;
     return {.activations = activations,
-            .weights = {.dtype = DType::I8, .min = -127, .max = 127, .symmetric = true, .fallbackScale = 0x1p-16F},
+            .weights = {.dtype = DType::I8,
+                        .min = -largestWeight,
+                        .max = largestWeight,
+                        .symmetric = true,
+                        .fallbackScale = 0x1p-16F},
             .patternsOf = {patternsOf, patterns},
             .fuses = {fuses, activations},
             .wideActivations = settings.spec.int16 ? std::optional(kWide) : std::nullopt};

@@ -6,8 +6,7 @@ namespace dg::arm {
 ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings) {
     const bool isTosa = backend == "TOSA";
     const std::string module = lowercase(backend);
-    const std::string code =
-        fmt::format(R"(def compile_spec():
+    const std::string code = fmt::format(R"(def compile_spec():
     from executorch.backends.arm.{0}.compile_spec import {2}CompileSpec
 
     return {2}CompileSpec({3})
@@ -28,8 +27,9 @@ def backend(module):
     check = create_op_support(lambda _, node: not stays_on_cpu(node))
     return None, {1}Partitioner(compile_spec(), additional_checks=[check])
 )",
-                    module, backend, isTosa ? "Tosa" : backend, specArguments, settings.wideActivations ? "_a16w8" : "",
-                    settings.perChannelWeights ? "True" : "False");
+                                         module, backend, isTosa ? "Tosa" : backend, specArguments,
+                                         settings.wideActivations ? "_a16w8" : (settings.narrowWeights ? "_a8w4" : ""),
+                                         settings.perChannelWeights ? "True" : "False");
     ExecuTorchScript result{code};
     if (settings.spec.integers && !settings.castsIntToFloat)
         result.differences.emplace_back("ExecuTorch also delegates casts from integers to f32, if the model has any");

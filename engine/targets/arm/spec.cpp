@@ -13,13 +13,10 @@ struct Part {
     std::string_view name;
     bool Spec::* member;
 };
-constexpr Part kParts[] = {{"int", &Spec::integers},
-                           {"fp", &Spec::floats},
-                           {"bf16", &Spec::bf16},
-                           {"int16", &Spec::int16},
-                           {"u55", &Spec::u55}};
+constexpr Part kParts[] = {{"int", &Spec::integers}, {"fp", &Spec::floats}, {"bf16", &Spec::bf16},
+                           {"int16", &Spec::int16},  {"int4", &Spec::int4}, {"u55", &Spec::u55}};
 /// Parts of ExecuTorch's spec strings that change nothing for the ops that we lower.
-constexpr std::string_view kIdleParts[] = {"int4", "cf", "var", "8k"};
+constexpr std::string_view kIdleParts[] = {"cf", "var", "8k"};
 
 /// `kind` is "profile" or "extension".
 MissingFeature needs(const Spec& spec, std::string_view subject, std::string_view part, const char* kind) {
@@ -41,7 +38,7 @@ Spec Spec::parse(std::string_view text) {
         if (const auto* part = std::ranges::find(kParts, word, &Part::name); part != std::end(kParts))
             spec.*part->member = true;
         else if (std::ranges::count(kIdleParts, word) == 0)
-            rejectUsage("'+{}' is not supported; add any of +int, +fp, +bf16, +int16 and +u55", word);
+            rejectUsage("'+{}' is not supported; add any of +int, +fp, +bf16, +int16, +int4 and +u55", word);
     }
     if (!spec.integers && !spec.floats) rejectUsage("'{}' has no profile; add +int, +fp or both", text);
     if (spec.bf16 && !spec.floats) rejectUsage("+bf16 needs +fp");

@@ -7,7 +7,7 @@ namespace dg::arm {
 
 /// What a TOSA 1.0 implementation has.
 struct Spec {
-    bool integers = false, floats = false, bf16 = false, int16 = false;
+    bool integers = false, floats = false, bf16 = false, int16 = false, int4 = false;
     /// The subset of the Ethos-U55 and U65.
     bool u55 = false;
 

@@ -41,8 +41,9 @@ std::optional<MissingFeature> missingAt(const RuleSettings& settings, const OpVi
     }
     for (const DType dtype : dtypesAt(op))
         if (auto missing = missingFor(spec, dtype)) return missing;
-    const bool needsWideOps = !op.node.op->has(MovesData) && (op.node.op->has(Weighted) || op.node.op->has(Spatial) ||
-                                                              op.node.is(edge::kBmm) || op.node.op->has(Elementwise));
+    const bool needsWideOps = !op.node.op->has(MovesData) &&
+                              (op.node.op->has(Weighted) || op.node.op->has(Spatial) || op.node.is(edge::kBmm) ||
+                               op.node.is(edge::kSoftmax) || op.node.op->has(Elementwise));
     if (!spec.int16 && op.quant(0) && op.quant(0)->dtype == DType::I16 && needsWideOps && !isQdq(op.node))
         return MissingFeature{
             "extension", fmt::format("computing on i16 codes needs the int16 extension, which {} lacks", spec.name())};
@@ -108,7 +109,8 @@ Check usableCodes(const OpView& op) {
     for (size_t i = 0; i < op.node.inputs.size(); ++i) {
         const bool isWeight = op.node.op->has(Weighted) && op.constant(edge::weightedOperands(op.node).weight) &&
                               i != edge::weightedOperands(op.node).input;
-        if (op.has(i) && !isWeight && !steers(op.node, i)) quants.push_back(op.quant(i));
+        const bool isGain = i > 0 && (op.node.is(edge::kLayerNorm) || op.node.is(edge::kRmsNorm));
+        if (op.has(i) && !isWeight && !isGain && !steers(op.node, i)) quants.push_back(op.quant(i));
     }
     for (const QuantPtr& quant : quants) {
         if (!quant && op.cluster() && !op.node.is(edge::kCast))
@@ -170,6 +172,11 @@ Check hasFloatForm(const OpView& op) {
     if (isInteger ? op.node.is(edge::kAbs) || op.node.is(edge::kNeg) : op.cluster() || floatFunctionFor(*op.node.op))
         return {};
     return Finding{fmt::format("Delegraph lowers {} only as a table of quantized values", op.node.shortOpName())};
+}
+
+Check hasIntegerForm(const OpView& op) {
+    if (op.cluster()) return {};
+    return Finding{fmt::format("{} was kept whole for its integer form, and is not quantized", op.node.shortOpName())};
 }
 
 Check onBools(const OpView& op) {
@@ -352,6 +359,9 @@ const SupportTable& supportTable() {
             {kExpand, emitExpand},
             {kFlip, emitFlip},
         };
+        const Rule quantized{"not-implemented", Expressible, hasIntegerForm};
+        rows.emplace_back(kSoftmax, emitSoftmax, Rules{quantized});
+        for (const OpDef* op : {&kLayerNorm, &kRmsNorm}) rows.emplace_back(*op, emitNorm, Rules{quantized});
         for (const OpDef* op : {&kRelu, &kHardtanh, &kClamp}) rows.emplace_back(*op, emitClamp, Rules{narrowIntegers});
         for (const OpDef* op : {&kEqual, &kNotEqual, &kLess, &kLessEqual, &kGreater, &kGreaterEqual})
             rows.emplace_back(*op, emitComparison, Rules{wideIntegers});

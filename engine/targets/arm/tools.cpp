@@ -99,8 +99,9 @@ VendorTool vela(const VelaSettings& velaSettings) {
 }
 
 std::string upstreamName(const Spec& spec) {
-    return fmt::format("TOSA-1.0{}{}{}{}{}", spec.integers ? "+INT" : "", spec.floats ? "+FP" : "",
-                       spec.bf16 ? "+bf16" : "", spec.int16 ? "+int16" : "", spec.u55 ? "+u55" : "");
+    return fmt::format("TOSA-1.0{}{}{}{}{}{}", spec.integers ? "+INT" : "", spec.floats ? "+FP" : "",
+                       spec.bf16 ? "+bf16" : "", spec.int16 ? "+int16" : "", spec.int4 ? "+int4" : "",
+                       spec.u55 ? "+u55" : "");
 }
 
 Delegation tosaDelegation(const Settings& settings) {

@@ -39,6 +39,11 @@ const Origin* aliasWithoutPattern(const Graph& graph, const Node& node);
 const SupportTable& supportTable();
 RuleBook ruleBook(const RuleSettings& settings);
 
+// transformer_remedies.cpp
+Pass splitNorms();
+Pass geluAsSigmoid();
+Pass splitAttention();
+
 Pass isolateLeadingViews();
 Pass isolateTrailingOps();
 Pass foldTransposeIntoWeights();

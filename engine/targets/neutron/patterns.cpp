@@ -109,12 +109,20 @@ bool fuses(const Node& weighted, const Node& activation) {
            !(weighted.is(edge::kLinear) && weighted.type().rank() > 2);
 }
 
+/// Only the remedy `attention` makes these before calibration.
+bool isSplitProduct(const Graph& graph, const Node& node) {
+    if (!node.is(edge::kBmm) || node.origins.empty()) return false;
+    const std::string_view imported = shortName(graph.origin(node.origins.front()).op);
+    return imported == "matmul" || imported == "scaled_dot_product_attention";
+}
+
 std::vector<QuantPattern> patternsOf(const PatternSettings& settings, const Graph& graph) {
     std::vector<QuantPattern> patterns;
     for (const Node& node : graph.nodes) {
         const bool isSplitLater = !settings.preservesOps && node.is(edge::kBorderPad);
         const bool isOverlooked = settings.keepsGaps && aliasWithoutPattern(graph, node);
         patterns.push_back(isSplitLater || isOverlooked ? QuantPattern{} : patternOf(node));
+        if (isSplitProduct(graph, node)) patterns.back() = {.role = Role::Observed, .centresOperands = true};
     }
     if (!settings.keepsGaps) return patterns;
     leaveLateCatsUnshared(graph, patterns);
