@@ -58,7 +58,7 @@ void heedLabels(Accuracy& accuracy) {
 // What needs no samples
 
 void addWeightRanges(const Compilation& compilation, Accuracy& accuracy) {
-    const Graph &prepared = *compilation.upTo(Phase::Prepare).state.graph,
+    const Graph &prepared = *compilation.upTo(Phase::Cure).state.graph,
                 &qdq = *compilation.upTo(Phase::Quantize).state.graph;
     const auto qdqNodes = nodesByName(qdq);
     for (const Node& node : prepared.nodes) {

@@ -20,7 +20,8 @@ double worstOutputDb(const Trace& expected, const Trace& found) {
 
 OriginId firstChanged(const Trace& before, const Trace& after, double toleranceDb) {
     for (const auto& [origin, held] : after.layers)
-        if (before.layers.contains(origin) && sqnr(before.layers.at(origin).real(), held.real()) < toleranceDb)
+        if (before.layers.contains(origin) &&
+            sqnr(before.layers.at(origin).unequalized(), held.unequalized()) < toleranceDb)
             return origin;
     return -1;
 }

@@ -114,6 +114,15 @@ Answer blaming(const Graph& model, const std::string& text, const Culprit& culpr
     return {No, text + " " + culprit.sentence, model.origin(culprit.origin).name, culprit.origin};
 }
 
+/// One that was held out counts too: the cures were chosen by it.
+bool isCalibrationSample(const Compilation& compilation, const Tensors& inputs) {
+    const auto& statistics = compilation.result().statistics;
+    if (!statistics) return false;
+    const size_t fingerprint = fingerprintOf(inputs);
+    return statistics->fingerprints.contains(fingerprint) ||
+           (compilation.cureChoice && compilation.cureChoice->heldOut.contains(fingerprint));
+}
+
 Answer checkOn(const Compilation& compilation, const Path& samples, std::optional<double> minSqnrDb, const Job& job) {
     const bool isStateful = hasState(*compilation.model->graph);
     SampleStream stream(*compilation.model,
@@ -161,8 +170,7 @@ RightnessCheck::RightnessCheck(const Compilation& compilation, std::optional<dou
 }
 
 void RightnessCheck::add(const Tensors& inputs, const Tensors& inFloat, const Tensors& inProgram) {
-    const auto& statistics = m_compilation.result().statistics;
-    const bool isUnseen = !statistics || !statistics->fingerprints.contains(fingerprintOf(inputs));
+    const bool isUnseen = !isCalibrationSample(m_compilation, inputs);
     const auto addTo = [&](Evidence& evidence) {
         ++evidence.samples;
         for (size_t i = 0; i < inFloat.size(); ++i) evidence.outputs[i].add(inFloat[i], inProgram[i]);

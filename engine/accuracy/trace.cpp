@@ -37,17 +37,34 @@ Tensor EncodedTensor::real() const {
     return sourceTensor.quant ? kernels::dequantize(ordered(), *sourceTensor.quant) : ordered();
 }
 
+Tensor EncodedTensor::unequalized() const {
+    if (!sourceTensor.channelFactors) return real();
+    const Tensor amplified = real();
+    return kernels::zip<float>(amplified, *sourceTensor.channelFactors, amplified.type(), std::multiplies());
+}
+
 Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram) {
+    const SourceTensor& source = inProgram.sourceTensor;
+    Tensor exact = inFloat.stored;
+    if (source.channelFactors) exact = kernels::zip<float>(exact, *source.channelFactors, exact.type(), std::divides());
     const Step* calibrated = compilation.step(StepKind::Calibrate);
+    if (!calibrated || !source.quant) return exact;
+
+    const State& state = calibrated->state;
     const auto isThisLayer = [&](Value value) {
-        return calibrated->state.graph->producer(value).sourceTensor.origin == inFloat.sourceTensor.origin;
+        return state.graph->producer(value).sourceTensor.origin == inFloat.sourceTensor.origin;
     };
-    if (!calibrated || !inProgram.sourceTensor.quant ||
-        std::ranges::none_of(calibrated->state.statistics->masked, isThisLayer))
-        return inFloat.stored;
-    const float lowest = rangeOf(*inProgram.sourceTensor.quant).min;
-    return kernels::map<float>(inFloat.stored, inFloat.stored.type(),
-                               [=](float value) { return std::max(value, lowest); });
+    const Range codes = rangeOf(*source.quant);
+    if (std::ranges::any_of(state.statistics->masked, isThisLayer))
+        return kernels::map<float>(exact, exact.type(), [=](float value) { return std::max(value, codes.min); });
+    if (!state.keptRanges) return exact;
+    const auto kept =
+        std::ranges::find_if(*state.keptRanges, [&](const auto& entry) { return isThisLayer(entry.first); });
+    if (kept == state.keptRanges->end()) return exact;
+    return kernels::zip<float>(exact, withinKeptRange(exact, kept->second, source), exact.type(),
+                               [=](float value, float atBound) {
+                                   return std::clamp(value, std::min(codes.min, atBound), std::max(codes.max, atBound));
+                               });
 }
 
 bool holdsLayer(const Node& node) {

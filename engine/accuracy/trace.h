@@ -11,8 +11,10 @@ struct EncodedTensor {
     Tensor stored;
     SourceTensor sourceTensor;
 
-    /// The values that it stands for, in the form that the imported graph had them.
+    /// The values that its codes stand for, in the imported graph's order. Equalized channels stay amplified.
     Tensor real() const;
+    /// The same, with that undone.
+    Tensor unequalized() const;
     /// As stored, but in the order of `real`.
     Tensor ordered() const;
 };
@@ -62,8 +64,8 @@ private:
     Interpreter m_interpreter;
 };
 
-/// What the program's layer should hold: the float model's values, with masked entries at the lowest code, where they
-/// saturate by design.
+/// What the program's layer should hold: the float model's values, equalized as the program's are. Masked entries, and
+/// values that the next op discards, saturate by design.
 Tensor referenceFor(const Compilation& compilation, const EncodedTensor& inFloat, const EncodedTensor& inProgram);
 
 /// Whether the node's first result stands for an imported node's float result.

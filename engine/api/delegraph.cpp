@@ -44,10 +44,13 @@ dg::Project changed(const dg::Project& project, std::string_view recipe) {
 } // namespace
 
 struct Compilation::Parts {
-    explicit Parts(dg::SessionPtr opened) : session(std::move(opened)), findings(*session->findings()) {}
+    explicit Parts(const dg::SessionPtr& opened)
+        : asked(opened->recipe()), session(opened->curedUnlessRight()), findings(*session->findings()) {}
 
     dg::Assessment assessment() const { return dg::assess(findings, session->rightness()); }
 
+    /// Without the cure that the session may have got by default.
+    dg::Recipe asked;
     dg::SessionPtr session;
     const dg::Findings& findings;
 };
@@ -72,7 +75,7 @@ Compilation Compilation::with(std::string_view recipe) const {
     const dg::Session& session = *m_parts->session;
     Compilation other = *this;
     other.m_parts = guarded([&] {
-        const dg::Project project = changed({session.module().path(), session.recipe()}, recipe);
+        const dg::Project project = changed({session.module().path(), m_parts->asked}, recipe);
         const bool keepsModel = project.model == session.module().path();
         return std::make_shared<const Parts>(keepsModel ? session.withRecipe(project.recipe)
                                                         : dg::Session::open(project.model, project.recipe));

@@ -121,7 +121,7 @@ Export exportArtifacts(const Findings& findings, const Path& folder, const Expor
                     "--calibration example to make do with {}",
                     compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
     requireNormalization(compilation);
-    const Answer right = checkRightness(compilation, settings.minSqnrDb, job);
+    const Answer right = settings.right ? *settings.right : checkRightness(compilation, settings.minSqnrDb, job);
     const bool passes = settings.minSqnrDb ? right.isYes() : !right.isNo();
     if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(findings, right)};
 

@@ -16,6 +16,8 @@ struct ExportSettings {
     std::optional<double> minSqnrDb = std::nullopt;
     /// For this export alone. The recipe can say it for all.
     bool acceptsLoss = false;
+    /// From a check with this gate that the caller has just made. Otherwise the export makes its own.
+    std::optional<Answer> right = std::nullopt;
 };
 
 struct Export {

@@ -1,5 +1,6 @@
 #include "engine/pipeline/compilation.h"
 
+#include "engine/passes/integer_norms.h"
 #include "engine/pipeline/stages.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
@@ -21,7 +22,7 @@ std::vector<std::string> optionalNames(const std::vector<Stage>& stages) {
 void markSkipped(std::vector<Stage>& stages, const std::vector<std::string>& skippedPasses) {
     const auto optional = optionalNames(stages);
     for (const std::string& name : skippedPasses)
-        if (std::ranges::count(optional, name) == 0)
+        if (std::ranges::count(optional, name) == 0 && !modelCureNamed(name))
             rejectUsage("'{}' is not a pass that can be skipped; those are {}", name, join(optional, ", "));
     for (Stage& stage : stages)
         stage.info.skipped = stage.info.optional && std::ranges::count(skippedPasses, stage.info.name) > 0;
@@ -45,8 +46,24 @@ void addRemedies(Flow& flow, const Recipe& recipe) {
     }
 }
 
+void addModelCures(Compilation& plan, const CureChoicePtr& choice) {
+    const RecipeCures asked(plan.recipe.cures);
+    if (!plan.flow.quantization || std::ranges::any_of(plan.model->graph->nodes, isQdq)) return;
+    if (asked.isAuto) plan.cureChoice = choice;
+    plan.cures = plan.cureChoice ? plan.cureChoice->cures : asked.ofModel;
+
+    Flow& flow = plan.flow;
+    if (flow.prepareWithIntegerNorms.empty()) plan.cures.erase(ModelCure::IntegerNorms);
+    if (!plan.cures.contains(ModelCure::IntegerNorms)) return;
+    // Its step only shows what is left whole, so skipping it must bring the splitting back.
+    if (std::ranges::count(plan.recipe.skippedPasses, nameOf(ModelCure::IntegerNorms)) > 0)
+        flow.prepare.push_back(passes::integerNorms());
+    else flow.prepare = flow.prepareWithIntegerNorms;
+}
+
 /// All but the steps.
-Compilation planFor(const ModelPtr& model, const Recipe& recipe, const Target& target) {
+Compilation planFor(const ModelPtr& model, const Recipe& recipe, const Target& target,
+                    const CureChoicePtr& cureChoice) {
     const Options options(target.options, recipe.options);
     if (!model->obstacle.empty()) reject("cannot compile: {}", model->obstacle);
     Compilation plan{.model = model,
@@ -55,6 +72,7 @@ Compilation planFor(const ModelPtr& model, const Recipe& recipe, const Target& t
                      .flow = target.flow(options),
                      .options = options.values(),
                      .calibration = calibrationOf(recipe, model->path)};
+    addModelCures(plan, cureChoice);
     addRemedies(plan.flow, recipe);
     // Only to reject settings that cannot be used, even where no image is read.
     const Preprocessing preprocessing(recipe.images);
@@ -79,11 +97,21 @@ const Step& Compilation::upTo(Phase phase) const {
 
 Warnings Compilation::warnings() const {
     Warnings all = result().warnings;
-    if (!recipe.cures.empty() && !step(StepKind::Annotate))
+    if (cureChoice && !cureChoice->caveat.empty()) all.push_back({Warning::Kind::Cure, cureChoice->caveat});
+    const RecipeCures asked(recipe.cures);
+    if ((!asked.ofLayers.empty() || !asked.ofModel.empty()) && !step(StepKind::Annotate))
         all.push_back({Warning::Kind::Cure,
                        fmt::format("The cures do nothing: {}.",
                                    flow.quantization ? "the model brings its own scales" : "nothing is quantized")});
     return all;
+}
+
+SampleSource Compilation::calibrationSamples() const {
+    SampleSource samples{model, calibration, recipe.images, calibrationStamp};
+    if (!cureChoice || cures.empty()) return samples;
+    samples.leftOut = cureChoice->heldOut;
+    samples.decoded = cureChoice->decoded;
+    return samples;
 }
 
 void Compilation::requireRealRanges() const {
@@ -105,8 +133,9 @@ Recipe retargeted(Recipe recipe, const std::string& name) {
     plan.flow = plan.target.flow(Options(plan.target.options, recipe.options));
     std::erase_if(recipe.remedies, [&](const std::string& remedy) { return !offers(plan.flow, remedy); });
     const auto optional = optionalNames(stagesOf(plan));
-    std::erase_if(recipe.skippedPasses,
-                  [&](const std::string& pass) { return std::ranges::count(optional, pass) == 0; });
+    std::erase_if(recipe.skippedPasses, [&](const std::string& pass) {
+        return std::ranges::count(optional, pass) == 0 && !modelCureNamed(pass);
+    });
     return recipe;
 }
 
@@ -114,7 +143,7 @@ CompilationPtr compile(const Module& module, const Recipe& recipe, StepCache& ca
                        const CompileSettings& settings) {
     const auto start = std::chrono::steady_clock::now();
     const Target target = settings.target ? *settings.target : findTarget(recipe.target);
-    Compilation compilation = planFor(module.model(recipe.method, recipe.shapes), recipe, target);
+    Compilation compilation = planFor(module.model(recipe.method, recipe.shapes), recipe, target, settings.cureChoice);
     compilation.calibrationStamp =
         settings.calibrationStamp ? *settings.calibrationStamp : stampOfSamples(compilation.calibration);
     std::vector<Stage> stages = stagesOf(compilation);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/frontends/module.h"
+#include "engine/pipeline/model_cures.h"
 #include "engine/pipeline/recipe.h"
 #include "engine/pipeline/step_cache.h"
 #include "engine/targets/target.h"
@@ -20,6 +21,10 @@ struct Compilation {
     Path calibration;
     /// What those files were when it was compiled; see `stampOfSamples`.
     size_t calibrationStamp = 0;
+    /// The cures of the whole model that it has steps for.
+    ModelCures cures = {};
+    /// How those were chosen, if the recipe left it to us.
+    CureChoicePtr cureChoice = nullptr;
     std::vector<StepPtr> steps;
     /// How long compiling took. A step from the cache adds next to nothing.
     double seconds = 0;
@@ -34,6 +39,8 @@ struct Compilation {
     const Step& upTo(Phase phase) const;
     /// Those of the steps, and those about parts of the recipe that no step read.
     Warnings warnings() const;
+    /// Less those that the choice of cures has held out.
+    SampleSource calibrationSamples() const;
     /// Rejects a compilation whose ranges are placeholders, and says why they are.
     void requireRealRanges() const;
 };
@@ -45,6 +52,8 @@ struct CompileSettings {
     Phase lastPhase = Phase::Program;
     /// A trial takes the samples as the compilation beside it had them, and not as they are now.
     std::optional<size_t> calibrationStamp = std::nullopt;
+    /// What the recipe's cure `auto` stands for. Without this it is no cure at all.
+    CureChoicePtr cureChoice = nullptr;
     /// In place of the recipe's: for a test that puts a pass of its own into a flow.
     std::optional<Target> target = std::nullopt;
 };

@@ -1,7 +1,9 @@
 #include "engine/pipeline/cures.h"
 #include "engine/ir/op.h"
 #include "engine/partition/pins.h"
+#include "engine/pipeline/model_cures.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace dg {
 namespace {
@@ -22,7 +24,8 @@ const char* obstacleAt(const Node& node, const Cure& cure, const Annotations& an
 CureEntry::CureEntry(const std::string& text) {
     const size_t equals = text.rfind('=');
     if (equals == std::string::npos || equals == 0)
-        rejectUsage("a cure is written NODE=CURE, as in conv2d=int16; found '{}'", text);
+        rejectUsage("a cure is written NODE=CURE, as in conv2d=int16, or is one of auto, none, {}; found '{}'",
+                    join(kModelCures, ", ", [](ModelCure each) { return nameOf(each); }), text);
     pin = text.substr(0, equals);
     name = text.substr(equals + 1);
     cure = Cure::named(name);

@@ -1,10 +1,11 @@
 #include "engine/pipeline/stages.h"
 
+#include "engine/cures/equalize_channels.h"
+#include "engine/cures/rotate_streams.h"
 #include "engine/ir/nodes_by_name.h"
 #include "engine/partition/delegates.h"
 #include "engine/passes/complete_clusters.h"
-#include "engine/pipeline/cures.h"
-#include "engine/quantize/insert_qdq.h"
+#include "engine/pipeline/quantizing_stages.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 
@@ -13,23 +14,9 @@
 namespace dg {
 namespace {
 
-using Stages = std::vector<Stage>;
-
-template <class T> std::shared_ptr<const T> shared(T value) { return std::make_shared<const T>(std::move(value)); }
-
-void addWarnings(Step& step, const Warnings& warnings) {
-    Warnings& all = step.state.warnings;
-    for (const Warning& warning : warnings)
-        if (std::ranges::count(all, warning) == 0) all.push_back(warning);
-}
-
 void runImport(const ModelPtr& model, Step& step, const Job&) {
     step.state = {.model = model, .graph = model->graph, .warnings = model->warnings};
     step.outcome = counted(std::ranges::count_if(model->graph->nodes, isCompute), "op");
-}
-
-SampleSource calibrationSamplesOf(const Compilation& plan) {
-    return {plan.model, plan.calibration, plan.recipe.images, plan.calibrationStamp};
 }
 
 // Passes
@@ -51,7 +38,7 @@ void runPass(const PassParameters& parameters, Step& step, const Job& job) {
     graph = parameters.scope == Scope::EachPartition ? transformBodies(graph, runOnBody)
                                                      : parameters.pass.run(graph, context);
     step.log = std::move(context.log);
-    addWarnings(step, context.warnings);
+    step.warn(context.warnings);
     if (step.log.rewrites > 0) step.outcome = counted(step.log.rewrites, "rewrite");
 }
 
@@ -59,104 +46,10 @@ void addPasses(Stages& stages, const Compilation& plan, Phase phase, const Passe
                Scope scope = Scope::Program) {
     for (const Pass& pass : passes) {
         PassParameters parameters{pass, scope};
-        if (pass.readsSamples) parameters.samples = calibrationSamplesOf(plan);
+        if (pass.readsSamples) parameters.samples = plan.calibrationSamples();
         stages.push_back({{.phase = phase, .name = pass.name, .summary = pass.summary, .optional = pass.optional},
                           {runPass, std::move(parameters)}});
     }
-}
-
-// Quantization
-
-struct CalibrateParameters {
-    SampleSource samples;
-    /// The recipe names none, and these were found.
-    bool liesBesideModel;
-
-    bool operator==(const CalibrateParameters&) const = default;
-};
-
-void runCalibrate(const CalibrateParameters& parameters, Step& step, const Job& job) {
-    State& state = step.state;
-    const auto warn = [&](const std::string& message) {
-        state.warnings.push_back({Warning::Kind::Calibration, message});
-    };
-    if (const Node* opaque = firstOpaque(*state.graph)) {
-        state.statistics = shared(Statistics{});
-        warn(fmt::format("The ranges are placeholders, because {} ({}) cannot be run. The partitions are right, "
-                         "but nothing can be exported or simulated.",
-                         opaque->name, opaque->opName()));
-        step.outcome = "placeholders";
-        return;
-    }
-    const Path& path = parameters.samples.path;
-    if (parameters.liesBesideModel)
-        warn(fmt::format("Calibrated on {}, which lies beside the model.", path.filename().string()));
-    if (path.empty())
-        warn(fmt::format("Calibrated on {}. Give real samples before you trust the accuracy.",
-                         state.model->exampleInputs.empty() ? "noise, as the model has no example input"
-                                                            : "the model's one example input"));
-
-    PassContext context(job, &parameters.samples);
-    state.statistics = shared(context.statisticsOf(*state.graph));
-    addWarnings(step, context.warnings);
-    if (!path.empty() && state.statistics->samples == 1)
-        warn(fmt::format("Calibrated on one sample, from {}. Give more before you trust the accuracy.", path.string()));
-    step.outcome = counted(state.statistics->samples, "sample");
-}
-
-struct AnnotateParameters {
-    QuantScheme scheme;
-    Observer observer;
-    std::vector<CureEntry> cures;
-
-    bool operator==(const AnnotateParameters&) const = default;
-};
-
-void runAnnotate(const AnnotateParameters& parameters, Step& step, const Job&) {
-    const auto& [scheme, observer, cures] = parameters;
-    State& state = step.state;
-    const Graph& graph = *state.graph;
-    state.annotations = shared(annotate(graph, scheme, *state.statistics, observer, curesFor(graph, cures)));
-    addWarnings(step, idleCures(graph, *state.annotations, scheme, cures));
-    step.outcome = counted(state.annotations->groups.size(), "scale");
-}
-
-void runQuantizeWeights(const Encoding& encoding, Step& step, const Job&) {
-    State& state = step.state;
-    state.weights = shared(quantizeWeights(*state.graph, *state.annotations, encoding));
-    if (state.weights->empty()) return;
-    const Quant& first = *state.weights->begin()->second.weight.quant;
-    step.outcome = fmt::format("{} in {} bits", state.weights->size(), first.bits());
-}
-
-void runInsertQdq(Step& step, const Job&) {
-    State& state = step.state;
-    state.graph = share(insertQdq(*state.graph, *state.annotations, *state.weights));
-    state.annotations = nullptr;
-    state.weights = nullptr;
-    step.outcome = fmt::format("+{} Q/DQ", std::ranges::count_if(state.graph->nodes, isQdq));
-}
-
-void addQuantization(Stages& stages, const Compilation& plan, const std::vector<CureEntry>& cures) {
-    const QuantScheme& scheme = *plan.flow.quantization;
-    stages.push_back(
-        {{Phase::Calibrate, StepKind::Calibrate, "calibrate",
-          "Runs the float model on the calibration samples, and records a histogram of every activation. Scales are "
-          "chosen from these."},
-         {runCalibrate, CalibrateParameters{calibrationSamplesOf(plan), plan.calibration != plan.recipe.calibration}}});
-    stages.push_back({{Phase::Quantize, StepKind::Annotate, "annotate",
-                       "Decides which tensors become integers, which of them share a scale, and what each scale is. An "
-                       "op that no pattern of the target covers stays in float."},
-                      {runAnnotate, AnnotateParameters{scheme, plan.flow.quantizationSettings.observer, cures}}});
-    stages.push_back({{Phase::Quantize, StepKind::Other, "quantize-weights",
-                       "Chooses a scale for each layer's weights, or for each of its channels, and rounds them to "
-                       "integers. A bias gets the scale of its layer's sums."},
-                      {runQuantizeWeights, scheme.weights}});
-    stages.push_back(
-        {{Phase::Quantize, StepKind::Other, "insert-qdq",
-          "Puts a quantize node (Q) after each quantized tensor and a dequantize node (DQ) before each use, and puts "
-          "the integer weights in place. The ops still compute in float, on values that integers can hold."},
-         runInsertQdq});
 }
 
 // Partitioning
@@ -284,14 +177,19 @@ Stage importStage(const ModelPtr& model) {
 
 std::vector<Stage> stagesOf(const Compilation& plan) {
     const Flow& flow = plan.flow;
-    const std::vector<CureEntry> cures(plan.recipe.cures.begin(), plan.recipe.cures.end());
     // A model that was quantized in PyTorch keeps its scales.
     const bool bringsScales = plan.model && std::ranges::any_of(plan.model->graph->nodes, isQdq);
 
     Stages stages;
     addPasses(stages, plan, Phase::Prepare, flow.prepare);
+    if (plan.cures.contains(ModelCure::RotateStreams)) addPasses(stages, plan, Phase::Cure, {cures::rotateStreams()});
+    if (plan.cures.contains(ModelCure::EqualizeChannels)) {
+        const cures::EqualizeSettings settings{.scheme = *flow.quantization,
+                                               .scalesOutputs = !flow.quantizationSettings.integerIo};
+        addPasses(stages, plan, Phase::Cure, {cures::equalizeChannels(settings)});
+    }
     if (bringsScales) addPasses(stages, plan, Phase::Edge, {passes::completeClusters()});
-    else if (flow.quantization) addQuantization(stages, plan, cures);
+    else if (flow.quantization) addQuantization(stages, plan);
     addPasses(stages, plan, Phase::Edge, flow.edge);
     addPartitioning(stages, plan);
     addPasses(stages, plan, Phase::Lower, flow.lower, Scope::EachPartition);

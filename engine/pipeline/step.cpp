@@ -1,5 +1,6 @@
 #include "engine/pipeline/step.h"
 
+#include <algorithm>
 #include <chrono>
 #include <set>
 
@@ -18,9 +19,14 @@ void verifyChange(const Graph& graph, const Graph& before) {
 } // namespace
 
 std::string phaseTitle(Phase phase) {
-    constexpr const char* kTitles[] = {"Import", "Prepare",   "Quantize", "Quantize",
+    constexpr const char* kTitles[] = {"Import", "Prepare",   "Quantize", "Quantize", "Quantize",
                                        "Edge",   "Partition", "Lower",    "Program"};
     return kTitles[static_cast<size_t>(phase)];
+}
+
+void Step::warn(const Warnings& warnings) {
+    for (const Warning& warning : warnings)
+        if (std::ranges::count(state.warnings, warning) == 0) state.warnings.push_back(warning);
 }
 
 StepPtr runStage(const Stage& stage, const Step* before, const Job& job) {

@@ -10,7 +10,7 @@
 namespace dg {
 
 /// The parts of a compilation, in order.
-enum class Phase { Import, Prepare, Calibrate, Quantize, Edge, Partition, Lower, Program };
+enum class Phase { Import, Prepare, Cure, Calibrate, Quantize, Edge, Partition, Lower, Program };
 
 /// The heading that a phase's steps are listed under.
 std::string phaseTitle(Phase phase);
@@ -31,8 +31,11 @@ struct Artifact {
 struct State {
     ModelPtr model;
     GraphPtr graph;
+    /// Null unless ranges are trimmed. Like the statistics, it is about the graph that was calibrated.
+    std::shared_ptr<const KeptRanges> keptRanges;
     std::shared_ptr<const Statistics> statistics;
-    /// These two are about the graph without Q and DQ, and go when those are inserted.
+    /// These three are about the graph without Q and DQ, and go when those are inserted.
+    std::shared_ptr<const FittedLayers> fitted;
     std::shared_ptr<const Annotations> annotations;
     std::shared_ptr<const QuantizedWeights> weights;
     AnalyzedGraphPtr analyzed;
@@ -55,6 +58,9 @@ struct StepInfo {
 };
 
 struct Step : StepInfo {
+    /// Adds those that its state lacks.
+    void warn(const Warnings& warnings);
+
     /// What it did, in a few words: "52 rewrites", "4 samples". Empty when it changed nothing.
     std::string outcome;
     PassLog log;
@@ -62,6 +68,9 @@ struct Step : StepInfo {
     double seconds = 0;
 };
 using StepPtr = std::shared_ptr<const Step>;
+
+/// For a part of a state.
+template <class T> std::shared_ptr<const T> shared(T value) { return std::make_shared<const T>(std::move(value)); }
 
 /// A step that has not run yet. With the step before it, this is the key of its result.
 struct Stage {
@@ -71,6 +80,8 @@ struct Stage {
 
     bool operator==(const Stage&) const = default;
 };
+
+using Stages = std::vector<Stage>;
 
 /// `before` is null for the import. A graph that comes out inconsistent is reported as a bug.
 StepPtr runStage(const Stage& stage, const Step* before, const Job& job);

@@ -14,6 +14,8 @@ class SizeCounter {
 public:
     void add(const State& state) {
         add(state.graph);
+        if (state.fitted)
+            for (const auto& [id, layer] : *state.fitted) add(layer.weight);
         if (!state.weights) return;
         for (const auto& [id, layer] : *state.weights) {
             add(layer.weight.codes);
@@ -42,7 +44,7 @@ private:
 };
 
 int64_t graphBytesAdded(const State& state, const State& before) {
-    if (state.graph == before.graph && state.weights == before.weights) return 0;
+    if (state.graph == before.graph && state.weights == before.weights && state.fitted == before.fitted) return 0;
     SizeCounter counter;
     if (before.graph) counter.add(before);
     counter.bytes = 0;

@@ -112,6 +112,7 @@ std::string accuracyJson(const Compilation& compilation, const Accuracy& accurac
     if (sensitivity) json["sensitivity"] = sensitivityJson(*sensitivity);
     json["layers"] = listOf(accuracy.layers,
                             [&](const LayerAccuracy& layer) { return layerJson(*compilation.model->graph, layer); });
+    addCure(json, compilation);
     return printed(json);
 }
 

@@ -106,6 +106,7 @@ std::string htmlReport(const Findings& findings, const ReportPage& page) {
                         asMarkup(compilation.model->path.filename().string()), asMarkup(compilation.target.title),
                         findings.summary.headline());
     html += assessmentCards(page.assessment);
+    if (!page.assessment.cure.empty()) html += fmt::format("<p>Cure: {}</p>\n", page.assessment.cure);
     for (const Warning& warning : compilation.warnings()) html += warningOf(warning.message);
     html += section("Blockers", blockerTable(findings, page.offers));
     html += section("Remedies", remedyTable(page.offers));

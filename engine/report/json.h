@@ -2,6 +2,7 @@
 
 #include "engine/cost/summary.h"
 #include "engine/tune/assessment.h"
+#include "engine/tune/auto_cure.h"
 
 #include <nlohmann/json.hpp>
 
@@ -19,6 +20,21 @@ template <class Range, class Describe> Json listOf(const Range& items, Describe 
     Json list = Json::array();
     for (const auto& item : items) list.push_back(describe(item));
     return list;
+}
+
+/// Nothing is added where Delegraph chose no scales.
+inline void addCure(Json& json, const Compilation& compilation) {
+    if (!compilation.step(StepKind::Annotate)) return;
+    const std::vector<std::string> steps = cureStepsOf(compilation);
+    const char* withoutChoice = steps.empty() ? "none" : "named";
+    json["cure"] = {{"used", compilation.cureChoice ? "auto" : withoutChoice},
+                    {"steps", steps},
+                    {"message", cureSentence(compilation)}};
+    if (const CureChoicePtr& choice = compilation.cureChoice)
+        json["cure"].update({{"samples", choice->judgedOn},
+                             {"held_out", !choice->heldOut.empty()},
+                             {"plain_sqnr_db", choice->plainDb},
+                             {"cured_sqnr_db", choice->curedDb}});
 }
 
 inline Json assessmentJson(const Assessment& assessment) {

@@ -203,11 +203,13 @@ std::string reportJson(const Findings& findings, const Assessment& assessment, c
     const State& result = compilation.result();
     Json json{{"format", kReportFormat}, {"target", compilation.target.name}, {"options", compilation.options}};
     json["assessment"] = assessmentJson(assessment);
+    addCure(json, compilation);
     addPlacement(json, findings, extras.vendor);
     if (extras.offers) json["remedies"] = listOf(*extras.offers, offerJson);
     json["boundary_bytes"] = findings.placement.boundaryBytes;
     json["macs"] = {{"delegated", findings.placement.delegatedMacs}, {"total", findings.placement.totalMacs}};
-    if (result.statistics) json["calibration_samples"] = result.statistics->samples;
+    if (result.statistics)
+        json["calibration_samples"] = result.statistics->samples + compilation.calibrationSamples().leftOut.size();
     json["warnings"] = messagesOf(compilation.warnings());
     addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
     if (!extras.programFile.empty()) json["program"] = extras.programFile;

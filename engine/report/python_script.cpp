@@ -53,7 +53,8 @@ std::vector<std::string> notExpressed(const Compilation& compilation) {
         notes.push_back(fmt::format("The remedy {}: make that change in the model", name));
     for (const std::string& name : recipe.skippedPasses) notes.push_back(fmt::format("Skipping the pass {}", name));
     for (const std::string& pin : recipe.forced) notes.push_back(fmt::format("Forcing {} past a hardware limit", pin));
-    for (const std::string& cure : recipe.cures) notes.push_back(fmt::format("The cure {}", cure));
+    for (const std::string& cure : recipe.cures)
+        if (lowercase(cure) != kNoCure) notes.push_back(fmt::format("The cure {}", cure));
     for (const auto& [input, shape] : recipe.shapes)
         notes.push_back(
             fmt::format("The shape {} for {}: export the model with such an example", shapeLabel(shape), input));

@@ -89,9 +89,10 @@ Table assessmentTable(const Assessment& assessment) {
 }
 
 std::string assessmentText(const Assessment& assessment) {
-    return join(assessmentTable(assessment).rows, "", [](const std::vector<std::string>& row) {
-        return printable(fmt::format("{}: {}. {}", row[0], row[1], row[2])) + "\n";
-    });
+    const std::string cure = assessment.cure.empty() ? "" : fmt::format("Cure: {}\n", assessment.cure);
+    return cure + join(assessmentTable(assessment).rows, "", [](const std::vector<std::string>& row) {
+               return printable(fmt::format("{}: {}. {}", row[0], row[1], row[2])) + "\n";
+           });
 }
 
 Table targetTable(const std::vector<TargetTrial>& trials) {

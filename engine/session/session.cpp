@@ -4,6 +4,7 @@
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
 #include "engine/simulate/interpreter.h"
+#include "engine/tune/auto_cure.h"
 
 namespace dg {
 
@@ -45,7 +46,11 @@ ModelPtr Session::model() const {
 }
 
 const CompilationPtr& Session::compilation(const Job& job) const {
-    return m_compilation.get([&] { return compile(module(), m_recipe, *m_shared->cache, job); });
+    return m_compilation.get([&] {
+        const size_t stamp = stampOfSamples(calibrationOf(m_recipe, module().path()));
+        const CureChoicePtr choice = m_shared->evaluator.cureChoiceFor({m_recipe, stamp}, job);
+        return compile(module(), m_recipe, *m_shared->cache, job, {.calibrationStamp = stamp, .cureChoice = choice});
+    });
 }
 
 const FindingsPtr& Session::findings(const Job& job) const {
@@ -59,6 +64,11 @@ const std::vector<RemedyOffer>& Session::remedyOffers(const Job& job) const {
 Answer Session::rightness(std::optional<double> minSqnrDb, const Job& job) const {
     const auto check = [&] { return checkRightness(*compilation(job), minSqnrDb, job); };
     return minSqnrDb ? check() : m_rightness.get(check);
+}
+
+SessionPtr Session::curedUnlessRight(std::optional<double> minSqnrDb, const Job& job) const {
+    const bool cures = curesByDefault(*compilation(job)) && rightness(minSqnrDb, job).isNo();
+    return cures ? withRecipe(withModelCure(m_recipe, kAutoCure)) : shared_from_this();
 }
 
 // Running

@@ -27,7 +27,7 @@ struct SessionSettings {
 
 /// It never changes, so nothing that it gives can be stale. An edit makes another session, which shares this one's
 /// caches. Any thread may call it; a function that takes a job may be slow, and compiles first if it must.
-class Session {
+class Session : public std::enable_shared_from_this<Session> {
     struct Shared;
 
 public:
@@ -54,6 +54,10 @@ public:
     const std::vector<RemedyOffer>& remedyOffers(const Job& job = {}) const;
     /// With a gate, it is checked anew on all the samples.
     Answer rightness(std::optional<double> minSqnrDb = std::nullopt, const Job& job = {}) const;
+
+    /// What the recipe comes to by default: this one, unless it is not right and has no cures. Then it is the
+    /// same with the cure `auto`.
+    SessionPtr curedUnlessRight(std::optional<double> minSqnrDb = std::nullopt, const Job& job = {}) const;
 
     // Running. An empty path stands for the recipe's evaluation samples.
 
@@ -94,7 +98,8 @@ public:
 
     // Files
 
-    /// Checks the program anew, whatever `rightness` has said before.
+    /// This session's program, so call `curedUnlessRight` first. It is checked anew, unless the settings bring an
+    /// answer.
     Export exportTo(const Path& folder, const ExportSettings& settings = {}, const Job& job = {}) const;
     std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
     /// `npu` is from the vendor's tool.

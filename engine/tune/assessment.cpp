@@ -1,6 +1,7 @@
 #include "engine/tune/assessment.h"
 
 #include "engine/support/text.h"
+#include "engine/tune/auto_cure.h"
 
 namespace dg {
 namespace {
@@ -33,7 +34,8 @@ Answer checkFit(const Findings& findings, std::optional<NpuMemory> npu) {
 Assessment assess(const Findings& findings, Answer right, std::optional<NpuMemory> npu) {
     return {.right = std::move(right),
             .fast = {Unknown, "Delegraph does not estimate the time of an inference."},
-            .fits = checkFit(findings, npu)};
+            .fits = checkFit(findings, npu),
+            .cure = cureSentence(*findings.compilation)};
 }
 
 } // namespace dg

@@ -9,6 +9,8 @@ namespace dg {
 /// Is it right, is it fast enough, and does it fit?
 struct Assessment {
     Answer right, fast, fits;
+    /// Which cures of the whole model the answers are about; see `cureSentence`.
+    std::string cure = {};
 
     /// Each answer, under its key in the JSON.
     std::vector<std::pair<std::string, Answer>> answers() const {

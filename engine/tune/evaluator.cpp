@@ -2,6 +2,7 @@
 
 #include "engine/accuracy/error_sums.h"
 #include "engine/accuracy/trace.h"
+#include "engine/tune/auto_cure.h"
 
 #include <algorithm>
 
@@ -95,10 +96,27 @@ Figures Evaluator::evaluateAccepting(const Compilation& compilation, const std::
     return {placementOf(partition(std::move(verdicts), compilation.flow.ruleBook(), pins))};
 }
 
+CureChoicePtr Evaluator::cureChoiceFor(const WhatIf& whatIf, const Job& job) {
+    if (!RecipeCures(whatIf.recipe.cures).isAuto) return nullptr;
+    if (whatIf.cureChoice) return whatIf.cureChoice;
+    const Recipe recipe = recipeToCure(whatIf.recipe);
+    std::unique_lock lock(m_choosing, std::defer_lock);
+    while (!lock.try_lock_for(std::chrono::milliseconds(20))) job.checkCancelled();
+    for (const WhatIf& known : m_cureChoices)
+        if (known.recipe == recipe && known.calibrationStamp == whatIf.calibrationStamp) return known.cureChoice;
+
+    const CureChoicePtr choice = chooseCures(*m_module, recipe, whatIf.calibrationStamp, *m_cache, job);
+    m_cureChoices.push_back({recipe, whatIf.calibrationStamp, choice});
+    if (m_cureChoices.size() > kAnswersKept) m_cureChoices.pop_front();
+    return choice;
+}
+
 CompilationPtr Evaluator::compileTrial(const WhatIf& whatIf, Phase lastPhase, const Job& job) {
-    return compile(
-        *m_module, whatIf.recipe, *m_cache, job.withoutProgress(),
-        {.purpose = StepCache::Purpose::Trial, .lastPhase = lastPhase, .calibrationStamp = whatIf.calibrationStamp});
+    return compile(*m_module, whatIf.recipe, *m_cache, job.withoutProgress(),
+                   {.purpose = StepCache::Purpose::Trial,
+                    .lastPhase = lastPhase,
+                    .calibrationStamp = whatIf.calibrationStamp,
+                    .cureChoice = cureChoiceFor(whatIf, job.withoutProgress())});
 }
 
 std::optional<Figures> Evaluator::recall(const Question& question) {

@@ -11,11 +11,15 @@ namespace dg {
 
 /// A recipe to try.
 struct WhatIf {
-    /// On the calibration samples as `base` had them, so that the two can be compared.
-    static WhatIf beside(const Compilation& base, Recipe recipe) { return {std::move(recipe), base.calibrationStamp}; }
+    /// On the calibration samples as `base` had them, and with its choice of cures, so that the two can be compared.
+    static WhatIf beside(const Compilation& base, Recipe recipe) {
+        return {std::move(recipe), base.calibrationStamp, base.cureChoice};
+    }
 
     Recipe recipe;
     size_t calibrationStamp = 0;
+    /// Null to choose anew, if the recipe says `auto`.
+    CureChoicePtr cureChoice = nullptr;
 
     bool operator==(const WhatIf&) const = default;
 };
@@ -53,6 +57,10 @@ public:
     /// What a compilation would come to if these refused ops of its partitioned graph were accepted.
     static Figures evaluateAccepting(const Compilation& compilation, const std::vector<const Node*>& ops);
 
+    /// What the recipe's cure `auto` stands for; null if it has none. Recipes that differ only in pins share the
+    /// answer.
+    CureChoicePtr cureChoiceFor(const WhatIf& whatIf, const Job& job);
+
     /// For a caller that needs more than figures.
     CompilationPtr compileTrial(const WhatIf& whatIf, Phase lastPhase, const Job& job);
 
@@ -76,6 +84,9 @@ private:
     std::shared_ptr<StepCache> m_cache;
     std::mutex m_mutex;
     std::deque<std::pair<Question, Figures>> m_answers;
+    /// Each with the recipe that it was chosen for. The mutex is held while choosing, so that none is chosen twice.
+    std::deque<WhatIf> m_cureChoices;
+    std::timed_mutex m_choosing;
     /// For the probe that was used last.
     std::shared_ptr<const Reference> m_reference;
     std::shared_ptr<const EarlierRun> m_baseline;

@@ -1,0 +1,254 @@
+#include "engine/tune/auto_cure.h"
+
+#include "engine/accuracy/output_error.h"
+#include "engine/accuracy/trace.h"
+#include "engine/cost/figures.h"
+#include "engine/simulate/carried_state.h"
+#include "engine/support/text.h"
+
+namespace dg {
+namespace {
+
+using enum ModelCure;
+
+/// One sample in four is held out, up to a limit, if that leaves at least two.
+constexpr size_t kHoldOutEvery = 4, kMostJudged = 32, kFewestSamples = 2 * kHoldOutEvery;
+constexpr int64_t kMostJudgedBytes = 256 << 20;
+/// A smaller gain may be chance. A cure that adds ops must gain more.
+constexpr double kLeastGainDb = 0.1, kLeastGainForOpsDb = 0.3;
+
+/// The samples that cures are judged on, with the float model's outputs.
+class Jury {
+public:
+    Jury(const Compilation& plain, const Job& job) : m_model(*plain.model->graph), m_isStateful(hasState(m_model)) {
+        SampleSource source = plain.calibrationSamples();
+        source.decoded = m_choice.decoded = {m_decoded};
+        SampleStream stream = source.open(/*spread=*/!m_isStateful);
+        std::vector<Tensors> first;
+        size_t count = 0;
+        for (auto few = stream.nextFew(m_model); !few.empty() && !isFull(); few = stream.nextFew(m_model)) {
+            job.report(std::string(kCuringActivity), -1);
+            for (const Sample& sample : few) {
+                if (first.size() < kFewestSamples) first.push_back(sample.inputs);
+                if ((++count % kHoldOutEvery == 0 || m_isStateful) && !isFull()) m_inputs.push_back(sample.inputs);
+            }
+        }
+        if (m_isStateful) {
+            m_choice.caveat = "The model has state, so no sample could be held out: the cures were judged on those "
+                              "that they came from.";
+        } else if (count < kFewestSamples || !holdOut(first)) {
+            m_inputs = first;
+            m_choice.caveat = fmt::format(
+                "Too few samples to hold some out: the cures were judged on the {} that they came from, and "
+                "no weights were fitted. Give at least {} different ones, and better 100.",
+                first.size(), kFewestSamples);
+        }
+        m_choice.judgedOn = m_inputs.size();
+        m_expected = outputsOf(plain.steps.front()->state, job);
+    }
+
+    /// With no cures yet.
+    const CureChoice& choice() const { return m_choice; }
+
+    /// Of the worst output, or of the worst of its parts.
+    double decibelsOf(const Compilation& compilation, const Job& job) const {
+        const std::vector<Tensors> found = outputsOf(compilation.result(), job);
+        double worst = kExactDb;
+        for (size_t index = 0; index < m_model.outputs.size(); ++index) {
+            OutputError error(m_model, m_model.outputs[index]);
+            for (size_t i = 0; i < found.size(); ++i) error.add(m_expected[i][index], found[i][index]);
+            worst =
+                std::min(worst, error.topOne().isClassifier() ? error.topOne().centredSqnrDb() : error.sums().sqnrDb());
+            const auto part = error.lostPart(kExactDb);
+            if (part && !isMoment(*part)) worst = std::min(worst, part->error.sqnrDb());
+        }
+        return worst;
+    }
+
+private:
+    /// A few positions in time or space, whose errors vary too much to compare cures by.
+    bool isMoment(const BadPart& part) const {
+        constexpr int64_t kMostChannels = 256;
+        return !part.joined && m_model.type(part.sliced).shape[part.axis] > kMostChannels;
+    }
+
+    bool isFull() const {
+        int64_t bytes = 0;
+        for (const NodeId input : m_model.inputs) bytes += m_model.node(input).type().byteCount();
+        for (const Value output : m_model.outputs)
+            bytes += isKnown(m_model.type(output).shape) ? 2 * m_model.type(output).byteCount() : 0;
+        return m_inputs.size() == kMostJudged ||
+               (m_inputs.size() > 1 && std::ssize(m_inputs) * bytes > kMostJudgedBytes);
+    }
+
+    /// False if the samples are copies, so that too few would be left.
+    bool holdOut(const std::vector<Tensors>& first) {
+        std::set<size_t> heldOut;
+        for (const Tensors& inputs : m_inputs) heldOut.insert(fingerprintOf(inputs));
+        const auto isLeft = [&](const Tensors& inputs) { return !heldOut.contains(fingerprintOf(inputs)); };
+        if (std::ranges::count_if(first, isLeft) < std::ssize(first) / 2) return false;
+        m_choice.heldOut = std::move(heldOut);
+        return true;
+    }
+
+    std::vector<Tensors> outputsOf(const State& state, const Job& job) const {
+        const Executable executable(*state.graph);
+        CarriedState carried;
+        const auto carry = [&](const Node& node, Tensors& results, int) { carried.watch(node, results); };
+        std::vector<Tensors> outputs(m_inputs.size());
+        forEachCall(m_isStateful, std::ssize(m_inputs), [&](int64_t i) {
+            const Tensors results =
+                run(executable, encodedInputs(state, m_inputs[i]), m_isStateful ? carry : Watcher(), job);
+            for (const EncodedTensor& output : encodedOutputs(state, results)) outputs[i].push_back(output.real());
+        });
+        return outputs;
+    }
+
+    const Graph& m_model;
+    bool m_isStateful;
+    std::shared_ptr<DecodedImages> m_decoded = std::make_shared<DecodedImages>();
+    std::vector<Tensors> m_inputs, m_expected;
+    CureChoice m_choice;
+};
+
+/// Keeps the best compilation so far, which starts as the plain one.
+class Search {
+public:
+    Search(const Module& module, const CompilationPtr& plain, StepCache& cache, const Job& job)
+        : m_module(module), m_cache(cache), m_job(job), m_plain(plain), m_jury(*plain, job), m_best(plain),
+          m_choice(m_jury.choice()) {
+        m_choice.plainDb = m_choice.curedDb = m_jury.decibelsOf(*plain, job);
+    }
+
+    CureChoice run() {
+        // Where a model has collapsed, one cure alone gains nothing. So they are tried together, and then left out.
+        ModelCures cures = curesOfNorms();
+        cures.insert({EqualizeChannels, TrimRanges});
+        const CompilationPtr together = attempt(cures, kLeastGainDb);
+        cures.erase(EqualizeChannels);
+        const bool isIdle = together && together->step(nameOf(EqualizeChannels))->log.rewrites == 0;
+        if (!isIdle) attempt(cures, m_choice.cures.empty() ? kLeastGainDb : -kLeastGainForOpsDb);
+        if (m_choice.cures.empty() && cures.size() > 1) attempt({TrimRanges}, kLeastGainDb);
+
+        for (const ModelCure fitting : {RoundWeights, CorrectBiases}) {
+            if (m_choice.heldOut.empty() || m_choice.cures.contains(RoundWeights)) break;
+            cures = m_choice.cures;
+            cures.insert(fitting);
+            attempt(cures, kLeastGainDb);
+        }
+        // The user's compilation will want these steps.
+        compileWith(m_choice.cures, StepCache::Purpose::Recipe, m_job);
+        return m_choice;
+    }
+
+private:
+    /// Those that find anything to change. They need no samples.
+    ModelCures curesOfNorms() const {
+        ModelCures cures{IntegerNorms, RotateStreams};
+        const auto prepared = catchRejection(
+            [&] { return compileWith(cures, StepCache::Purpose::Trial, m_job.withoutProgress(), Phase::Cure); });
+        std::erase_if(cures, [&](ModelCure cure) {
+            const Step* step = prepared ? (*prepared)->step(nameOf(cure)) : nullptr;
+            return !step || step->log.rewrites == 0;
+        });
+        return cures;
+    }
+
+    CompilationPtr compileWith(const ModelCures& cures, StepCache::Purpose purpose, const Job& job,
+                               Phase lastPhase = Phase::Program) const {
+        CureChoice choice = m_choice;
+        choice.cures = cures;
+        return compile(m_module, m_plain->recipe, m_cache, job,
+                       {.purpose = purpose,
+                        .lastPhase = lastPhase,
+                        .calibrationStamp = m_plain->calibrationStamp,
+                        .cureChoice = shared(choice)});
+    }
+
+    /// Takes these cures if they gain that much on the best so far, and something on none. Null if they do not compile.
+    CompilationPtr attempt(const ModelCures& cures, double leastGainDb) {
+        const Job job{m_job.wantsToStop, [this](const std::string& activity, double fraction) {
+                          m_job.report(fmt::format("{}, trial {}: {}", kCuringActivity, m_trials, lowercase(activity)),
+                                       fraction);
+                      }};
+        ++m_trials;
+        const auto trial = catchRejection([&] { return compileWith(cures, StepCache::Purpose::Trial, job); });
+        if (!trial) return nullptr;
+        if (placementOf((*trial)->partitioning()).cpuOps > placementOf(m_plain->partitioning()).cpuOps) return *trial;
+        const double decibels = catchRejection([&] { return m_jury.decibelsOf(**trial, job); }).value_or(-kExactDb);
+        if (decibels >= m_choice.curedDb + leastGainDb && decibels >= m_choice.plainDb + kLeastGainDb) {
+            m_best = *trial;
+            m_choice.cures = cures;
+            m_choice.curedDb = decibels;
+        }
+        return *trial;
+    }
+
+    const Module& m_module;
+    StepCache& m_cache;
+    const Job& m_job;
+    CompilationPtr m_plain;
+    Jury m_jury;
+    /// Held so that the cache keeps its steps.
+    CompilationPtr m_best;
+    CureChoice m_choice;
+    int m_trials = 0;
+};
+
+bool hasScalesFromSamples(const Compilation& compilation) {
+    return compilation.result().statistics && compilation.result().statistics->samples > 0;
+}
+
+} // namespace
+
+bool isCurable(const Compilation& compilation) { return hasScalesFromSamples(compilation) && !compilation.cureChoice; }
+
+bool curesByDefault(const Compilation& compilation) {
+    const Recipe& recipe = compilation.recipe;
+    return recipe.cures.empty() && hasScalesFromSamples(compilation) &&
+           (!compilation.calibration.empty() || recipe.calibratesOnExample);
+}
+
+std::vector<std::string> cureStepsOf(const Compilation& compilation) {
+    std::vector<std::string> names;
+    for (const ModelCure cure : compilation.cures)
+        if (!compilation.step(nameOf(cure))->skipped) names.push_back(nameOf(cure));
+    return names;
+}
+
+std::string cureSentence(const Compilation& compilation) {
+    if (!compilation.step(StepKind::Annotate)) return {};
+    const std::vector<std::string> steps = cureStepsOf(compilation);
+    const CureChoicePtr& choice = compilation.cureChoice;
+    if (!choice) return steps.empty() ? "none. The model is quantized as in ExecuTorch." : join(steps, ", ") + ".";
+
+    const std::string samples = counted(choice->judgedOn, choice->heldOut.empty() ? "sample" : "held-out sample");
+    if (choice->cures.empty())
+        return fmt::format("auto, which kept none. No cure raised the {} on {}.", decibels(choice->plainDb), samples);
+    if (steps.size() < choice->cures.size())
+        return fmt::format("auto, less the skipped steps: {}.", steps.empty() ? "none" : join(steps, ", "));
+    return fmt::format("auto, which chose {}. On {}, {} became {}.", join(steps, ", "), samples,
+                       decibels(choice->plainDb), decibels(choice->curedDb));
+}
+
+Recipe recipeToCure(Recipe recipe) {
+    std::erase_if(recipe.skippedPasses, [](const std::string& pass) { return modelCureNamed(pass).has_value(); });
+    return {.target = recipe.target,
+            .calibration = recipe.calibration,
+            .options = recipe.options,
+            .skippedPasses = recipe.skippedPasses,
+            .remedies = recipe.remedies,
+            .shapes = recipe.shapes,
+            .cures = {kAutoCure},
+            .images = recipe.images,
+            .calibratesOnExample = recipe.calibratesOnExample,
+            .method = recipe.method};
+}
+
+CureChoicePtr chooseCures(const Module& module, const Recipe& recipe, size_t calibrationStamp, StepCache& cache,
+                          const Job& job) {
+    const CompilationPtr plain = compile(module, recipe, cache, job, {.calibrationStamp = calibrationStamp});
+    return hasScalesFromSamples(*plain) ? shared(Search(module, plain, cache, job).run()) : nullptr;
+}
+
+} // namespace dg
