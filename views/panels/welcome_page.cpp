@@ -15,6 +15,8 @@ struct Example {
 constexpr Example kExamples[] = {
     {"digits.json", QT_TR_NOOP("Handwritten digits"),
      QT_TR_NOOP("A trained classifier with labelled samples. See what int8 costs it, layer by layer.")},
+    {"fashion.json", QT_TR_NOOP("Clothes, lost in int8"),
+     QT_TR_NOOP("A trained classifier that collapses when it is quantized. See where, and cure it with one click.")},
     {"keyword_spotter.pt2", QT_TR_NOOP("Keyword spotter"),
      QT_TR_NOOP("A small audio network that runs wholly on the NPU. Pin an op, and see its partition split.")},
     {"gelu_classifier.pt2", QT_TR_NOOP("Classifier with a GELU"),
