@@ -1,6 +1,7 @@
 #include "app/recipe_flags.h"
 
 #include "app/usage_files.h"
+#include "engine/pipeline/model_cures.h"
 #include "engine/support/text.h"
 
 #include <CLI/Config.hpp>
@@ -27,8 +28,9 @@ void RecipeFlags::addTo(CLI::App& command) {
     add("--drop-partition", m_dropped, "NODE", "Run the whole partition that holds this node on the CPU");
     add("--skip-pass", m_skipped, "NAME", "Leave out an optional pass");
     add("--remedy", m_remedies, "NAME|all", "Apply a rewrite that delegates more than ExecuTorch does");
-    add("--cure", m_cures, "NODE|op:NAME|module:PATH=CURE",
-        "float, int16, per-channel, minmax, histogram, percentile:P or range:MIN:MAX");
+    add("--cure", m_cures, "auto|none|STEP|PIN=CURE",
+        "For the whole model: auto (the default if it is not right), none, or a step's name. For the layers of a pin: "
+        "float, int16, per-channel, minmax, histogram, least-error, percentile:P or range:MIN:MAX");
     command
         .add_option(
             "--memory-budget", m_memoryBudget,
@@ -94,6 +96,7 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         extend(recipe.remedies, m_remedies);
         extend(recipe.forced, m_forced);
         extend(recipe.dropped, m_dropped);
+        if (std::ranges::any_of(m_cures, curesWholeModel)) std::erase_if(recipe.cures, curesWholeModel);
         extend(recipe.cures, m_cures);
         return project;
     });

@@ -2,10 +2,29 @@
 
 #include "app/exit_status.h"
 #include "engine/support/text.h"
+#include "engine/tune/auto_cure.h"
 
 #include <cmath>
+#include <unistd.h>
 
 namespace dg::cli {
+namespace {
+
+/// On a terminal, one line says how far a cure has come. Other work is over before it could be read.
+SessionPtr withProgressShown(const std::function<SessionPtr(const Job&)>& work) {
+    if (isatty(STDERR_FILENO) == 0) return work({});
+    constexpr const char* kClearLine = "\r\033[K";
+    const auto show = [&](const std::string& activity, double fraction) {
+        if (activity.starts_with(kCuringActivity))
+            fmt::print(stderr, "{}{}{}", kClearLine, activity,
+                       fraction < 0 ? "" : fmt::format(", {:.0f}%", 100 * fraction));
+    };
+    const auto session = attempt([&] { return work({.onProgress = show}); });
+    fmt::print(stderr, "{}", kClearLine);
+    return valueOrThrow(session);
+}
+
+} // namespace
 
 void print(const std::string& text) { fmt::print("{}", text); }
 
@@ -23,17 +42,19 @@ SessionPtr openSession(const Request& request) {
     return session->withRecipe(sized);
 }
 
-void compileAndWarn(const Session& session, const Request& request) {
-    warn(session.warnings());
+SessionPtr compiled(const SessionPtr& opened, const Request& request) {
+    SessionPtr session = withProgressShown([&](const Job& job) {
+        SessionPtr cured = opened->curedUnlessRight(request.minSqnr, job);
+        cured->compilation(job);
+        return cured;
+    });
+    warn(session->warnings());
     if (!request.saveRecipe.empty())
-        saveProject(request.saveRecipe, {session.module().path(), session.recipe()}, request.recipeFile);
-}
-
-SessionPtr compiledSession(const Request& request) {
-    SessionPtr session = openSession(request);
-    compileAndWarn(*session, request);
+        saveProject(request.saveRecipe, {session->module().path(), session->recipe()}, request.recipeFile);
     return session;
 }
+
+SessionPtr compiledSession(const Request& request) { return compiled(openSession(request), request); }
 
 void warnIfNoInput(const Session& session, const Request& request) {
     if (!request.input.empty()) return;

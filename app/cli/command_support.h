@@ -13,8 +13,8 @@ void warn(const Warnings& warnings);
 
 /// Dynamic inputs take their shapes from the input file, unless the recipe gives some.
 SessionPtr openSession(const Request& request);
-/// Compiles, gives the warnings, and saves the recipe if that is asked for.
-void compileAndWarn(const Session& session, const Request& request);
+/// Compiles, cures a program that is not right, gives the warnings, and saves the recipe if that is asked for.
+SessionPtr compiled(const SessionPtr& opened, const Request& request);
 SessionPtr compiledSession(const Request& request);
 void warnIfNoInput(const Session& session, const Request& request);
 

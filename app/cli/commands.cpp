@@ -13,7 +13,9 @@ namespace {
 SessionPtr otherSession(const Session& session, const Request& request) {
     const Project other = isProjectFile(request.other) ? valueOrThrow(readProject(request.other))
                                                        : Project{request.other, request.recipe};
-    return other.model.empty() ? session.withRecipe(other.recipe) : Session::open(other.model, other.recipe);
+    const SessionPtr opened =
+        other.model.empty() ? session.withRecipe(other.recipe) : Session::open(other.model, other.recipe);
+    return opened->curedUnlessRight(request.minSqnr);
 }
 
 } // namespace
@@ -41,12 +43,14 @@ int compile(const Request& request) {
     const Export written = session->exportTo(request.folder, {.converted = request.converted,
                                                               .needsProgram = request.needsProgram,
                                                               .tools = toolSettings(*session, request),
-                                                              .minSqnrDb = request.minSqnr});
+                                                              .minSqnrDb = request.minSqnr,
+                                                              .right = session->rightness(request.minSqnr)});
     print(session->findings()->summary.headline() + "\n" + vendorText(written.vendor) +
           assessmentText(written.assessment));
     if (written.isRefused()) {
         tell("not exported", {written.assessment.right.message});
-        tell("note", {"'evaluate --sensitive' looks for cures, and --accept-loss exports the program as it is."});
+        tell("note", {"'evaluate --sensitive' looks for cures of single layers, and --accept-loss exports the program "
+                      "as it is."});
         return kCheckNotMet;
     }
     for (const Path& file : written.files) print(file.string() + "\n");
@@ -55,10 +59,10 @@ int compile(const Request& request) {
 }
 
 int simulate(const Request& request) {
-    const SessionPtr session = openSession(request);
-    warnIfNoInput(*session, request);
-    const Tensors inputs = session->inputsFrom(request.input);
-    compileAndWarn(*session, request);
+    const SessionPtr opened = openSession(request);
+    warnIfNoInput(*opened, request);
+    const Tensors inputs = opened->inputsFrom(request.input);
+    const SessionPtr session = compiled(opened, request);
     const Simulation simulation =
         session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .minSqnrDb = request.minSqnr});
     // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
@@ -120,7 +124,7 @@ int compare(const Request& request) {
 int draw(const Request& request) {
     const std::string extension = lowercase(Path(request.output).extension().string());
     if (extension != ".svg" && extension != ".dot") rejectUsage("--out must end in .svg or .dot");
-    const SessionPtr session = openSession(request);
+    SessionPtr session = openSession(request);
     const auto write = [&](const Diagram& diagram) {
         writeFile(request.output, asBytes(extension == ".svg" ? session->svgOf(diagram) : diagramDot(diagram)));
     };
@@ -128,7 +132,7 @@ int draw(const Request& request) {
         write(session->diagramOf(importStep(session->storedModel())));
         return kDone;
     }
-    compileAndWarn(*session, request);
+    session = compiled(session, request);
     write(session->diagramAt(request.step.empty() ? kPartitionStep : request.step, {.byModule = request.byModule}));
     return checkGates(*session, request);
 }

@@ -55,7 +55,10 @@ std::string aboutOneStep(const Session& session, const Request& request) {
 }
 
 std::string effectOfOverrides(const Session& session) {
-    if (overridesOf(session.recipe()).empty()) return {};
+    const auto isOfModel = [](const Override& each) {
+        return each.list == &Recipe::cures && curesWholeModel(each.item);
+    };
+    if (std::ranges::all_of(overridesOf(session.recipe()), isOfModel)) return {};
     const Figures plain = session.figuresUnder(withoutOverrides(session.recipe()));
     const std::string change = changeText(plain.placement, session.findings()->placement);
     return fmt::format("\nWith the overrides: {}\n",

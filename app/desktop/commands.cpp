@@ -246,6 +246,8 @@ void MainWindow::addRunActions() {
         });
     });
     menu->addSeparator();
+    addCommand(menu, "cureWholeModel", tr("Cure the &Model"), {}, Needs::Compilation,
+               [this] { m_document.cureModel(); });
     addCommand(menu, "findSensitiveLayers", tr("Find Sensitive &Layers"), {}, Needs::Compilation,
                [this] { m_document.runs().findSensitiveLayers(); });
     addCommand(menu, "bisect", tr("&Bisect the Steps"), {}, Needs::Compilation, [this] { m_document.runs().bisect(); });

@@ -20,6 +20,12 @@ class TestAccuracyPanel : public QObject, WindowDriver {
         settle();
     }
 
+    void openFashion() {
+        startAfresh();
+        QTest::mouseClick(&child<QPushButton>("fashion"), Qt::LeftButton);
+        settle();
+    }
+
 private slots:
     void init() {
         startAfresh();
@@ -40,6 +46,31 @@ private slots:
         answerDialog("exportAccuracy", folder.path() / "layers");
         COMPARE_TEXT(asText(readFile(folder.path() / "layers.csv")),
                      accuracyCsv(*document().compilation(), *document().runs().accuracy()));
+    }
+
+    void oneButtonCuresTheCollapsedExample() {
+        openFashion();
+        QCOMPARE(child<QToolButton>("right").text(), "Right: no");
+        QTest::mouseClick(&child<QToolButton>("cureModel"), Qt::LeftButton);
+        settle();
+        QCOMPARE(child<QToolButton>("right").text(), "Right, cured: yes");
+        QVERIFY(!child<QToolButton>("cureModel").isVisible());
+        QVERIFY(document().runs().accuracy()->topOne.agreeing > 0.96 * 300);
+        clickStep("equalize-channels");
+
+        document().undoStack().undo();
+        settle();
+        QVERIFY(child<QToolButton>("cureModel").isVisible());
+    }
+
+    void exportCuresWhatIsNotRight() {
+        openFashion();
+        document().toolSettings.use = ToolSettings::Use::Skipped;
+        const TemporaryFolder folder;
+        answerDialog("export", folder.path());
+        QVERIFY(document().hasCures({"auto"}));
+        QCOMPARE(readFile(folder.path() / "partition_0.tosa"),
+                 document().compilation()->result().artifacts->front().bytes);
     }
 
     void thePlotTheTableAndTheGraphShareTheSelection() {

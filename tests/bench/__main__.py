@@ -73,7 +73,7 @@ def recipe(name, target):
 
 def compiling(name, target, out, *more):
     model, _, samples = recipe(name, target)
-    flags = "--target", target, "--calibration", samples, "--vendor", "skip", "--accept-loss"
+    flags = "--target", target, "--calibration", samples, "--vendor", "skip", "--cure", "none", "--accept-loss"
     return CLI, "compile", model, *flags, *more, "--out", out
 
 

@@ -98,7 +98,9 @@ class Case:
         return arrays_in(self.folder / "float.npz")
 
     def recipe(self, target, flags):
-        return [self.model, "--target", target, "--calibration", self.folder / "calibration.npz", *flags]
+        """Uncured, as ExecuTorch's, unless the flags name a cure of the whole model."""
+        samples = self.folder / "calibration.npz"
+        return [self.model, "--target", target, "--calibration", samples, "--cure", "none", *flags]
 
     def explain(self, target, *flags):
         return json.loads(cli("explain", *self.recipe(target, flags), "--json"))

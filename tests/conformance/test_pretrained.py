@@ -41,7 +41,16 @@ def data(tmp_path_factory):
 def test_a_lost_classifier_is_stopped_and_a_good_one_is_not(name, data, tmp_path, record_property):
     model = timm.create_model(name, pretrained=True).eval()
     torch.export.save(torch.export.export(model, (torch.randn(1, 3, 224, 224),)), tmp_path / "model.pt2")
-    recipe = tmp_path / "model.pt2", "--target", U85, "--calibration", data / "calibration", *PREPARATION
+    recipe = (
+        tmp_path / "model.pt2",
+        "--target",
+        U85,
+        "--calibration",
+        data / "calibration",
+        "--cure",
+        "none",
+        *PREPARATION,
+    )
     evaluation = "--evaluation", data / "evaluation"
     labelled = json.loads(cli("evaluate", *recipe, *evaluation, "--labels", data / "labels.npy", "--json"))
     loss = 100 * (labelled["top1"]["float"] - labelled["top1"]["program"])

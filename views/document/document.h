@@ -34,6 +34,8 @@ public:
     void setRemedy(const std::string& name, bool chosen);
     void setSkipped(const std::string& pass, bool skipped);
     void setCures(const std::vector<std::string>& entries, bool chosen);
+    /// Puts the cure `auto` into the recipe.
+    void cureModel();
     bool hasCures(const std::vector<std::string>& entries) const;
     void setPath(Path Recipe::* which, const Path& path);
     void calibrateOnExample();

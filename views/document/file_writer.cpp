@@ -28,27 +28,36 @@ void FileWriter::runAndSave(const Path& input, const Path& output) {
 void FileWriter::exportTo(const Path& folder, ExportSettings settings) {
     settings.tools = m_document.toolSettings;
     const SessionPtr session = m_document.session();
+    using Outcome = std::pair<Recipe, Export>;
     const auto work = [session, folder, settings](const Job& job) {
         // The samples may have changed on disk since it was compiled.
-        return session->withRecipe(session->recipe())->exportTo(folder, settings, job);
+        const SessionPtr cured = session->withRecipe(session->recipe())->curedUnlessRight(settings.minSqnrDb, job);
+        ExportSettings checked = settings;
+        checked.right = cured->rightness(settings.minSqnrDb, job);
+        return Outcome(cured->recipe(), cured->exportTo(folder, checked, job));
     };
-    m_job.enqueue(tr("Exporting"), work, [this, session, folder, settings](const Result<Export>& written) {
-        if (!written) return m_document.announce(written.error());
-        announceExport(*written, folder);
-        if (written->isRefused() && session == m_document.session())
-            emit exportRefused(folder, settings, written->assessment.right);
-        if (!written->isRefused() && session == m_document.shownSession()) m_document.setVendorRun(written->vendor);
+    m_job.enqueue(tr("Exporting"), work, [this, session, folder, settings](const Result<Outcome>& outcome) {
+        if (!outcome) return m_document.announce(outcome.error());
+        const auto& [recipe, written] = *outcome;
+        const bool isCurrent = session == m_document.session(), wasCured = recipe != session->recipe();
+        // The window then shows the program that was written.
+        if (isCurrent && wasCured) m_document.cureModel();
+        announceExport(written, folder, wasCured);
+        if (written.isRefused() && isCurrent) emit exportRefused(folder, settings, written.assessment.right);
+        if (!written.isRefused() && !wasCured && session == m_document.shownSession())
+            m_document.setVendorRun(written.vendor);
     });
 }
 
-void FileWriter::announceExport(const Export& written, const Path& folder) {
+void FileWriter::announceExport(const Export& written, const Path& folder, bool wasCured) {
     if (written.isRefused())
         return m_document.announce(Message::Kind::Error,
                                    tr("Not exported. %1").arg(qt(written.assessment.right.message)));
     const std::string names = join(written.files, ", ", [](const Path& file) { return file.filename().string(); });
-    m_document.announce(
-        written.vendor.missing.empty() ? Message::Kind::Note : Message::Kind::Warning,
-        tr("Wrote %1 to %2. %3").arg(qt(names), qt(folder.string()), qt(join(written.notes, " "))).trimmed());
+    std::vector<std::string> notes = written.notes;
+    if (wasCured) notes.insert(notes.begin(), "It was not right as it was. Cure: " + written.assessment.cure);
+    m_document.announce(written.vendor.missing.empty() ? Message::Kind::Note : Message::Kind::Warning,
+                        tr("Wrote %1 to %2. %3").arg(qt(names), qt(folder.string()), qt(join(notes, " "))).trimmed());
 }
 
 } // namespace dg

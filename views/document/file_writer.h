@@ -13,7 +13,7 @@ class FileWriter : public QObject {
 public:
     explicit FileWriter(Document& document) : m_document(document) {}
 
-    /// The tools are always the document's.
+    /// Cures the model first, if it is not right. The tools are always the document's.
     void exportTo(const Path& folder, ExportSettings settings = {});
     /// Runs the file as it is stored.
     void runAndSave(const Path& input, const Path& output);
@@ -30,7 +30,7 @@ signals:
     void exportRefused(const dg::Path& folder, const dg::ExportSettings& settings, const dg::Answer& right);
 
 private:
-    void announceExport(const Export& written, const Path& folder);
+    void announceExport(const Export& written, const Path& folder, bool wasCured);
 
     Document& m_document;
     LatestJob m_job;

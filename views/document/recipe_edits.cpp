@@ -32,6 +32,8 @@ void Document::setCures(const std::vector<std::string>& entries, bool chosen) {
     setRecipe(chosen ? withCures(recipe, entries) : recipe, chosen ? tr("Cure") : tr("Withdraw a Cure"));
 }
 
+void Document::cureModel() { setRecipe(withModelCure(m_recipe, kAutoCure), tr("Cure the Model")); }
+
 void Document::calibrateOnExample() {
     Recipe recipe = m_recipe;
     recipe.calibration.clear();

@@ -1,6 +1,7 @@
 #include "views/panels/assessment_view.h"
 
 #include "engine/support/text.h"
+#include "engine/tune/auto_cure.h"
 #include "views/canvas/theme.h"
 
 #include <QHBoxLayout>
@@ -31,6 +32,11 @@ AssessmentView::AssessmentView(Document& document) : m_document(document) {
     row->setContentsMargins({});
     row->setSpacing(0);
     m_right = addButton("right");
+    m_cure = addButton("cureModel");
+    m_cure->setAutoRaise(false);
+    m_cure->setText(tr("Cure"));
+    m_cure->setToolTip(tr("Tries the cures of the whole model, and keeps those that help."));
+    connect(m_cure, &QToolButton::clicked, &document, &Document::cureModel);
     m_fast = addButton("fast");
     m_fits = addButton("fits");
     connect(m_right, &QToolButton::clicked, this, &AssessmentView::showRightness);
@@ -53,6 +59,7 @@ QToolButton* AssessmentView::addButton(const char* name) {
 void AssessmentView::refresh() {
     const std::optional<Assessment> assessment = m_document.assessment();
     for (QToolButton* button : {m_right, m_fast, m_fits}) button->setVisible(assessment.has_value());
+    m_cure->setVisible(assessment && assessment->right.isNo() && isCurable(*m_document.compilation()));
     if (!assessment) return;
     const auto present = [&](QToolButton* button, const QString& question, const Answer& answer) {
         const bool isPending = button == m_right && m_document.isChecking();
@@ -60,7 +67,9 @@ void AssessmentView::refresh() {
         button->setIcon(dotFor(answer, Theme(palette())));
         button->setToolTip(Qt::convertFromPlainText(qt(printable(answer.message)), Qt::WhiteSpaceNormal));
     };
-    present(m_right, tr("Right: %1"), assessment->right);
+    Answer right = assessment->right;
+    if (m_document.compilation()->cureChoice) right.message += " Cure: " + assessment->cure;
+    present(m_right, m_document.compilation()->cures.empty() ? tr("Right: %1") : tr("Right, cured: %1"), right);
     present(m_fast, tr("Fast: %1"), assessment->fast);
     present(m_fits, tr("Fits: %1"), assessment->fits);
 }

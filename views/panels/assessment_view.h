@@ -7,6 +7,7 @@
 class QToolButton;
 
 // Right, fast and fits, in one line. Each has its sentence as a tooltip, and a click leads to its evidence.
+// A program that is not right gets a button that cures it.
 namespace dg {
 
 class AssessmentView : public QWidget {
@@ -23,7 +24,7 @@ private:
     void showRightness();
 
     Document& m_document;
-    QToolButton *m_right, *m_fast, *m_fits;
+    QToolButton *m_right, *m_cure, *m_fast, *m_fits;
 };
 
 } // namespace dg

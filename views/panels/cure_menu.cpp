@@ -78,6 +78,7 @@ void CureMenu::addCures(QMenu& menu, const Names& pins, const QString& prefix) {
     menu.addSeparator();
     add("minmax", tr("Range by &Min and Max"), [=, this] { setObserver(pins, "minmax"); });
     add("histogram", tr("Range by &Histogram"), [=, this] { setObserver(pins, "histogram"); });
+    add("least-error", tr("Range by &Least Error"), [=, this] { setObserver(pins, "least-error"); });
     add("percentile", tr("Range by &Percentile…"),
         [=, this] { askFor("percentile", pins, tr("Keep values up to this percentile, at each end:"), "99.9"); });
     add("range", tr("&Type a Range…"), [=, this] {
