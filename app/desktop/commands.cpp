@@ -17,6 +17,12 @@
 namespace dg {
 namespace {
 
+/// With those that a cure has held out.
+QString samplesText(const Compilation& compilation, const Step& calibrated) {
+    const size_t heldOut = compilation.calibrationSamples().leftOut.size();
+    return qt(heldOut == 0 ? calibrated.outcome : counted(calibrated.state.statistics->samples + heldOut, "sample"));
+}
+
 QString arrayFiles() { return MainWindow::tr("Samples (*.npy *.npz *.pt *.bin *.png *.jpg *.jpeg);;All files (*)"); }
 
 void addLabelled(QToolBar& bar, const QString& text, QWidget* widget) {
@@ -120,7 +126,7 @@ void MainWindow::addCalibrationChooser() {
         const Step* step = compilation ? compilation->step(StepKind::Calibrate) : nullptr;
         QString text = m_document.model()->exampleInputs.empty() ? tr("noise") : tr("example input");
         if (!calibrationOf(m_document.recipe(), m_document.model()->path).empty())
-            text = step ? qt(step->outcome) : tr("samples");
+            text = step ? samplesText(*compilation, *step) : tr("samples");
         button->setText(((compilation && !step) || m_document.model()->isArtifact ? tr("not needed") : text) + "  ");
     });
     addLabelled(*m_toolBar, tr("&Calibration"), button);

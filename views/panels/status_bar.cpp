@@ -47,7 +47,9 @@ void StatusBar::showSummary() {
     if (!compilation) return m_summary->clear();
     QStringList parts{qt(m_document.findings()->summary.headline())};
     if (const auto& accuracy = m_document.runs().accuracy()) parts << qt(decibels(accuracy->worstOutputDb()));
-    parts << tr("compiled in %1 ms").arg(std::max(qRound(compilation->seconds * 1000), 1));
+    // The cures' steps come from the cache, where choosing them has left them.
+    if (!compilation->cureChoice)
+        parts << tr("compiled in %1 ms").arg(std::max(qRound(compilation->seconds * 1000), 1));
     if (!m_document.lastChange().empty()) parts << "<b>" + qt(m_document.lastChange()) + "</b>";
     m_summary->setText(parts.join(" · "));
 }
