@@ -23,6 +23,9 @@ Value clamped(Builder& out, Value value, edge::Bounds bounds, const QuantPtr& qu
 /// Applies the op's fused activation, and the range of its result's codes.
 Value activated(Builder& out, const OpView& op, Value value);
 
+/// A quantized function of one tensor, as a TABLE.
+Value lookUp(Lowering& out, const OpView& op);
+
 /// Return their operand when they would change nothing.
 Value castTo(Builder& out, Value value, DType dtype);
 Value cropped(Builder& out, Value value, const Ints& start, const Shape& size);

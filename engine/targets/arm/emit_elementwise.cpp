@@ -1,7 +1,5 @@
-#include "engine/kernels/quantize.h"
 #include "engine/ops/elementwise_ops.h"
 #include "engine/ops/tosa/tosa.h"
-#include "engine/simulate/interpreter.h"
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"
 
@@ -24,26 +22,6 @@ Values pairOf(Lowering& out, const OpView& op) {
         if (const Tensor* scalar = out.constantOf(value); scalar && !op.cluster())
             value = out.constant(scalar->to(operandType(op)));
     return pair;
-}
-
-/// The function's result for each of `count` codes, `step` apart.
-Ints tabulate(const OpView& op, int64_t first, int64_t step, int64_t count) {
-    Ints codes(count);
-    for (int64_t i = 0; i < count; ++i) codes[i] = first + i * step;
-    Node function = op.node;
-    function.outputs = {{DType::F32, {count}}};
-    const Tensor real = kernels::dequantize(Tensor::ofInts(DType::I32, codes), *op.quant(0));
-    return kernels::quantize(evaluate(function, {real}).front(), *op.resultQuant()).ints();
-}
-
-Value lookUpWide(Lowering& out, const OpView& op) {
-    Ints table = tabulate(op, INT16_MIN, 128, 513);
-    // The slope between two entries must fit 16 bits too, which a pole breaks.
-    const bool steep = std::ranges::adjacent_find(
-                           table, [](int64_t a, int64_t b) { return std::abs(b - a) > INT16_MAX; }) != table.end();
-    for (int64_t& entry : table) entry /= steep ? 2 : 1;
-    const Value wide = out.add(tosa::kTable, {out.operand(op, 0), out.constant(Tensor::ofInts(DType::I16, table))});
-    return rescale(out, wide, {steep ? 0x1p-6 : 0x1p-7}, 0, DType::I16, 0);
 }
 
 Value quantized(Builder& out, Value real, const Quant& quant) {
@@ -122,9 +100,7 @@ Value emitClamp(Lowering& out, const OpView& op) {
 
 Value emitFunction(Lowering& out, const OpView& op) {
     if (!op.cluster()) return out.add(*floatFunctionFor(*op.node.op), {out.operand(op, 0)});
-    if (op.quant(0)->dtype == DType::I16) return lookUpWide(out, op);
-    return out.add(tosa::kTable,
-                   {out.operand(op, 0), out.constant(Tensor::ofInts(DType::I8, tabulate(op, INT8_MIN, 1, 256)))});
+    return lookUp(out, op);
 }
 
 Value emitCast(Lowering& out, const OpView& op) {
