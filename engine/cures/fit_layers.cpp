@@ -135,9 +135,7 @@ FittedLayers fitLayers(const Graph& graph, const Annotations& annotations, const
         job.report(fitting == Fitting::Biases ? "Correcting biases" : "Rounding weights",
                    static_cast<double>(done++) / static_cast<double>(layers.size()));
         LayerInputs inputs(graph, *layer, sweep.sampleCount());
-        sweep.advanceTo(*layer, job, [&](int64_t sample, const Tensor& exact, const Tensor& rounded) {
-            inputs.add(sample, exact, rounded);
-        });
+        sweep.advanceTo(*layer, job, std::bind_front(&LayerInputs::add, &inputs));
         const QuantPtr quant = within(layer->name, [&] { return weightQuantOf(graph, *layer, annotations, encoding); });
         const FittedLayer found = fitLayer(graph, *layer, quant, inputs, fitting);
         if (holdsNan(found.weight) || (found.bias && holdsNan(found.bias))) {

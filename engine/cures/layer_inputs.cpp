@@ -28,7 +28,13 @@ LayerInputs::LayerInputs(const Graph& graph, const Node& layer, int64_t samples)
             matrices->push_back(Tensor::unfilled({DType::F32, {depth, samples * m_perSample}}));
 }
 
-Ints LayerInputs::offsetsIn(int64_t sample) const {
+Ints LayerInputs::offsetsIn(int64_t sample, const std::vector<bool>& attended) const {
+    // Padding has no effect on the results, and would outweigh the tokens of a short text.
+    Ints tokens;
+    if (std::ssize(attended) == m_positions)
+        for (int64_t token = 0; token < m_positions; ++token)
+            if (attended[token]) tokens.push_back(token);
+
     Ints offsets(m_layout.taps * m_perSample);
     const Shape& result = m_layer.type().shape;
     const bool convolves = m_layer.is(edge::kConvolution);
@@ -39,7 +45,8 @@ Ints LayerInputs::offsetsIn(int64_t sample) const {
         const double within = std::fmod(static_cast<double>(sample * m_perSample + i) * std::numbers::phi, 1);
         const int64_t position = first + static_cast<int64_t>(within * static_cast<double>(end - first));
         if (!convolves) {
-            offsets[i] = position * m_layout.inputsPerGroup;
+            const int64_t row = tokens.empty() ? position : tokens[position * std::ssize(tokens) / m_positions];
+            offsets[i] = row * m_layout.inputsPerGroup;
             continue;
         }
         const int64_t image = position / (result[2] * result[3]), row = position / result[3] % result[2],
@@ -56,8 +63,9 @@ Ints LayerInputs::offsetsIn(int64_t sample) const {
     return offsets;
 }
 
-void LayerInputs::add(int64_t sample, const Tensor& ofFloatRun, const Tensor& ofQuantizedRun) {
-    const Ints offsets = offsetsIn(sample);
+void LayerInputs::add(int64_t sample, const Tensor& ofFloatRun, const Tensor& ofQuantizedRun,
+                      const std::vector<bool>& attended) {
+    const Ints offsets = offsetsIn(sample, attended);
     const int64_t plane = m_layer.is(edge::kConvolution) ? m_input[2] * m_input[3] : 1;
     const int64_t columns = rounded.front().shape()[1];
     const float *exact = ofFloatRun.values<float>().data(), *found = ofQuantizedRun.values<float>().data();

@@ -11,7 +11,7 @@ public:
     LayerInputs(const Graph& graph, const Node& layer, int64_t samples);
 
     /// Threads may add different samples at once.
-    void add(int64_t sample, const Tensor& exact, const Tensor& rounded);
+    void add(int64_t sample, const Tensor& exact, const Tensor& rounded, const std::vector<bool>& attended);
 
     /// For each group of the layer, a matrix with a row for each weight of a channel, and a column for each position.
     /// The first are the quantized run's values, and the second how far those fall short of the float run's.
@@ -19,7 +19,7 @@ public:
 
 private:
     /// For each tap and each of a sample's chosen positions, where its first channel is; or -1 in the padding.
-    Ints offsetsIn(int64_t sample) const;
+    Ints offsetsIn(int64_t sample, const std::vector<bool>& attended) const;
 
     const Node& m_layer;
     WeightLayout m_layout;

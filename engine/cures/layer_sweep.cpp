@@ -10,6 +10,17 @@ namespace {
 
 constexpr int64_t kMostSamples = 128, kMostBytes = 512 << 20;
 
+/// For each key of attention's weights, whether any query sees it. Empty if all do.
+std::vector<bool> attendedKeys(const Tensor& weights) {
+    std::vector<bool> isAttended(weights.shape().back());
+    for (size_t i = 0; const float weight : weights.values<float>()) {
+        if (weight != 0) isAttended[i % isAttended.size()] = true;
+        ++i;
+    }
+    const auto count = std::ranges::count(isAttended, true);
+    return count == 0 || count == std::ssize(isAttended) ? std::vector<bool>() : isAttended;
+}
+
 } // namespace
 
 LayerSweep::LayerSweep(const Graph& graph, const Annotations& annotations, const FittedLayers& fitted,
@@ -98,7 +109,12 @@ void LayerSweep::step(Run& run, const Node& node) const {
         run.exact.erase(operand.node);
         run.rounded.erase(operand.node);
     }
-    store(run, node, evaluate(node, exact), evaluate(node, rounded));
+    const Tensors results = evaluate(node, exact);
+    const Type& type = node.type();
+    const bool mayWeighKeys = (node.is(edge::kSoftmax) || node.is(edge::kExp)) && type.dtype == DType::F32 &&
+                              type.rank() >= 3 && type.size(-1) == type.size(-2) && type.count() > 0;
+    if (mayWeighKeys && run.attended.empty()) run.attended = attendedKeys(results.front());
+    store(run, node, results, evaluate(node, rounded));
 }
 
 void LayerSweep::advanceTo(const Node& layer, const Job& job, const Look& look) {
@@ -108,7 +124,7 @@ void LayerSweep::advanceTo(const Node& layer, const Job& job, const Look& look) 
         Run& run = m_runs[sample];
         for (NodeId id = m_next; id < layer.id; ++id)
             if (const Node& node = m_graph.node(id); !node.is(kInput) && !node.is(kConstant)) step(run, node);
-        look(sample, exactOperand(run, layer.input(input)), roundedOperand(run, layer, input));
+        look(sample, exactOperand(run, layer.input(input)), roundedOperand(run, layer, input), run.attended);
     });
     m_next = layer.id;
 }

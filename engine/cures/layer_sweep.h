@@ -15,15 +15,18 @@ public:
 
     int64_t sampleCount() const { return std::ssize(m_runs); }
 
-    /// Runs every sample up to the layer, and calls `look(sample, exact, rounded)` with that layer's input in each of
-    /// the two runs. The calls come from several threads.
-    using Look = std::function<void(int64_t sample, const Tensor& exact, const Tensor& rounded)>;
+    /// Runs every sample up to the layer, and calls `look` with that layer's input in each of the two runs. The calls
+    /// come from several threads.
+    using Look = std::function<void(int64_t sample, const Tensor& exact, const Tensor& rounded,
+                                    const std::vector<bool>& attended)>;
     void advanceTo(const Node& layer, const Job& job, const Look& look);
 
 private:
     /// One sample's live results, by node. Those of the quantized run are codes wherever they have a scale.
     struct Run {
         std::map<NodeId, Tensors> exact, rounded;
+        /// Which tokens are no padding, once attention has shown that some are.
+        std::vector<bool> attended;
     };
 
     Tensor exactOperand(const Run& run, Value value) const;
