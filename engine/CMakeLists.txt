@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
+find_package(pugixml REQUIRED)
 find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 find_program(FLATC flatc REQUIRED)
 # Its CMake package is broken in Debian 12.
@@ -62,7 +63,7 @@ target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(delegraph_engine
     PUBLIC delegraph_engine_headers
     PRIVATE delegraph_loops delegraph_reports nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images
-            tsl::robin_map TBB::tbb)
+            pugixml::pugixml tsl::robin_map TBB::tbb)
 
 # What is installed: the public API, and none of the engine's own symbols.
 add_library(delegraph_library SHARED api/delegraph.cpp)

@@ -119,6 +119,11 @@ void Compilation::requireRealRanges() const {
         requireRunnable(*step(StepKind::Calibrate)->state.graph);
 }
 
+Flow flowOf(const Recipe& recipe) {
+    const Target target = findTarget(recipe.target);
+    return target.flow(Options(target.options, recipe.options));
+}
+
 StepPtr importStep(const ModelPtr& model) { return runStage(importStage(model), nullptr, {}); }
 
 Recipe retargeted(Recipe recipe, const std::string& name) {

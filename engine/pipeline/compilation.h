@@ -62,6 +62,9 @@ struct CompileSettings {
 CompilationPtr compile(const Module& module, const Recipe& recipe, StepCache& cache, const Job& job = {},
                        const CompileSettings& settings = {});
 
+/// That of the recipe's target and options, before any remedy or cure.
+Flow flowOf(const Recipe& recipe);
+
 /// The first step of any compilation of this model.
 StepPtr importStep(const ModelPtr& model);
 

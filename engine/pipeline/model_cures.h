@@ -43,6 +43,8 @@ struct CureChoice {
     /// How many samples the cures were judged on, and the worst output's SQNR on them.
     size_t judgedOn = 0;
     double plainDb = 0, curedDb = 0;
+    /// The estimated time and SRAM of the cured program, as multiples of the plain one's. 0 where that is unknown.
+    double timeFactor = 0, sramFactor = 0;
     /// Why that judgement is weak, if it is.
     std::string caveat = {};
     /// Alive while the cures are tried.

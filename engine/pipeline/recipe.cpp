@@ -36,6 +36,9 @@ constexpr std::pair<const char*, Path Recipe::*> kPaths[] = {
 constexpr std::pair<const char*, bool Recipe::*> kFlags[] = {{"calibrate_on_example", &Recipe::calibratesOnExample},
                                                              {"accept_loss", &Recipe::acceptsLoss}};
 
+constexpr std::pair<const char*, int64_t Recipe::*> kBudgets[] = {{"memory_budget", &Recipe::memoryBudget},
+                                                                  {"flash_budget", &Recipe::flashBudget}};
+
 std::string textOf(const Json& value, const std::string& key) {
     if (!value.is_string()) reject("'{}' must hold text, found {}", key, value.type_name());
     return value.get<std::string>();
@@ -59,6 +62,7 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
     const auto* path = std::ranges::find_if(kPaths, [&](const auto& entry) { return entry.first == key; });
     const auto* list = std::ranges::find_if(kLists, [&](const auto& entry) { return entry.key == key; });
     const auto* flag = std::ranges::find_if(kFlags, [&](const auto& entry) { return entry.first == key; });
+    const auto* budget = std::ranges::find_if(kBudgets, [&](const auto& entry) { return entry.first == key; });
     const auto pathOrEmpty = [&] {
         const bool isEmpty = value.is_null() || textOf(value, key).empty();
         return isEmpty ? Path() : (folder / textOf(value, key)).lexically_normal();
@@ -78,11 +82,16 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
         recipe.*path->second = pathOrEmpty();
     } else if (key == "options") {
         recipe.options = settingsIn(value, key);
+        for (auto& [option, text] : recipe.options)
+            if (namesFile(option) && !text.empty()) text = (folder / text).lexically_normal().string();
     } else if (key == "images") {
         recipe.images = settingsIn(value, key);
-    } else if (key == "memory_budget") {
-        if (!value.is_number_unsigned() || value > INT64_MAX) reject("'memory_budget' must be a whole number of bytes");
-        recipe.memoryBudget = value;
+    } else if (budget != std::end(kBudgets)) {
+        if (!value.is_number_unsigned() || value > INT64_MAX) reject("'{}' must be a whole number of bytes", key);
+        recipe.*budget->second = value;
+    } else if (key == "max_ms") {
+        if (!value.is_number() || value < 0) reject("'max_ms' must be a number of milliseconds");
+        recipe.maxMs = value;
     } else if (key == "shapes") {
         recipe.shapes.clear();
         for (const auto& [input, shape] : settingsIn(value, key)) recipe.shapes[input] = parseShape(shape);
@@ -92,7 +101,8 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
         for (const Json& item : value) (recipe.*list->items).push_back(textOf(item, key));
     } else if (key != "format") {
         reject("'{}' is not a key of a recipe; those are format, model, method, target, calibration, "
-               "calibrate_on_example, evaluation, labels, images, shapes, options, memory_budget, accept_loss, {}",
+               "calibrate_on_example, evaluation, labels, images, shapes, options, memory_budget, flash_budget, "
+               "max_ms, accept_loss, {}",
                key, join(kLists, ", ", [](const List& each) { return each.key; }));
     }
 }
@@ -199,7 +209,11 @@ std::string recipeText(const Recipe& recipe, const Path& folder, const Path& mod
     if (!recipe.images.empty()) json["images"] = recipe.images;
     for (const auto& [input, shape] : recipe.shapes) json["shapes"][input] = shapeLabel(shape);
     json["options"] = recipe.options;
-    if (recipe.memoryBudget > 0) json["memory_budget"] = recipe.memoryBudget;
+    for (const auto& [option, text] : recipe.options)
+        if (namesFile(option) && !text.empty()) json["options"][option] = relativeTo(folder, text);
+    for (const auto& [key, budget] : kBudgets)
+        if (recipe.*budget > 0) json[key] = recipe.*budget;
+    if (recipe.maxMs > 0) json["max_ms"] = recipe.maxMs;
     for (const List& list : kLists)
         if (list.alwaysWritten || !(recipe.*list.items).empty()) json[list.key] = recipe.*list.items;
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

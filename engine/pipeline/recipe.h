@@ -28,6 +28,10 @@ struct Recipe {
     std::map<std::string, std::string> images;
     /// In bytes, for the arena and all that delegates need beside it; 0 for none.
     int64_t memoryBudget = 0;
+    /// In bytes, for the .pte; 0 for none.
+    int64_t flashBudget = 0;
+    /// For one inference; 0 for no budget.
+    double maxMs = 0;
     /// The user has said that the model's example input will do for the scales.
     bool calibratesOnExample = false;
     /// Exports a program even if it is not right.
@@ -36,6 +40,7 @@ struct Recipe {
     std::string method;
 
     bool chooses(const std::string& remedy) const;
+    bool hasBudget() const { return memoryBudget > 0 || flashBudget > 0 || maxMs > 0; }
 
     bool operator==(const Recipe&) const = default;
 };

@@ -14,6 +14,7 @@ std::string chosen(const OptionDef& option, const std::string& given) {
     if (option.isFlag() && (lower == "1" || lower == "on" || lower == "yes")) return "true";
     if (option.isFlag() && (lower == "0" || lower == "off" || lower == "no")) return "false";
     const auto choice = std::ranges::find(option.choices, lower, lowercase);
+    if (choice == option.choices.end() && option.takesOthers) return given;
     if (choice == option.choices.end())
         rejectUsage("option '{}' cannot be '{}'; choose from {}", option.key, given, join(option.choices, ", "));
     return *choice;
@@ -23,6 +24,11 @@ std::string chosen(const OptionDef& option, const std::string& given) {
 
 OptionDef OptionDef::flag(std::string key, std::string label, std::string help, bool on) {
     return {std::move(key), std::move(label), std::move(help), {on ? "true" : "false", on ? "false" : "true"}};
+}
+
+std::vector<std::string> withFirst(std::vector<std::string> choices, const std::string& first) {
+    std::ranges::stable_partition(choices, [&](const std::string& choice) { return choice == first; });
+    return choices;
 }
 
 Options::Options(const OptionDefs& schema, const OptionValues& given) {

@@ -5,7 +5,7 @@
 #include "engine/program/delegate.h"
 #include "engine/quantize/scheme.h"
 #include "engine/support/files.h"
-#include "engine/targets/options.h"
+#include "engine/targets/hardware.h"
 #include "engine/targets/vendor_tool.h"
 
 // How a target describes itself to the pipeline, and the list of targets.
@@ -73,6 +73,11 @@ struct Flow {
     ExecuTorchScript script = {};
     Delegation delegation = {};
     pte::KernelSet kernels = pte::KernelSet::Portable;
+    /// Absent for a target that is no particular chip, whose times are unknown.
+    std::optional<Hardware> hardware = std::nullopt;
+    NpuModel npuModel = {};
+    /// The options under which the vendor's tool takes the least memory, unless they are set already.
+    OptionValues forLeastMemory = {};
 
     bool hasNpu() const { return artifact.write != nullptr; }
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/program/memory_use.h"
 #include "engine/support/files.h"
+#include "engine/targets/npu_cost.h"
 
 #include <functional>
 
@@ -20,6 +20,11 @@ struct VendorFigure {
 struct VendorReport {
     std::vector<VendorFigure> figures;
     std::optional<NpuMemory> memory;
+    std::optional<PartitionCost> cost = std::nullopt;
+    /// The clock that it assumed, or 0.
+    double npuMhz = 0;
+    /// Where it did not do as it was asked.
+    std::string caveat = {};
 };
 
 /// A vendor's compiler, which takes one artifact and gives one file.
@@ -35,9 +40,11 @@ struct VendorTool {
     /// A graph that it always takes: if that fails too, the model is not at fault.
     Graph (*trivialGraph)();
     /// Reads the file that it wrote, what else it left in that folder, and what it printed.
-    VendorReport (*report)(const Path& output, std::string_view printed) = nullptr;
+    std::function<VendorReport(const Path& input, const Path& output, std::string_view printed)> report = nullptr;
     /// Makes its file one that the runtime loads, or rejects it.
     Bytes (*loadable)(Bytes output) = nullptr;
+    /// The same tool for a user's own TFLite file, if it takes those.
+    std::function<VendorTool()> forTflite = nullptr;
 };
 
 } // namespace dg

@@ -62,7 +62,7 @@ class Reader {
 public:
     Reader(const File& file, flatbuffers::Verifier& verifier)
         : m_file(file), m_graph(entryAt(file.subgraphs(), 0, "subgraph")), m_verifier(verifier),
-          m_values(flatbuffers::VectorLength(m_graph.tensors())) {}
+          m_values(flatbuffers::VectorLength(m_graph.tensors())), m_names(m_values.size()) {}
 
     Graph read() {
         for (const int index : itemsOf<int>(m_graph.inputs()))
@@ -73,10 +73,24 @@ public:
         return m_builder.finish(outputs);
     }
 
+    std::vector<std::string> resultNames() {
+        read();
+        std::vector<std::string> names;
+        for (const auto* entry : itemsOf<const OperatorEntry*>(m_graph.operators())) {
+            const auto outputs = itemsOf<int>(entry->outputs());
+            names.push_back(outputs.empty() ? "" : m_names[outputs[0]]);
+        }
+        return names;
+    }
+
 private:
     const TensorEntry& tensor(int index) const { return entryAt(m_graph.tensors(), index, "tensor"); }
     std::string nameOf(int index) const { return flatbuffers::GetString(tensor(index).name()); }
-    void define(int index, Value value) { m_values[index] = m_builder.named(value, nameOf(index)); }
+
+    void define(int index, Value value) {
+        m_values[index] = m_builder.named(value, nameOf(index));
+        m_names[index] = m_builder.producer(value).name;
+    }
 
     Value valueOf(int index) {
         const TensorEntry& entry = tensor(index);
@@ -153,15 +167,25 @@ private:
     const Subgraph& m_graph;
     flatbuffers::Verifier& m_verifier;
     Values m_values;
+    std::vector<std::string> m_names;
     ArtifactBuilder m_builder;
 };
+
+const File& verifiedFile(ByteView bytes, flatbuffers::Verifier& verifier) {
+    if (!VerifyFileBuffer(verifier)) reject("the TFLite file is cut short or damaged. Export or copy it again");
+    return *GetFile(bytes.data());
+}
 
 } // namespace
 
 Graph readTflite(ByteView bytes) {
     flatbuffers::Verifier verifier = verifierFor(bytes);
-    if (!VerifyFileBuffer(verifier)) reject("the TFLite file is cut short or damaged. Export or copy it again");
-    return Reader(*GetFile(bytes.data()), verifier).read();
+    return Reader(verifiedFile(bytes, verifier), verifier).read();
+}
+
+std::vector<std::string> tfliteResultNames(ByteView bytes) {
+    flatbuffers::Verifier verifier = verifierFor(bytes);
+    return Reader(verifiedFile(bytes, verifier), verifier).resultNames();
 }
 
 } // namespace dg

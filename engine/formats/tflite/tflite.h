@@ -10,5 +10,7 @@ namespace dg {
 Bytes writeTflite(const Graph& graph);
 /// Verifies the flatbuffer first. Nodes are named after their tensors.
 Graph readTflite(ByteView bytes);
+/// The name of the node for each operator, in the file's order, by which Vela counts.
+std::vector<std::string> tfliteResultNames(ByteView bytes);
 
 } // namespace dg

@@ -184,15 +184,29 @@ private:
     ArtifactBuilder m_builder;
 };
 
-} // namespace
-
-Graph readTosa(ByteView bytes) {
-    flatbuffers::Verifier verifier = verifierFor(bytes);
+const Block& mainBlock(ByteView bytes, flatbuffers::Verifier& verifier) {
     if (!VerifyFileBuffer(verifier)) reject("the TOSA file is cut short or damaged. Export or copy it again");
     const File& file = *GetFile(bytes.data());
     if (const int major = file.version() ? file.version()->major_number() : -1; major != 1)
         reject("the file has TOSA version {}, and only version 1 can be read", major);
-    return Reader(entryAt(entryAt(file.regions(), 0, "region").blocks(), 0, "block"), verifier).read();
+    return entryAt(entryAt(file.regions(), 0, "region").blocks(), 0, "block");
+}
+
+} // namespace
+
+Graph readTosa(ByteView bytes) {
+    flatbuffers::Verifier verifier = verifierFor(bytes);
+    return Reader(mainBlock(bytes, verifier), verifier).read();
+}
+
+std::vector<std::string> tosaResultNames(ByteView bytes) {
+    flatbuffers::Verifier verifier = verifierFor(bytes);
+    std::vector<std::string> names;
+    for (const auto* entry : itemsOf<const OperatorEntry*>(mainBlock(bytes, verifier).operators())) {
+        const std::vector<std::string> results = namesIn(entry->outputs());
+        names.push_back(results.empty() ? "" : results.front());
+    }
+    return names;
 }
 
 } // namespace dg

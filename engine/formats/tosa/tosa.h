@@ -12,5 +12,7 @@ Bytes writeTosa(const Graph& graph);
 Bytes writeTosaWithInt4(const Graph& graph);
 /// Verifies the flatbuffer first. Nodes are named after their tensors.
 Graph readTosa(ByteView bytes);
+/// The name of each operator's first result, in the file's order, by which Vela counts.
+std::vector<std::string> tosaResultNames(ByteView bytes);
 
 } // namespace dg

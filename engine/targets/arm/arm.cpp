@@ -12,11 +12,6 @@
 namespace dg::arm {
 namespace {
 
-std::vector<std::string> withFirst(std::vector<std::string> choices, const std::string& first) {
-    std::ranges::stable_partition(choices, [&](const std::string& choice) { return choice == first; });
-    return choices;
-}
-
 OptionDefs optionsFor(const Spec& spec, const char* activations) {
     if (!spec.integers) return {};
     OptionDefs options{
@@ -110,22 +105,15 @@ Flow flowFor(const Settings& settings, Ethos ethos) {
     return flow;
 }
 
-bool hasDram(const std::string& system) {
-    return !system.ends_with("Embedded") && system.find("Flash") == std::string::npos;
-}
-
-Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings) {
-    if (velaSettings.memoryMode.starts_with("Dedicated") && !hasDram(velaSettings.systemConfig))
-        rejectUsage(
-            "memory_mode={} keeps the activations in DRAM, which the system {} lacks. Set memory_mode=Shared_Sram",
-            velaSettings.memoryMode, velaSettings.systemConfig);
+Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings, const Hardware& hardware) {
     Flow flow = flowFor(settings, settings.spec.u55 ? Ethos::U55 : Ethos::U85);
     flow.vendorTool = vela(velaSettings);
     flow.delegation = ethosDelegation(settings, velaSettings);
     flow.kernels = pte::KernelSet::CortexM;
-    const std::string specArguments = fmt::format(R"("{}", "{}", "{}")", velaSettings.accelerator,
-                                                  velaSettings.systemConfig, velaSettings.memoryMode);
-    flow.script = script("EthosU", specArguments, settings);
+    flow.hardware = hardware;
+    flow.npuModel = ethosModel(velaSettings);
+    if (!velaSettings.optimisesSize) flow.forLeastMemory = {{"optimise", "size"}};
+    flow.script = ethosScript(velaSettings, settings);
     return flow;
 }
 
@@ -137,13 +125,6 @@ Flow vgfFlow(const Settings& settings) {
     return flow;
 }
 
-struct EthosFamily {
-    std::string name;
-    Ints sizes;
-    std::vector<std::string> systemConfigs;
-    std::string memoryMode;
-};
-
 /// Each Ethos-U has it, but its spec's name in messages does without.
 Spec withInt4(Spec spec) {
     spec.int4 = true;
@@ -154,17 +135,13 @@ Target ethosTarget(const EthosFamily& family, int64_t size) {
     const Spec spec{.integers = true, .int16 = true, .u55 = family.name != "85"};
     const std::string name = fmt::format("ethos-u{}-{}", family.name, size);
     OptionDefs options = optionsFor(withInt4(spec), "int8");
-    options.push_back({"system_config", "System",
-                       "The clock and the memories that Vela assumes, from its Arm/vela.ini.", family.systemConfigs});
-    std::vector<std::string> modes{"Sram_Only", "Shared_Sram"};
-    if (std::ranges::any_of(family.systemConfigs, hasDram))
-        modes.insert(modes.end(),
-                     {"Dedicated_Sram", "Dedicated_Sram_256KB", "Dedicated_Sram_384KB", "Dedicated_Sram_512KB"});
-    options.push_back({"memory_mode", "Memory mode", "Where Vela keeps the weights and the activations.",
-                       withFirst(modes, family.memoryMode)});
+    std::ranges::copy(velaOptions(family), std::back_inserter(options));
+    std::ranges::copy(hardwareOptions(name, Engines::Npu), std::back_inserter(options));
     return {name, fmt::format("Arm Ethos-U{}, {} MACs", family.name, size), options, [=](const Options& chosen) {
-                return ethosFlow(Settings::from(spec, chosen),
-                                 {name, chosen.text("system_config"), chosen.text("memory_mode")});
+                const VelaSettings velaSettings = VelaSettings::from(family, size, chosen);
+                const Hardware usual{.core = family.name == "85" ? kCortexM85 : kCortexM55,
+                                     .npuMhz = velaSettings.system.megahertz};
+                return ethosFlow(Settings::from(spec, chosen), velaSettings, Hardware::from(chosen, usual));
             }};
 }
 
@@ -179,7 +156,7 @@ Target vgfTarget() {
 Settings Settings::from(const Spec& spec, const Options& options) {
     if (!spec.integers) return {.spec = spec};
     const bool wideActivations = options.text("activations") == "int16";
-    const bool narrowWeights = options.values().contains("weight_bits") && options.text("weight_bits") == "4";
+    const bool narrowWeights = options.has("weight_bits") && options.text("weight_bits") == "4";
     if (wideActivations && narrowWeights)
         rejectUsage("TOSA has 4-bit weights only for int8 activations. Set activations=int8, or weight_bits=8");
     return {.spec = spec,
@@ -203,19 +180,8 @@ Target tosaTarget(const Spec& spec) {
 }
 
 std::vector<Target> targets() {
-    const EthosFamily families[] = {
-        {"55", {32, 64, 128, 256}, {"Ethos_U55_High_End_Embedded", "Ethos_U55_Deep_Embedded"}, "Shared_Sram"},
-        {"65",
-         {256, 512},
-         {"Ethos_U65_High_End", "Ethos_U65_Embedded", "Ethos_U65_Mid_End", "Ethos_U65_Client_Server"},
-         "Dedicated_Sram_384KB"},
-        {"85",
-         {128, 256, 512, 1024, 2048},
-         {"Ethos_U85_SYS_DRAM_Mid", "Ethos_U85_SYS_DRAM_Low", "Ethos_U85_SYS_DRAM_High", "Ethos_U85_SYS_Flash_Low",
-          "Ethos_U85_SYS_Flash_High"},
-         "Sram_Only"}};
     std::vector<Target> all;
-    for (const EthosFamily& family : families)
+    for (const EthosFamily& family : ethosFamilies())
         for (const int64_t size : family.sizes) all.push_back(ethosTarget(family, size));
     all.push_back(vgfTarget());
     for (const char* parts : {"+fp", "+fp+bf16", "+int", "+int+int16", "+int+fp"})

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/formats/pte/payloads.h"
-#include "engine/targets/arm/ethos.h"
 #include "engine/targets/arm/spec.h"
+#include "engine/targets/arm/vela.h"
 #include "engine/targets/lowering.h"
 #include "engine/targets/target.h"
 
@@ -28,11 +28,6 @@ struct RuleSettings {
     bool operator==(const RuleSettings&) const = default;
 };
 
-struct VelaSettings {
-    /// "ethos-u55-128", and two sections of Vela's Arm/vela.ini.
-    std::string accelerator, systemConfig, memoryMode;
-};
-
 /// The usual specs, every Ethos-U size, and VGF.
 std::vector<Target> targets();
 /// The target for any spec string.
@@ -45,12 +40,14 @@ RuleBook ruleBook(const RuleSettings& settings);
 
 /// `backend` is "TOSA", "EthosU" or "Vgf", as in ExecuTorch's class names. `specArguments` is Python.
 ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings);
+ExecuTorchScript ethosScript(const VelaSettings& velaSettings, const Settings& settings);
 
 Pass splitMeans();
 Pass foldConstantRescales();
 Pass separateOutputs();
 
-VendorTool vela(const VelaSettings& velaSettings);
+/// A graph that each of Arm's tools takes.
+Graph trivialTosa();
 VendorTool modelConverter();
 
 /// ExecuTorch's backends, with the compile specs that it would store.

@@ -36,4 +36,19 @@ def backend(module):
     return result;
 }
 
+ExecuTorchScript ethosScript(const VelaSettings& velaSettings, const Settings& settings) {
+    // The names of a user's own sections are any text, which must not become code.
+    if (!velaSettings.ini.empty()) {
+        ExecuTorchScript result = script("EthosU", fmt::format(R"("{}")", velaSettings.accelerator()), settings);
+        result.differences.emplace_back(
+            "the option vela_ini, with its system and memory mode, optimise and arena_bytes");
+        return result;
+    }
+    std::string arguments = fmt::format(R"("{}", "{}", "{}")", velaSettings.accelerator(), velaSettings.systemConfig,
+                                        velaSettings.memoryMode);
+    if (const std::vector<std::string> flags = velaSettings.schedulingFlags(); !flags.empty())
+        arguments += fmt::format(R"(, extra_flags=["{}"])", join(flags, R"(", ")"));
+    return script("EthosU", arguments, settings);
+}
+
 } // namespace dg::arm

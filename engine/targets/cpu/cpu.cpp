@@ -18,6 +18,7 @@ Flow flowFor(const Options& options) {
               .edge = {quantizeBiases(), decompose(), foldWeightMoves(), foldRequantize()},
               .ruleBook = refuseEveryOp,
               .program = {centreLayerNorms()}};
+    flow.hardware = Hardware::from(options, {.cpuMhz = 400});
     if (options.flag("quantize")) {
         flow.prepare.push_back(limitInfinities());
         flow.quantization = arm::quantScheme(
@@ -39,6 +40,7 @@ Target target() {
          "One scale for each output channel, or one for the whole tensor.",
          {"per-channel", "per-tensor"}}};
     std::ranges::copy(quantizationOptions(), std::back_inserter(options));
+    std::ranges::copy(hardwareOptions("cpu", Engines::AnyCpu), std::back_inserter(options));
     return {"cpu", "CPU only", options, flowFor};
 }
 

@@ -72,6 +72,8 @@ Flow flowFor(const Options& options) {
         .nextStep = conversionAdvice(options)};
     flow.remedies = remedies(patterns);
     flow.script = script(options);
+    flow.hardware = Hardware::from(options, {.core = kCortexM33, .npuMhz = 325});
+    flow.npuModel = roofline();
     flow.delegation = {backendFor(options), neutronPayload, "_converted.tflite"};
     if (!options.flag("use_neutron_for_format_conversion")) flow.borders = {hoistLayoutChanges()};
     return flow;
@@ -90,6 +92,7 @@ Target imxrt700() {
     options.push_back(OptionDef::flag("use_neutron_for_format_conversion", "Transpose on the NPU",
                                       "Otherwise the CPU turns images to channels-last and back.", /*on=*/true));
     std::ranges::copy(converterOptions(), std::back_inserter(options));
+    std::ranges::copy(hardwareOptions("imxrt700", Engines::Npu), std::back_inserter(options));
     return {"imxrt700", "NXP i.MX RT700 (Neutron)", options, flowFor};
 }
 

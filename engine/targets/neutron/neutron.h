@@ -52,4 +52,6 @@ Pass hoistLayoutChanges();
 
 extern const Dialect kTflite;
 
+NpuModel roofline();
+
 } // namespace dg::neutron
