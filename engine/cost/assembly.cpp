@@ -1,4 +1,4 @@
-#include "engine/export/program.h"
+#include "engine/cost/assembly.h"
 #include "engine/formats/pte/pte.h"
 #include "engine/support/text.h"
 
@@ -9,12 +9,11 @@ Program missing(const std::string& why) { return {{}, fmt::format("There is no {
 
 } // namespace
 
-Program assembleProgram(const Findings& findings, const VendorRun& vendor, const Path& converted) {
-    const Compilation& compilation = *findings.compilation;
+Program assembleProgram(const Compilation& compilation, Result<pte::Plan> plan, const VendorRun& vendor,
+                        const Path& converted) {
     const Delegation& delegation = compilation.flow.delegation;
     if (!converted.empty() && delegation.convertedSuffix.empty())
         rejectUsage("the target {} takes no converted files", compilation.target.name);
-    Result<pte::Plan> plan = findings.deployment;
     if (!plan) return missing(fmt::format("{}.", plan.error().what()));
     if (!plan->obstacles.empty())
         return missing(fmt::format("{}. Replace such ops in the model.", join(plan->obstacles, "; ")));
@@ -43,6 +42,12 @@ Program assembleProgram(const Findings& findings, const VendorRun& vendor, const
         if (!converted.empty()) npu.include({neutronScratchBytes(file.bytes)});
     }
     return {pte::write(plan->method), {}, converted.empty() ? std::nullopt : std::optional(npu)};
+}
+
+std::optional<int64_t> programBytes(const Compilation& compilation, const Result<pte::Plan>& plan,
+                                    const VendorRun& vendor) {
+    const auto program = catchRejection([&] { return assembleProgram(compilation, plan, vendor); });
+    return program && program->missing.empty() ? std::optional(std::ssize(program->bytes)) : std::nullopt;
 }
 
 } // namespace dg

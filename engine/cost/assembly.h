@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/cost/vendor.h"
-#include "engine/tune/findings.h"
+#include "engine/program/plan.h"
 
 // Assembles the .pte from a compilation and the vendor's files.
 namespace dg {
@@ -19,6 +19,11 @@ struct Program {
 
 /// `converted` is the folder that holds the user's converted files, for a target whose converter we cannot run. Rejects
 /// a vendor's file that does not fit its partition.
-Program assembleProgram(const Findings& findings, const VendorRun& vendor, const Path& converted);
+Program assembleProgram(const Compilation& compilation, Result<pte::Plan> plan, const VendorRun& vendor,
+                        const Path& converted = {});
+
+/// Absent if no .pte can be made with these files.
+std::optional<int64_t> programBytes(const Compilation& compilation, const Result<pte::Plan>& plan,
+                                    const VendorRun& vendor);
 
 } // namespace dg

@@ -16,7 +16,15 @@ pte::Plan deploymentOf(const Compilation& compilation) {
         const auto& statistics = compilation.result().statistics;
         program = passes::clampedForCortexM(program, /*inputsMayBeMasks=*/!statistics || !statistics->masked.empty());
     }
-    return pte::planOf(*program, compilation.model->signature, compilation.flow.kernels);
+    return pte::planOf(program, compilation.model->signature, compilation.flow.kernels);
+}
+
+std::optional<CostFigures> costOf(const Compilation& compilation, const VendorRun& vendor) {
+    const auto plan = catchRejection([&] { return deploymentOf(compilation); });
+    if (!plan) return std::nullopt;
+    Profile profile = profileOf(compilation, *plan, vendor);
+    if (!vendor.partitions.empty()) measureFlash(profile, compilation, *plan, vendor);
+    return profile.figures();
 }
 
 std::string neededMemoryText(const MemoryUse& memory) {

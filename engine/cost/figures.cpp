@@ -51,6 +51,30 @@ std::string payoffText(const PlacementFigures& before, const PlacementFigures& a
     return parts.empty() ? "no change" : join(parts, " · ");
 }
 
+std::string costChangeText(const Figures& before, const Figures& after) {
+    if (!before.cost || !after.cost) return {};
+    constexpr double kLeastShare = 0.001;
+    const auto differs = [](double from, double to) { return std::fabs(to - from) > kLeastShare * from; };
+    const auto signOf = [](double from, double to) { return to < from ? "−" : "+"; };
+    std::vector<std::string> parts;
+    if (const auto from = before.cost->ms, to = after.cost->ms; from && to && differs(*from, *to))
+        parts.push_back(signOf(*from, *to) + milliseconds(std::fabs(*to - *from)));
+    for (const auto& [bytes, name] :
+         {std::pair(&CostFigures::sramBytes, "SRAM"), {&CostFigures::flashBytes, "flash"}}) {
+        const auto from = static_cast<double>(*before.cost.*bytes), to = static_cast<double>(*after.cost.*bytes);
+        if (differs(from, to))
+            parts.push_back(
+                fmt::format("{}{} of {}", signOf(from, to), byteSize(std::llround(std::fabs(to - from))), name));
+    }
+    return join(parts, " · ");
+}
+
+std::string milliseconds(double ms) {
+    if (ms >= 9995) return fmt::format("{:.1f} s", ms / 1000);
+    const int decimals = ms >= 99.95 ? 0 : (ms >= 9.995 ? 1 : (ms >= 0.9995 ? 2 : 3));
+    return fmt::format("{:.{}f} ms", ms, decimals);
+}
+
 std::string changeText(const PlacementFigures& before, const PlacementFigures& after) {
     std::vector<std::string> parts;
     if (before.partitions != after.partitions)

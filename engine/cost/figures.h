@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/partition/partitioner.h"
+#include "engine/targets/npu_cost.h"
 
 // What tuning tries to improve. Every offer, payoff and comparison speaks in these units.
 namespace dg {
@@ -24,17 +25,30 @@ struct AccuracyFigures {
     std::optional<double> floatSqnrDb = std::nullopt;
 };
 
+/// Of one inference; see `Profile`.
+struct CostFigures {
+    std::optional<double> ms;
+    double npuCycles = 0, cpuCycles = 0;
+    Basis basis = Basis::Unknown;
+    int64_t sramBytes = 0, flashBytes = 0;
+};
+
 /// What was not asked for, or cannot be measured, is absent.
 struct Figures {
     PlacementFigures placement;
     /// Of the partitions' files.
     std::optional<int64_t> fileBytes = std::nullopt;
     std::optional<AccuracyFigures> accuracy = std::nullopt;
+    std::optional<CostFigures> cost = std::nullopt;
 };
 
 PlacementFigures placementOf(const Partitioning& partitioning);
 /// "4 partitions → 1 · +2.1M MACs · 12 kB less to copy"
 std::string payoffText(const PlacementFigures& before, const PlacementFigures& after);
+/// "−1.2 ms · +34 kB of SRAM", without what hardly changes. Empty if nothing does, or if a cost is absent.
+std::string costChangeText(const Figures& before, const Figures& after);
+/// "21.3 ms"
+std::string milliseconds(double ms);
 /// "3 partitions, was 1 · 2 CPU ops, was 0"; empty if neither changed.
 std::string changeText(const PlacementFigures& before, const PlacementFigures& after);
 

@@ -17,6 +17,8 @@ struct ToolSettings {
     /// By program name: arguments that follow our own, and so override them.
     std::map<std::string, std::vector<std::string>> flags = {};
     std::chrono::milliseconds deadline = std::chrono::minutes(10);
+
+    bool operator==(const ToolSettings&) const = default;
 };
 
 struct VendorRun {
@@ -28,6 +30,8 @@ struct VendorRun {
     };
     /// For all the partitions together; nothing if the tool does not say.
     std::optional<NpuMemory> npuMemory() const;
+    /// That the tool is missing, is of an unknown version, or did not do as it was asked.
+    std::vector<std::string> notes() const;
 
     std::string program, version;
     /// When the tool was not found: says so, and how to get it. There are then no partitions.
@@ -37,10 +41,18 @@ struct VendorRun {
     std::vector<Partition> partitions;
     /// Where the user has run the vendor's converter instead.
     std::optional<NpuMemory> convertedMemory;
+    /// Of the .pte, once an export has assembled it.
+    std::optional<int64_t> programBytes;
 };
 
+class VendorCache;
+
 /// Gives each artifact to the target's vendor tool, if it has one. An error holds the tool's message, and the op at
-/// fault if that can be found.
-VendorRun runVendorTool(const Compilation& compilation, const ToolSettings& settings = {}, const Job& job = {});
+/// fault if that can be found. An export passes no cache, so that its files come from the tool as it is now.
+VendorRun runVendorTool(const Compilation& compilation, const ToolSettings& settings = {}, const Job& job = {},
+                        VendorCache* cache = nullptr);
+/// For a file that Delegraph did not write.
+VendorRun runVendorTool(const VendorTool& tool, const Artifact& file, const ToolSettings& settings, const Job& job,
+                        VendorCache* cache);
 
 } // namespace dg

@@ -1,7 +1,7 @@
 #include "engine/export/artifacts.h"
 
 #include "engine/accuracy/rightness.h"
-#include "engine/export/program.h"
+#include "engine/cost/assembly.h"
 #include "engine/report/reports.h"
 #include "engine/support/leftovers.h"
 #include "engine/support/text.h"
@@ -69,8 +69,7 @@ void addNotes(const Compilation& compilation, const ExportSettings& settings, co
     if (const size_t forced = compilation.partitioning().forced.size(); forced > 0)
         made.notes.push_back(fmt::format("These files hold {} forced past the hardware's limits; {} lists them.",
                                          counted(forced, "op"), kReport));
-    for (const std::string& note : {made.vendor.missing, made.vendor.versionWarning})
-        if (!note.empty()) made.notes.push_back(note);
+    std::ranges::copy(made.vendor.notes(), std::back_inserter(made.notes));
     if (!compilation.partitioning().partitions.empty() && !compilation.flow.nextStep.empty() &&
         settings.converted.empty())
         made.notes.push_back(compilation.flow.nextStep);
@@ -126,11 +125,12 @@ Export exportArtifacts(const Findings& findings, const Path& folder, const Expor
     if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(findings, right)};
 
     Export made{.vendor = runVendorTool(compilation, settings.tools, job)};
-    const Program program = assembleProgram(findings, made.vendor, settings.converted);
+    const Program program = assembleProgram(compilation, findings.deployment, made.vendor, settings.converted);
     if (!program.missing.empty() && (settings.needsProgram || !settings.converted.empty()))
         throw Error(program.missing);
     made.vendor.convertedMemory = program.npu;
-    made.assessment = assess(findings, right, made.vendor.npuMemory());
+    if (program.missing.empty()) made.vendor.programBytes = std::ssize(program.bytes);
+    made.assessment = assess(findings, right, made.vendor);
     addNotes(compilation, settings, program, made);
     writeFiles(findings, folder, program, made, job);
     return made;

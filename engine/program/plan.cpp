@@ -72,10 +72,11 @@ public:
         std::vector<int> sources;
         for (const Node* store : stores) sources.push_back(apartFromState(store->input(1)));
         for (size_t i = 0; i < stores.size(); ++i) {
+            m_current = stores[i]->id;
             const Value stored = stores[i]->input(0);
             const int state = m_givenSlots.contains(stored) ? m_givenSlots.at(stored) : m_slotOf.at(stored);
             if (tensorAt(state).dimOrder.empty())
-                call("aten::copy_", {state, sources[i], add(AttrValue(false)), state});
+                call("aten::copy_", {state, sources[i], add(AttrValue(false)), state}, StepRole::Copies);
             else reorder(sources[i], state);
         }
         for (const int slot : m_method.outputs) use(slot);
@@ -130,8 +131,10 @@ private:
             m_method.inputs.push_back(slot);
             m_givenSlots[input.output()] = m_slotOf[input.output()] = slot;
         }
-        for (const auto& [input, slot] : m_givenSlots)
+        for (const auto& [input, slot] : m_givenSlots) {
+            m_current = input.node;
             if (!tensorAt(slot).dimOrder.empty()) reorder(slot, define(m_graph.producer(input), 0));
+        }
     }
 
     /// Copies a tensor to one with another order of axes in memory.
@@ -141,7 +144,8 @@ private:
         for (const int64_t axis :
              result.dimOrder.empty() ? kernels::identityOrder(result.type.rank()) : result.dimOrder)
             order.members.push_back(add(AttrValue(axis)));
-        call("dim_order_ops::_to_dim_order_copy.out", {from, add(AttrValue(false)), add(order), to, to});
+        call("dim_order_ops::_to_dim_order_copy.out", {from, add(AttrValue(false)), add(order), to, to},
+             StepRole::Reorders);
     }
 
     void use(int slot) {
@@ -151,28 +155,32 @@ private:
             for (const int item : list->members) use(item);
     }
 
-    void addStep(Step step) {
+    void addStep(Step step, StepRole role = StepRole::Computes) {
         for (const int slot : step.arguments) use(slot);
         m_method.steps.push_back(std::move(step));
+        m_plan.nodeOfStep.push_back(m_current);
+        m_plan.roleOfStep.push_back(role);
     }
 
-    void call(const std::string& kernel, std::vector<int> slots) {
+    void call(const std::string& kernel, std::vector<int> slots, StepRole role) {
         auto& names = m_method.kernels;
         const auto index = static_cast<int>(std::ranges::find(names, kernel) - names.begin());
         if (index == std::ssize(names)) names.push_back(kernel);
-        addStep({Step::Kind::Kernel, index, std::move(slots)});
+        addStep({Step::Kind::Kernel, index, std::move(slots)}, role);
     }
 
     int apartFromState(Value value) {
         const Node& node = m_graph.producer(value);
         if (node.is(edge::kStore)) return apartFromState(node.input(1));
         if (!m_overwritten.contains(value)) return m_slotOf.at(value);
+        m_current = node.id;
         const int copy = addPlanned(node, node.type());
-        call("aten::clone.out", {m_slotOf.at(value), add(AttrValue()), copy, copy});
+        call("aten::clone.out", {m_slotOf.at(value), add(AttrValue()), copy, copy}, StepRole::Copies);
         return copy;
     }
 
     void visit(const Node& node) {
+        m_current = node.id;
         const bool keepsBytes =
             (node.is(edge::kView) || node.is(edge::kClone)) && !m_overwritten.contains(node.input(0));
         if (node.is(kConstant)) {
@@ -213,7 +221,7 @@ private:
         for (const Value result : node.results()) results.push_back(define(node, result.index));
         slots.insert(slots.end(), results.begin(), results.end());
         slots.push_back(results.size() == 1 ? results.front() : add(ListSlot{ListSlot::Of::Tensors, results}));
-        call(found.kernel->name, slots);
+        call(found.kernel->name, slots, StepRole::Computes);
     }
 
     int slotFor(const Kernel::Argument& argument, const Node& node, const Attrs& attrs) {
@@ -267,6 +275,7 @@ private:
     Plan m_plan;
     Method& m_method;
     std::vector<MemoryBlock>& m_blocks;
+    NodeId m_current = -1;
     std::map<Value, int> m_slotOf;
     /// Of each input as the caller gives it, which `m_slotOf` may have a row-major copy of.
     std::map<Value, int> m_givenSlots;
@@ -282,8 +291,10 @@ bool hasCortexMKernel(const Node& node, const Type& operand) {
     return real == DType::F32 && (codes == DType::I8 || codes == DType::I16);
 }
 
-Plan planOf(const Graph& program, const Signature& signature, KernelSet kernels) {
-    return Planner(program, kernels).run(signature);
+Plan planOf(const GraphPtr& program, const Signature& signature, KernelSet kernels) {
+    Plan plan = Planner(*program, kernels).run(signature);
+    plan.program = program;
+    return plan;
 }
 
 } // namespace dg::pte

@@ -6,6 +6,9 @@
 // From a program graph to what the firmware runs.
 namespace dg::pte {
 
+/// A step that does not compute its node copies that node's result, as it is or with its axes in another order.
+enum class StepRole { Computes, Copies, Reorders };
+
 /// A program graph as calls of portable kernels and delegates, with its memory planned.
 struct Plan {
     /// Its delegates are still empty.
@@ -13,8 +16,12 @@ struct Plan {
     MemoryUse memory;
     /// Why it cannot be written, for each op that stands in the way.
     std::vector<std::string> obstacles;
+    GraphPtr program;
+    /// For each step: the node of the program that it serves, and how.
+    std::vector<NodeId> nodeOfStep;
+    std::vector<StepRole> roleOfStep;
 };
-Plan planOf(const Graph& program, const Signature& signature = {}, KernelSet kernels = KernelSet::Portable);
+Plan planOf(const GraphPtr& program, const Signature& signature = {}, KernelSet kernels = KernelSet::Portable);
 
 /// True for a Q or DQ between f32 and one scale's i8 or i16 codes.
 bool hasCortexMKernel(const Node& node, const Type& operand);
