@@ -38,6 +38,16 @@ void RecipeFlags::addTo(CLI::App& command) {
         ->transform(CLI::AsSizeValue(true).description(""))
         ->type_name("SIZE")
         ->group("Recipe");
+    command.add_option("--flash-budget", m_flashBudget, "Exit with status 3 unless model.pte is known to fit")
+        ->transform(CLI::AsSizeValue(true).description(""))
+        ->type_name("SIZE")
+        ->group("Recipe");
+    command
+        .add_option("--max-ms", m_maxMs,
+                    "Exit with status 3 unless one inference is estimated, or measured, to take no longer")
+        ->check(CLI::Range(0.0, 1e12).description(""))
+        ->type_name("MS")
+        ->group("Recipe");
     command.add_flag("--accept-loss", m_acceptsLoss, "Export the program even if it is not right")->group("Recipe");
     add("--recipe", file, "FILE", "Start from a saved recipe; the other flags add to it");
 }
@@ -72,7 +82,11 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         if (m_acceptsLoss) recipe.acceptsLoss = true;
         if (!m_evaluation.empty()) recipe.evaluation = m_evaluation;
         if (!m_labels.empty()) recipe.labels = m_labels;
-        if (m_memoryBudget) recipe.memoryBudget = static_cast<int64_t>(std::min<uint64_t>(*m_memoryBudget, INT64_MAX));
+        const auto bounded = [](uint64_t bytes) { return static_cast<int64_t>(std::min<uint64_t>(bytes, INT64_MAX)); };
+        if (m_memoryBudget) recipe.memoryBudget = bounded(*m_memoryBudget);
+        if (m_flashBudget) recipe.flashBudget = bounded(*m_flashBudget);
+        if (m_maxMs && !(*m_maxMs > 0)) rejectUsage("--max-ms must be above 0");
+        if (m_maxMs) recipe.maxMs = *m_maxMs;
         const auto set = [](OptionValues& values, const char* flag, const std::vector<std::string>& settings) {
             for (const std::string& setting : settings) {
                 const size_t equals = setting.find('=');

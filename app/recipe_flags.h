@@ -25,7 +25,8 @@ public:
 private:
     std::string m_target, m_calibration, m_evaluation, m_labels, m_method;
     bool m_acceptsLoss = false;
-    std::optional<uint64_t> m_memoryBudget;
+    std::optional<uint64_t> m_memoryBudget, m_flashBudget;
+    std::optional<double> m_maxMs;
     std::vector<std::string> m_shapes, m_settings, m_cpu, m_forced, m_dropped, m_skipped, m_remedies, m_images, m_cures;
 };
 

@@ -67,7 +67,7 @@ ToolSettings toolSettings(const Session& session, const Request& request) {
     ToolSettings settings{.deadline = std::chrono::milliseconds(std::llround(request.toolSeconds * 1000))};
     if (request.vendor == "skip") settings.use = ToolSettings::Use::Skipped;
     if (request.vendor == "require") settings.use = ToolSettings::Use::Required;
-    const auto& tool = session.compilation()->flow.vendorTool;
+    const std::optional<VendorTool> tool = flowOf(session.recipe()).vendorTool;
     for (const std::string& setting : request.toolPaths) {
         const size_t equals = setting.find('=');
         if (equals == std::string::npos)
@@ -78,14 +78,40 @@ ToolSettings toolSettings(const Session& session, const Request& request) {
     return settings;
 }
 
+VendorRun vendorRun(const Session& session, const Request& request) {
+    VendorRun run = session.runVendorTool(toolSettings(session, request));
+    tell("note", run.notes());
+    return run;
+}
+
 VendorRun vendorRunIfNeeded(const Session& session, const Request& request) {
     const auto& tool = session.compilation()->flow.vendorTool;
-    const bool budgetNeedsIt = session.recipe().memoryBudget > 0 && tool && tool->report;
-    if (request.vendor.empty() && !budgetNeedsIt) return {};
-    VendorRun run = session.runVendorTool(toolSettings(session, request));
-    for (const std::string& note : {run.missing, run.versionWarning})
-        if (!note.empty()) tell("note", {note});
-    return run;
+    const bool budgetNeedsIt =
+        session.recipe().hasBudget() && tool && (tool->report || session.recipe().flashBudget > 0);
+    return request.vendor.empty() && !budgetNeedsIt ? VendorRun() : vendorRun(session, request);
+}
+
+std::vector<RemedyOffer> offersFor(const Session& session, const Request& request, const VendorRun& vendor) {
+    return vendor.npuMemory() ? session.remedyOffers(toolSettings(session, request), {}) : session.remedyOffers();
+}
+
+Assessment withFitOffer(Assessment assessment, const Session& session, const Request& request) {
+    if (!assessment.fits.isNo()) return assessment;
+    if (const auto offer = session.offerToFit(toolSettings(session, request)))
+        assessment.fits.message += " " + offer->sentence();
+    return assessment;
+}
+
+Assessment assessed(const Session& session, const Request& request, const Answer& right, const VendorRun& vendor) {
+    return withFitOffer(assess(*session.findings(), right, vendor), session, request);
+}
+
+std::vector<std::string> missedBudgets(const Recipe& recipe, const Assessment& assessment) {
+    std::vector<std::string> failures;
+    if (recipe.maxMs > 0 && !assessment.fast.isYes()) failures.push_back(assessment.fast.message);
+    const bool boundsMemory = recipe.memoryBudget > 0 || recipe.flashBudget > 0;
+    if (boundsMemory && !assessment.fits.isYes()) failures.push_back(assessment.fits.message);
+    return failures;
 }
 
 int checkGates(const Session& session, const Request& request, const std::optional<Assessment>& assessment) {
@@ -101,9 +127,11 @@ int checkGates(const Session& session, const Request& request, const std::option
     requireAtMost(placement.partitions, "partition", "--max-partitions", request.maxPartitions);
     requireAtMost(placement.cpuOps, "CPU op", "--max-cpu-ops", request.maxCpuOps);
     if (request.minSqnr) requireYes(assessment ? assessment->right : session.rightness(request.minSqnr));
-    if (session.recipe().memoryBudget > 0)
-        requireYes(assessment ? assessment->fits
-                              : assess(*session.findings(), {}, vendorRunIfNeeded(session, request).npuMemory()).fits);
+    if (session.recipe().hasBudget()) {
+        const Assessment answers =
+            assessment ? *assessment : assessed(session, request, {}, vendorRunIfNeeded(session, request));
+        std::ranges::copy(missedBudgets(session.recipe(), answers), std::back_inserter(failures));
+    }
     tell("check failed", failures);
     return failures.empty() ? kDone : kCheckNotMet;
 }

@@ -19,8 +19,16 @@ SessionPtr compiledSession(const Request& request);
 void warnIfNoInput(const Session& session, const Request& request);
 
 ToolSettings toolSettings(const Session& session, const Request& request);
-/// For a command that writes no vendor's file: only if it is asked for, or if a budget needs its scratch.
+VendorRun vendorRun(const Session& session, const Request& request);
+/// For a command that writes no vendor's file: only if it is asked for, or if a budget needs its figures.
 VendorRun vendorRunIfNeeded(const Session& session, const Request& request);
+/// Their costs are the vendor's if its tool has given figures.
+std::vector<RemedyOffer> offersFor(const Session& session, const Request& request, const VendorRun& vendor);
+
+/// Where the program does not fit, the answer also says what the setting for the least memory would do.
+Assessment withFitOffer(Assessment assessment, const Session& session, const Request& request);
+Assessment assessed(const Session& session, const Request& request, const Answer& right, const VendorRun& vendor);
+std::vector<std::string> missedBudgets(const Recipe& recipe, const Assessment& assessment);
 
 /// The exit status that the user's gates give. The command may have the assessment already.
 int checkGates(const Session& session, const Request& request,

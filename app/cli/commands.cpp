@@ -15,7 +15,7 @@ SessionPtr otherSession(const Session& session, const Request& request) {
                                                        : Project{request.other, request.recipe};
     const SessionPtr opened =
         other.model.empty() ? session.withRecipe(other.recipe) : Session::open(other.model, other.recipe);
-    return opened->curedUnlessRight(request.minSqnr);
+    return opened->storedModel()->isArtifact ? opened : opened->curedUnlessRight(request.minSqnr);
 }
 
 } // namespace
@@ -45,8 +45,8 @@ int compile(const Request& request) {
                                                               .tools = toolSettings(*session, request),
                                                               .minSqnrDb = request.minSqnr,
                                                               .right = session->rightness(request.minSqnr)});
-    print(session->findings()->summary.headline() + "\n" + vendorText(written.vendor) +
-          assessmentText(written.assessment));
+    const Assessment assessment = withFitOffer(written.assessment, *session, request);
+    print(session->findings()->summary.headline() + "\n" + vendorText(written.vendor) + assessmentText(assessment));
     if (written.isRefused()) {
         tell("not exported", {written.assessment.right.message});
         tell("note", {"'evaluate --sensitive' looks for cures of single layers, and --accept-loss exports the program "
@@ -55,7 +55,7 @@ int compile(const Request& request) {
     }
     for (const Path& file : written.files) print(file.string() + "\n");
     tell("note", written.notes);
-    return checkGates(*session, request, written.assessment);
+    return checkGates(*session, request, assessment);
 }
 
 int simulate(const Request& request) {
@@ -69,14 +69,15 @@ int simulate(const Request& request) {
     const bool gatesThisInput = request.minSqnr && !request.input.empty();
     const bool asksSamples = !session->recipe().evaluation.empty() && !simulation.right.isNo() && !gatesThisInput;
     const Answer right = asksSamples ? session->rightness(request.minSqnr) : simulation.right;
-    const Assessment assessment = assess(*session->findings(), right, vendorRunIfNeeded(*session, request).npuMemory());
+    const VendorRun vendor = vendorRunIfNeeded(*session, request);
+    const Assessment assessment = assessed(*session, request, right, vendor);
     warn(simulation.warnings);
 
     FileTransaction files;
     if (!request.output.empty()) files.write(request.output, writeNpz(asOutputs(simulation.outputs)));
     if (!request.tensors.empty()) files.write(request.tensors, writeNpz(simulation.tensors));
     files.commit();
-    print(request.json ? reportJson(*session->findings(), assessment, {.simulation = &simulation})
+    print(request.json ? reportJson(*session->findings(), assessment, {.simulation = &simulation, .vendor = vendor})
                        : simulationText(simulation) + assessmentText(assessment));
     return checkGates(*session, request, assessment);
 }
@@ -85,8 +86,7 @@ int evaluate(const Request& request) {
     const SessionPtr session = compiledSession(request);
     const Compilation& compilation = *session->compilation();
     const Accuracy accuracy = session->evaluate({}, request.minSqnr);
-    const Assessment assessment =
-        assess(*session->findings(), accuracy.right, vendorRunIfNeeded(*session, request).npuMemory());
+    const Assessment assessment = assessed(*session, request, accuracy.right, vendorRunIfNeeded(*session, request));
     std::optional<Sensitivity> ranking;
     if (request.sensitive || request.sensitiveSamples > 0)
         ranking = session->findSensitiveLayers({}, request.sensitiveSamples > 0 ? request.sensitiveSamples
@@ -107,18 +107,21 @@ int bisect(const Request& request) {
 }
 
 int compare(const Request& request) {
-    const SessionPtr session = compiledSession(request);
+    const SessionPtr opened = openSession(request);
+    const bool isFinished = opened->storedModel()->isArtifact && !request.other.empty();
+    const SessionPtr session = isFinished ? opened : compiled(opened, request);
     if (request.other.empty()) {
         const Table table = targetTable(session->compareTargets());
         print(request.json ? tablesJson({{"targets", table}}) : tableText(table));
         return checkGates(*session, request);
     }
-    const Comparison comparison = session->compareWith(*otherSession(*session, request));
+    const Comparison comparison =
+        session->compareWith(*otherSession(*session, request), toolSettings(*session, request));
     const Table figures = figureTable(comparison, request.file, request.other);
     const Table differences = differenceTable(comparison, request.file, request.other);
     if (request.json) print(tablesJson({{"figures", figures}, {"differences", differences}}));
     else print(tableText(figures) + "\n" + (differences.rows.empty() ? "No op differs.\n" : tableText(differences)));
-    return checkGates(*session, request);
+    return isFinished ? kDone : checkGates(*session, request);
 }
 
 int draw(const Request& request) {
@@ -139,8 +142,7 @@ int draw(const Request& request) {
 
 int report(const Request& request) {
     const SessionPtr session = compiledSession(request);
-    writeFile(request.output,
-              asBytes(session->htmlReport(vendorRunIfNeeded(*session, request).npuMemory(), request.minSqnr)));
+    writeFile(request.output, asBytes(session->htmlReport(vendorRunIfNeeded(*session, request), request.minSqnr)));
     return checkGates(*session, request);
 }
 
@@ -162,7 +164,8 @@ int targets(const Request& request) {
         fmt::print("{:20} {}\n", target.name, target.title);
         if (request.file.empty()) continue;
         for (const OptionDef& option : target.options)
-            fmt::print("\n  {}={}\n      {}\n", option.key, option.choices.empty() ? "TEXT" : join(option.choices, "|"),
+            fmt::print("\n  {}={}\n      {}\n", option.key,
+                       option.choices.empty() ? "TEXT" : join(option.choices, "|") + (option.takesOthers ? "|…" : ""),
                        option.help);
     }
     return kDone;

@@ -34,6 +34,10 @@ struct Request {
     /// For evaluate: whether to rank the layers, and on how many samples.
     bool sensitive = false;
     size_t sensitiveSamples = 0;
+    /// For profile.
+    std::string etdump, etdumpUnit;
+    bool listsAll = false;
+    size_t moduleDepth = 2;
 };
 
 int inspect(const Request& request);
@@ -42,6 +46,7 @@ int explain(const Request& request);
 int compile(const Request& request);
 int simulate(const Request& request);
 int evaluate(const Request& request);
+int profile(const Request& request);
 int bisect(const Request& request);
 int compare(const Request& request);
 int draw(const Request& request);

@@ -68,7 +68,7 @@ std::string effectOfOverrides(const Session& session) {
 void printMemory(const Findings& findings, const VendorRun& vendor) {
     if (!findings.deployment) throw Error(findings.deployment.error());
     const Compilation& compilation = *findings.compilation;
-    print("\n" + memoryText(*findings.memory(vendor.npuMemory()), compilation.result(), compilation.model->signature));
+    print("\n" + memoryText(findings.profileWith(vendor)->memory, compilation.result(), compilation.model->signature));
     tell("no .pte", findings.deployment->obstacles);
 }
 
@@ -82,8 +82,9 @@ int explain(const Request& request) {
     }
     const Findings& findings = *session->findings();
     const VendorRun vendor = vendorRunIfNeeded(*session, request);
-    const Assessment assessment = assess(findings, session->rightness(request.minSqnr), vendor.npuMemory());
-    const std::vector<RemedyOffer>* offers = request.remedies ? &session->remedyOffers() : nullptr;
+    const Assessment assessment = assessed(*session, request, session->rightness(request.minSqnr), vendor);
+    const auto tried = request.remedies ? offersFor(*session, request, vendor) : std::vector<RemedyOffer>();
+    const std::vector<RemedyOffer>* offers = request.remedies ? &tried : nullptr;
     if (request.json) {
         print(reportJson(findings, assessment, {.vendor = vendor, .offers = offers}));
         return checkGates(*session, request, assessment);

@@ -17,6 +17,7 @@ public:
         addExplain();
         addCompile();
         addMeasuringCommands();
+        addProfile();
         addDocumentCommands();
         addListingCommands();
     }
@@ -172,9 +173,29 @@ private:
             ->type_name("DB");
 
         CLI::App* compare = onModel("compare", "Compare all targets, two recipes or two models", cli::compare);
-        compare->add_option("OTHER", m_request.other,
-                            "Another .pt2 file, recipe or project (default: every family of target)");
+        compare->add_option(
+            "OTHER", m_request.other,
+            "Another .pt2 file, recipe or project, or a .tflite file (default: every family of target)");
         addJson(compare);
+        addVendor(compare, "Beside a .tflite file, or for a budget: as for compile");
+    }
+
+    void addProfile() {
+        CLI::App* profile = onModel("profile", "Estimate the time and the memory, layer by layer", cli::profile);
+        profile->get_option("MODEL")->description("A .pt2 file, a project, or a .tflite file for an Ethos-U");
+        profile->add_flag("--all", m_request.listsAll, "List every layer, module and call")->excludes(addJson(profile));
+        profile->add_option("--depth", m_request.moduleDepth, "How many parts of a path tell modules apart (default 2)")
+            ->check(CLI::PositiveNumber)
+            ->type_name("N");
+        profile->add_flag("--remedies", m_request.remedies, "Also try each remedy, and give what it saves");
+        profile->add_option("--etdump", m_request.etdump, "Times that ExecuTorch's runtime recorded for this program")
+            ->type_name("FILE");
+        profile
+            ->add_option("--etdump-unit", m_request.etdumpUnit,
+                         "What its clock counts (default: cycles for an Ethos-U or a Cortex-M, else ns)")
+            ->check(CLI::IsMember({"ns", "us", "ms", "cycles"}))
+            ->needs("--etdump");
+        addVendor(profile, "Run the vendor's compiler if it is there (the default), insist on it, or leave it out");
     }
 
     void addDocumentCommands() {

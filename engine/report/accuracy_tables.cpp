@@ -29,8 +29,10 @@ std::vector<std::string> cellsOf(const std::string& name, const ThreeWayError& e
             module};
 }
 
-std::string costText(const PlacementFigures& before, const PlacementFigures& after) {
-    std::vector<std::string> parts;
+std::string costText(const Figures& without, const Figures& with) {
+    const PlacementFigures &before = without.placement, &after = with.placement;
+    std::vector<std::string> parts{costChangeText(without, with)};
+    std::erase(parts, "");
     if (after.partitions != before.partitions)
         parts.push_back(fmt::format("{} → {}", counted(before.partitions, "partition"), after.partitions));
     if (after.cpuOps > before.cpuOps) parts.push_back("+" + counted(after.cpuOps - before.cpuOps, "CPU op"));
@@ -124,7 +126,7 @@ Table sensitivityTable(const Sensitivity& sensitivity) {
     for (const SensitiveLayer& layer : sensitivity.layers) {
         const CureTrial& offer = layer.offered();
         table.rows.push_back({layer.node, cureText(offer), gain(offer.gainDb),
-                              costText(sensitivity.figures.placement, offer.figures.placement),
+                              costText(sensitivity.figures, offer.figures),
                               join(std::span(layer.trials).subspan(1), ", ",
                                    [](const CureTrial& trial) { return trial.name + " " + gain(trial.gainDb); })});
     }

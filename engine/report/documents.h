@@ -16,6 +16,7 @@ struct ReportPage {
     std::vector<RemedyOffer> offers;
     /// Or why it was not simulated.
     Result<Accuracy> accuracy;
+    Result<Profile> profile;
     std::string graphSvg;
 };
 /// One self-contained page with the graph, the verdicts and the figures.

@@ -1,6 +1,7 @@
 #include "engine/report/accuracy_tables.h"
 #include "engine/report/documents.h"
 #include "engine/report/memory_tables.h"
+#include "engine/report/time_tables.h"
 #include "engine/support/text.h"
 #include "engine/tune/assessment.h"
 
@@ -63,6 +64,14 @@ std::string assessmentCards(const Assessment& assessment) {
     return fmt::format("<div class=\"assessment\">{}</div>\n", join(assessmentTable(assessment).rows, "\n", card));
 }
 
+std::string timeSections(const Profile& profile) {
+    constexpr size_t kLayers = 15;
+    if (!profile.hardware) return {};
+    return section(asMarkup("Time: " + headlineOf(profile)), activityTable(profile)) +
+           section("The slowest layers", layerTimeTable(profile, slowestLayers(profile, kLayers))) +
+           section("Peaks of SRAM", peakTable(profile));
+}
+
 /// Steps run to the right, and addresses upwards.
 std::string arenaSvg(const MemoryUse& memory) {
     const auto rect = [&](const MemoryBlock& block) {
@@ -92,7 +101,8 @@ std::string memorySections(const Findings& findings) {
 
 Table recipeTable(const Compilation& compilation) {
     Table table{{"Setting", "Value"}};
-    for (const auto& [key, value] : compilation.options) table.rows.push_back({key, value});
+    for (const auto& [key, value] : compilation.options)
+        if (!value.empty()) table.rows.push_back({key, namesFile(key) ? Path(value).filename().string() : value});
     for (const Override& entry : overridesOf(compilation.recipe)) table.rows.push_back({"override", entry.text});
     return table;
 }
@@ -112,6 +122,7 @@ std::string htmlReport(const Findings& findings, const ReportPage& page) {
     html += section("Remedies", remedyTable(page.offers));
     html += section("Partitions", partitionTable(findings));
     html += accuracySections(compilation, page.accuracy);
+    if (page.profile) html += timeSections(*page.profile);
     html += memorySections(findings);
     html += section("CPU ops", cpuOpTable(findings));
     html += section("Recipe", recipeTable(compilation));

@@ -57,19 +57,8 @@ Json blockerJson(const Blocker& blocker) {
             {"rule", blocker.rule},
             {"message", blocker.message},
             {"nodes", listOf(blocker.nodes, [](const Node* node) { return node->name; })},
+            {"cpu_ms", orNull(blocker.cpuMs)},
             {"without", figuresJson(blocker.without)}};
-}
-
-Json offerJson(const RemedyOffer& offer) {
-    Json json{{"name", offer.name},
-              {"chosen", offer.chosen},
-              {"without", figuresJson(offer.without)},
-              {"with", figuresJson(offer.with)}};
-    if (!offer.with.accuracy) return json;
-    json["without"]["sqnr_db"] = offer.without.accuracy->sqnrDb;
-    json["with"]["sqnr_db"] = offer.with.accuracy->sqnrDb;
-    json["float_sqnr_db"] = *offer.with.accuracy->floatSqnrDb;
-    return json;
 }
 
 Json cpuJson(const Partitioning& partitioning, const Causes& causes, const Node& node) {
@@ -147,15 +136,17 @@ void addPlacement(Json& json, const Findings& findings, const VendorRun& vendor)
     json["blockers"] = listOf(findings.blockers, blockerJson);
 }
 
-void addMemory(Json& json, const Findings& findings, const Answer& fits, const VendorRun& vendor) {
-    const std::optional<MemoryUse> memory = findings.memory(vendor.npuMemory());
-    if (!memory) return;
+void addCost(Json& json, const Findings& findings, const VendorRun& vendor) {
+    const Result<Profile> profile = findings.profileWith(vendor);
+    if (!profile) return;
+    json["cost"] = totalsJson(*profile);
     json["without_kernel"] = findings.deployment->obstacles;
-    json["memory"] = memoryJson(*memory);
+    json["memory"] = memoryJson(profile->memory);
     const int64_t budget = findings.compilation->recipe.memoryBudget;
     if (budget == 0) return;
+    const bool isOver = overBudget(profile->memory, budget).has_value();
     json["memory"]["budget_bytes"] = budget;
-    json["memory"]["fits"] = fits.status == Answer::Status::Unknown ? Json() : Json(fits.isYes());
+    json["memory"]["fits"] = isOver || profile->isSramKnown ? Json(!isOver) : Json();
 }
 
 void addSimulation(Json& json, const Simulation& simulation) {
@@ -202,6 +193,8 @@ std::string reportJson(const Findings& findings, const Assessment& assessment, c
     const Compilation& compilation = *findings.compilation;
     const State& result = compilation.result();
     Json json{{"format", kReportFormat}, {"target", compilation.target.name}, {"options", compilation.options}};
+    for (const auto& [key, value] : compilation.options)
+        if (namesFile(key)) json["options"][key] = Path(value).filename().string();
     json["assessment"] = assessmentJson(assessment);
     addCure(json, compilation);
     addPlacement(json, findings, extras.vendor);
@@ -213,7 +206,7 @@ std::string reportJson(const Findings& findings, const Assessment& assessment, c
     json["warnings"] = messagesOf(compilation.warnings());
     addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
     if (!extras.programFile.empty()) json["program"] = extras.programFile;
-    addMemory(json, findings, assessment.fits, extras.vendor);
+    addCost(json, findings, extras.vendor);
     if (extras.simulation) addSimulation(json, *extras.simulation);
     return printed(json);
 }

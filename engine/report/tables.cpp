@@ -1,6 +1,7 @@
 #include "engine/report/tables.h"
 
 #include "engine/accuracy/error_sums.h"
+#include "engine/report/time_tables.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
@@ -8,7 +9,13 @@
 namespace dg {
 namespace {
 
-const std::vector<std::string> kFigureNames{"Partitions", "CPU ops", "NPU MACs", "To copy", "Files", "SQNR"};
+const std::vector<std::string> kFigureNames{"Partitions", "CPU ops", "NPU MACs",       "To copy",
+                                            "Files",      "SQNR",    "Estimated time", "SRAM"};
+
+std::string timeCell(const Figures& figures) {
+    if (!figures.cost || !figures.cost->ms) return "unknown";
+    return milliseconds(*figures.cost->ms) + (figures.cost->basis == Basis::Rough ? ", rough" : "");
+}
 
 std::vector<std::string> figureCells(const Figures& figures) {
     const PlacementFigures& placement = figures.placement;
@@ -17,7 +24,9 @@ std::vector<std::string> figureCells(const Figures& figures) {
             placement.macShare(),
             byteSize(placement.boundaryBytes),
             byteSize(figures.fileBytes.value()),
-            figures.accuracy ? decibels(figures.accuracy->sqnrDb) : "not simulated"};
+            figures.accuracy ? decibels(figures.accuracy->sqnrDb) : "not simulated",
+            timeCell(figures),
+            figures.cost ? byteSize(figures.cost->sramBytes) : "unknown"};
 }
 
 std::string sideOfDifference(const std::optional<ImportedOp>& op) {
@@ -59,7 +68,7 @@ Table blockerTable(const Findings& findings, const std::vector<RemedyOffer>& off
     table.columns.emplace_back("Why");
     for (const Blocker& blocker : findings.blockers) {
         std::vector<std::string> row{blocker.op, std::to_string(blocker.nodes.size()),
-                                     payoffText(findings.placement, blocker.without.placement)};
+                                     payoffText(findings.placement, blocker)};
         const auto offer =
             std::ranges::find_if(offers, [&](const RemedyOffer& each) { return each.helps(blocker.nodes); });
         if (!offers.empty()) row.push_back(offer == offers.end() ? "" : offer->name);
@@ -73,8 +82,7 @@ Table remedyTable(const std::vector<RemedyOffer>& offers) {
     Table table{{"Remedy", "Payoff", "SQNR", "In float", "What it does"}};
     for (const RemedyOffer& offer : offers) {
         const auto &before = offer.without.accuracy, &after = offer.with.accuracy;
-        table.rows.push_back({offer.name + (offer.chosen ? " (on)" : ""),
-                              payoffText(offer.without.placement, offer.with.placement),
+        table.rows.push_back({offer.name + (offer.chosen ? " (on)" : ""), offer.payoffText(),
                               after ? decibels(before->sqnrDb) + " → " + decibels(after->sqnrDb) : "not simulated",
                               after ? decibels(*after->floatSqnrDb) : "", offer.summary});
     }
@@ -111,6 +119,7 @@ Table targetTable(const std::vector<TargetTrial>& trials) {
 }
 
 Table figureTable(const Comparison& comparison, const std::string& leftTitle, const std::string& rightTitle) {
+    if (comparison.left.profile) return profileComparisonTable(comparison, leftTitle, rightTitle);
     Table table{{"Figure", leftTitle, rightTitle}};
     table.rows.push_back({"Target", comparison.left.target, comparison.right.target});
     const auto left = figureCells(comparison.left.figures), right = figureCells(comparison.right.figures);
@@ -119,6 +128,7 @@ Table figureTable(const Comparison& comparison, const std::string& leftTitle, co
 }
 
 Table differenceTable(const Comparison& comparison, const std::string& leftTitle, const std::string& rightTitle) {
+    if (comparison.left.profile) return timeByOpTable(comparison, leftTitle, rightTitle);
     Table table{{"Op", leftTitle, rightTitle}};
     for (const auto& [left, right] : comparison.differences)
         table.rows.push_back({left ? left->name : right->name, sideOfDifference(left), sideOfDifference(right)});

@@ -1,6 +1,7 @@
 #include "engine/session/session.h"
 
 #include "engine/accuracy/rightness.h"
+#include "engine/cost/assembly.h"
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
 #include "engine/simulate/interpreter.h"
@@ -58,7 +59,8 @@ const FindingsPtr& Session::findings(const Job& job) const {
 }
 
 const std::vector<RemedyOffer>& Session::remedyOffers(const Job& job) const {
-    return m_remedyOffers.get([&] { return dg::remedyOffers(*compilation(job), m_shared->evaluator, job); });
+    return m_remedyOffers.get(
+        [&] { return dg::remedyOffers(*compilation(job), m_shared->evaluator, std::nullopt, job); });
 }
 
 Answer Session::rightness(std::optional<double> minSqnrDb, const Job& job) const {
@@ -99,11 +101,40 @@ Bisection Session::bisect(const Path& samples, std::optional<double> toleranceDb
     return dg::bisect(*compilation(job), evaluationSet(samples, job), toleranceDb, job);
 }
 
+// Time and memory
+
 VendorRun Session::runVendorTool(const ToolSettings& settings, const Job& job) const {
-    return dg::runVendorTool(*compilation(job), settings, job);
+    VendorRun run = dg::runVendorTool(*compilation(job), settings, job, &m_shared->evaluator.vendorCache());
+    if (!run.partitions.empty()) run.programBytes = programBytes(*compilation(job), findings(job)->deployment, run);
+    return run;
+}
+
+Profile Session::profile(const VendorRun& vendor, const std::optional<Etdump>& dump, const Job& job) const {
+    const Findings& found = *findings(job);
+    Profile profile = valueOrThrow(found.profileWith(vendor));
+    measureFlash(profile, *found.compilation, *found.deployment, vendor);
+    if (dump) addMeasuredTimes(profile, found.compilation->flow, *found.deployment, *dump);
+    return profile;
+}
+
+std::pair<Profile, Assessment> Session::profileTflite(const ToolSettings& settings, const Job& job) const {
+    const Flow flow = flowOf(m_recipe);
+    const Profile profile = profileOfTflite(*storedModel(), flow, settings, job, m_shared->evaluator.vendorCache());
+    return {profile,
+            {.right = {.message = "A TFLite file has no float model to be compared with."},
+             .fast = checkSpeed(profile, m_recipe, flow),
+             .fits = checkFit(profile, m_recipe, flow)}};
 }
 
 // What if
+
+std::vector<RemedyOffer> Session::remedyOffers(const ToolSettings& settings, const Job& job) const {
+    return dg::remedyOffers(*compilation(job), m_shared->evaluator, settings, job);
+}
+
+std::optional<FitOffer> Session::offerToFit(const ToolSettings& settings, const Job& job) const {
+    return dg::offerToFit(*compilation(job), m_shared->evaluator, settings, job);
+}
 
 Figures Session::figuresUnder(const Recipe& other, const Job& job) const {
     return m_shared->evaluator.evaluate(WhatIf::beside(*compilation(job), other), {}, job);
@@ -126,13 +157,20 @@ std::vector<TargetTrial> Session::compareTargets(const Job& job) const {
     return dg::compareTargets(asItIs, m_shared->evaluator, job);
 }
 
-Comparison Session::compareWith(const Session& right, const Job& job) const {
-    const auto sideOf = [&](const Session& session) {
+Comparison Session::compareWith(const Session& right, const ToolSettings& settings, const Job& job) const {
+    const bool hasTflite = storedModel()->isArtifact || right.storedModel()->isArtifact;
+    const auto sideOf = [&](const Session& session) -> Comparison::Side {
+        const std::string target = findTarget(session.m_recipe.target).name;
+        if (session.storedModel()->isArtifact)
+            return {.target = target, .profile = session.profileTflite(settings, job).first};
+        if (hasTflite)
+            return {.target = target, .profile = session.profile(session.runVendorTool(settings, job), {}, job)};
         const Compilation& compiled = *session.compilation(job);
-        const WhatIf asCompiled = WhatIf::beside(compiled, compiled.recipe);
-        return Comparison::Side{compiled.target.name, figuresToCompare(asCompiled, session.m_shared->evaluator, job)};
+        return {target, figuresToCompare(WhatIf::beside(compiled, compiled.recipe), session.m_shared->evaluator, job)};
     };
-    return {sideOf(*this), sideOf(right), differencesBetween(*compilation(job), *right.compilation(job))};
+    Comparison comparison{sideOf(*this), sideOf(right)};
+    if (!hasTflite) comparison.differences = differencesBetween(*compilation(job), *right.compilation(job));
+    return comparison;
 }
 
 // Looking at a step
@@ -170,11 +208,12 @@ std::string Session::svgOf(const Diagram& diagram, const Job& job) const {
     return diagramSvg(diagram, m_shared->rowSolver, job);
 }
 
-std::string Session::htmlReport(std::optional<NpuMemory> npu, std::optional<double> minSqnrDb, const Job& job) const {
+std::string Session::htmlReport(const VendorRun& vendor, std::optional<double> minSqnrDb, const Job& job) const {
     const Findings& found = *findings(job);
     ReportPage page{.offers = remedyOffers(job),
-                    .accuracy = catchRejection([&] { return evaluate({}, minSqnrDb, job); })};
-    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(minSqnrDb, job), npu);
+                    .accuracy = catchRejection([&] { return evaluate({}, minSqnrDb, job); }),
+                    .profile = found.profileWith(vendor)};
+    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(minSqnrDb, job), page.profile);
     page.graphSvg = svgOf(diagramAt(kPartitionStep, {}, job), job);
     return dg::htmlReport(found, page);
 }

@@ -3,6 +3,7 @@
 #include "engine/accuracy/accuracy.h"
 #include "engine/accuracy/bisection.h"
 #include "engine/accuracy/simulation.h"
+#include "engine/cost/measured_times.h"
 #include "engine/diagram/arithmetic.h"
 #include "engine/diagram/layout/layout.h"
 #include "engine/diagram/tensor_values.h"
@@ -10,6 +11,7 @@
 #include "engine/report/documents.h"
 #include "engine/session/memo.h"
 #include "engine/tune/comparison.h"
+#include "engine/tune/fit_offer.h"
 #include "engine/tune/sensitivity.h"
 
 // The engine's front door: a module, one recipe, and all that follows from the two. The window, the command line and
@@ -70,18 +72,30 @@ public:
                       const Job& job = {}) const;
     Bisection bisect(const Path& samples = {}, std::optional<double> toleranceDb = std::nullopt,
                      const Job& job = {}) const;
+
+    // Time and memory
+
+    /// A partition that the tool has seen with these settings is not given to it again.
     VendorRun runVendorTool(const ToolSettings& settings, const Job& job = {}) const;
+    /// With the exact size of the .pte, if it can be assembled.
+    Profile profile(const VendorRun& vendor, const std::optional<Etdump>& dump = std::nullopt,
+                    const Job& job = {}) const;
+    /// For a module that is a TFLite file: on the recipe's target. Its `right` is unknown.
+    std::pair<Profile, Assessment> profileTflite(const ToolSettings& settings, const Job& job = {}) const;
 
     // What if
 
+    /// With the vendor's figures for their costs.
+    std::vector<RemedyOffer> remedyOffers(const ToolSettings& settings, const Job& job) const;
+    std::optional<FitOffer> offerToFit(const ToolSettings& settings, const Job& job = {}) const;
     Figures figuresUnder(const Recipe& other, const Job& job = {}) const;
     Sensitivity findSensitiveLayers(const Path& samples = {}, size_t count = kSensitivitySamples,
                                     const Job& job = {}) const;
     /// Whether a ranking of this one's layers still serves the other, as it does while its cures are tried.
     bool differsOnlyInCures(const Session& other) const;
     std::vector<TargetTrial> compareTargets(const Job& job = {}) const;
-    /// This one is on the left.
-    Comparison compareWith(const Session& right, const Job& job = {}) const;
+    /// This one is on the left. The vendor's tool is run only if either is a TFLite file.
+    Comparison compareWith(const Session& right, const ToolSettings& settings = {}, const Job& job = {}) const;
 
     // Looking at a step
 
@@ -102,8 +116,7 @@ public:
     /// answer.
     Export exportTo(const Path& folder, const ExportSettings& settings = {}, const Job& job = {}) const;
     std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
-    /// `npu` is from the vendor's tool.
-    std::string htmlReport(std::optional<NpuMemory> npu, std::optional<double> minSqnrDb, const Job& job = {}) const;
+    std::string htmlReport(const VendorRun& vendor, std::optional<double> minSqnrDb, const Job& job = {}) const;
     /// Its paths start at `folder`.
     PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
 

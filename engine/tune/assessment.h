@@ -18,7 +18,15 @@ struct Assessment {
     }
 };
 
-/// `right` is from `checkRightness`, or from a simulation or an evaluation. `npu` is from the vendor's files.
-Assessment assess(const Findings& findings, Answer right, std::optional<NpuMemory> npu = std::nullopt);
+/// `right` is from `checkRightness`, or from a simulation or an evaluation.
+Assessment assess(const Findings& findings, Answer right, const VendorRun& vendor = {});
+Assessment assess(const Findings& findings, Answer right, const Result<Profile>& profile);
+
+/// Against the recipe's budgets.
+Answer checkSpeed(const Profile& profile, const Recipe& recipe, const Flow& flow);
+Answer checkFit(const Profile& profile, const Recipe& recipe, const Flow& flow);
+
+/// "An estimated 21.3 ms, by Vela's figures and the CPU's instruction counts"
+std::string timeSentence(const Profile& profile);
 
 } // namespace dg

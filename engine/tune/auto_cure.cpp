@@ -2,9 +2,11 @@
 
 #include "engine/accuracy/output_error.h"
 #include "engine/accuracy/trace.h"
-#include "engine/cost/figures.h"
+#include "engine/cost/deployment.h"
 #include "engine/simulate/carried_state.h"
 #include "engine/support/text.h"
+
+#include <cmath>
 
 namespace dg {
 namespace {
@@ -137,11 +139,18 @@ public:
             attempt(cures, kLeastGainDb);
         }
         // The user's compilation will want these steps.
-        compileWith(m_choice.cures, StepCache::Purpose::Recipe, m_job);
+        addCost(*compileWith(m_choice.cures, StepCache::Purpose::Recipe, m_job));
         return m_choice;
     }
 
 private:
+    void addCost(const Compilation& cured) {
+        const std::optional<CostFigures> before = costOf(*m_plain), after = costOf(cured);
+        if (!before || !after || before->ms.value_or(0) == 0 || !after->ms) return;
+        m_choice.timeFactor = *after->ms / *before->ms;
+        m_choice.sramFactor = static_cast<double>(after->sramBytes) / static_cast<double>(before->sramBytes);
+    }
+
     /// Those that find anything to change. They need no samples.
     ModelCures curesOfNorms() const {
         ModelCures cures{IntegerNorms, RotateStreams};
@@ -195,6 +204,16 @@ private:
     int m_trials = 0;
 };
 
+std::string costSentence(const CureChoice& choice) {
+    if (choice.timeFactor == 0) return {};
+    const auto change = [](double factor) {
+        const double points = std::round(100 * (factor - 1));
+        return points == 0 ? "as much" : fmt::format("{}% {}", std::fabs(points), points > 0 ? "more" : "less");
+    };
+    return fmt::format(" By estimate it takes {} time, and {} SRAM.", change(choice.timeFactor),
+                       change(choice.sramFactor));
+}
+
 bool hasScalesFromSamples(const Compilation& compilation) {
     return compilation.result().statistics && compilation.result().statistics->samples > 0;
 }
@@ -227,12 +246,14 @@ std::string cureSentence(const Compilation& compilation) {
         return fmt::format("auto, which kept none. No cure raised the {} on {}.", decibels(choice->plainDb), samples);
     if (steps.size() < choice->cures.size())
         return fmt::format("auto, less the skipped steps: {}.", steps.empty() ? "none" : join(steps, ", "));
-    return fmt::format("auto, which chose {}. On {}, {} became {}.", join(steps, ", "), samples,
-                       decibels(choice->plainDb), decibels(choice->curedDb));
+    return fmt::format("auto, which chose {}. On {}, {} became {}.{}", join(steps, ", "), samples,
+                       decibels(choice->plainDb), decibels(choice->curedDb), costSentence(*choice));
 }
 
 Recipe recipeToCure(Recipe recipe) {
     std::erase_if(recipe.skippedPasses, [](const std::string& pass) { return modelCureNamed(pass).has_value(); });
+    for (const OptionDef& option : findTarget(recipe.target).options)
+        if (option.keepsResult) recipe.options.erase(option.key);
     return {.target = recipe.target,
             .calibration = recipe.calibration,
             .options = recipe.options,

@@ -43,7 +43,46 @@ private:
     std::map<const Node*, size_t> m_byRoot;
 };
 
+/// The blocker that each node of the program is on the CPU for, or -1.
+std::vector<int> blockerOfEachNode(const std::vector<Blocker>& blockers, const Graph& program) {
+    std::map<OriginId, int> byOrigin;
+    for (int index = 0; index < std::ssize(blockers); ++index)
+        for (const Node* node : blockers[index].nodes)
+            if (!node->origins.empty()) byOrigin.emplace(node->origins.front(), index);
+
+    std::vector<int> owners(program.nodes.size(), -1);
+    for (const Node& node : program.nodes) {
+        if (node.op->has(Quantizes)) owners[node.id] = owners[node.input(0).node];
+        const bool isOwnOp = isCompute(node) && !node.is(kDelegate) && !node.origins.empty();
+        if (!isOwnOp || !byOrigin.contains(node.origins.front())) continue;
+        owners[node.id] = byOrigin.at(node.origins.front());
+        for (const Value operand : node.inputs)
+            if (operand && program.producer(operand).op->has(Dequantizes)) owners[operand.node] = owners[node.id];
+    }
+    return owners;
+}
+
 } // namespace
+
+void rankByTime(std::vector<Blocker>& blockers, const pte::Plan& plan, const Profile& profile) {
+    if (!profile.hardware) return;
+    const std::vector<int> owners = blockerOfEachNode(blockers, *plan.program);
+    for (const LayerCost& layer : profile.layers) {
+        const int owner = owners[plan.nodeOfStep[layer.call]];
+        if (owner >= 0 && layer.basis != Basis::Unknown)
+            blockers[owner].cpuMs = blockers[owner].cpuMs.value_or(0) + layer.ms;
+    }
+    // An op with no kernel has no time, and keeps the whole program from being written.
+    const auto isUnknown = [&](const Blocker& blocker) { return !blocker.cpuMs && !plan.obstacles.empty(); };
+    std::ranges::stable_sort(blockers, std::greater(), [&](const Blocker& blocker) {
+        return std::pair(isUnknown(blocker), blocker.cpuMs.value_or(0));
+    });
+}
+
+std::string payoffText(const PlacementFigures& now, const Blocker& blocker) {
+    const std::string placement = payoffText(now, blocker.without.placement);
+    return blocker.cpuMs ? fmt::format("up to {} · {}", milliseconds(*blocker.cpuMs), placement) : placement;
+}
 
 std::vector<Blocker> blockersOf(const Compilation& compilation, const Causes& causes) {
     if (!compilation.flow.hasNpu()) return {};

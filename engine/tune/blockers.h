@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/cost/profile.h"
 #include "engine/cost/summary.h"
 #include "engine/tune/causes.h"
 
@@ -14,9 +15,15 @@ struct Blocker {
     std::vector<const Node*> nodes;
     /// From partitioning again with these on the NPU.
     Figures without;
+    /// What the CPU takes for them, with their Q, DQ and layout changes: the most that fixing them can save.
+    std::optional<double> cpuMs = std::nullopt;
 };
 
 /// The most worth fixing first: by partitions merged, then MACs moved, then bytes saved at the borders.
 std::vector<Blocker> blockersOf(const Compilation& compilation, const Causes& causes);
+/// Puts those that take the most time first, where times are known.
+void rankByTime(std::vector<Blocker>& blockers, const pte::Plan& plan, const Profile& profile);
+/// "up to 3.1 ms · 4 partitions → 1 · +2.1M MACs"
+std::string payoffText(const PlacementFigures& now, const Blocker& blocker);
 
 } // namespace dg

@@ -61,9 +61,11 @@ bool isAlike(const ImportedOp& left, const ImportedOp& right) {
 } // namespace
 
 Figures figuresToCompare(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {
-    const auto simulated =
-        catchRejection([&] { return evaluator.evaluate(whatIf, {.fileBytes = true, .accuracyOn = Probe()}, job); });
-    return simulated ? *simulated : evaluator.evaluate(whatIf, {.fileBytes = true}, job);
+    Measures measures{.fileBytes = true, .accuracyOn = Probe(), .cost = true};
+    if (const auto simulated = catchRejection([&] { return evaluator.evaluate(whatIf, measures, job); }))
+        return *simulated;
+    measures.accuracyOn.reset();
+    return evaluator.evaluate(whatIf, measures, job);
 }
 
 std::vector<TargetTrial> compareTargets(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {

@@ -17,7 +17,7 @@ struct TargetTrial {
 /// On each family of target. Overrides and options carry over where they apply.
 std::vector<TargetTrial> compareTargets(const WhatIf& whatIf, Evaluator& evaluator, const Job& job = {});
 
-/// With the size of its files, and its accuracy on the example input if it can be run.
+/// With the size of its files, its cost, and its accuracy on the example input if it can be run.
 Figures figuresToCompare(const WhatIf& whatIf, Evaluator& evaluator, const Job& job);
 
 struct ImportedOp {
@@ -45,6 +45,8 @@ struct Comparison {
     struct Side {
         std::string target;
         Figures figures;
+        /// Only beside a TFLite file, which has no other figures.
+        std::optional<Profile> profile = std::nullopt;
     };
     Side left, right;
     std::vector<OpDifference> differences;

@@ -2,6 +2,7 @@
 
 #include "engine/accuracy/error_sums.h"
 #include "engine/accuracy/trace.h"
+#include "engine/cost/deployment.h"
 #include "engine/tune/auto_cure.h"
 
 #include <algorithm>
@@ -77,6 +78,8 @@ Figures Evaluator::evaluate(const WhatIf& whatIf, const Measures& measures, cons
     if (const auto known = recall(question)) return *known;
     const Figures figures = measure(whatIf, measures, job.withoutProgress());
 
+    // The vendor's cache knows when a file of its settings has changed.
+    if (measures.tools) return figures;
     const std::lock_guard lock(m_mutex);
     m_answers.emplace_back(question, figures);
     if (m_answers.size() > kAnswersKept) m_answers.pop_front();
@@ -127,10 +130,14 @@ std::optional<Figures> Evaluator::recall(const Question& question) {
 }
 
 Figures Evaluator::measure(const WhatIf& whatIf, const Measures& measures, const Job& job) {
-    const bool needsProgram = measures.fileBytes || measures.accuracyOn;
+    const bool needsProgram = measures.fileBytes || measures.accuracyOn || measures.cost;
     const CompilationPtr compilation = compileTrial(whatIf, needsProgram ? Phase::Program : Phase::Partition, job);
     Figures figures{placementOf(compilation->partitioning())};
     if (measures.fileBytes) figures.fileBytes = fileBytesOf(*compilation);
+    if (measures.cost)
+        figures.cost =
+            costOf(*compilation,
+                   measures.tools ? runVendorTool(*compilation, *measures.tools, job, &m_vendorCache) : VendorRun());
     if (!measures.accuracyOn || firstOpaque(*compilation->model->graph)) return figures;
 
     const auto reference = referenceFor(*compilation, *measures.accuracyOn, job);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/cost/figures.h"
-#include "engine/pipeline/compilation.h"
+#include "engine/cost/vendor_cache.h"
 #include "engine/simulate/earlier_run.h"
 
 #include <deque>
@@ -41,6 +41,9 @@ struct Measures {
     bool floatAccuracy = false;
     /// Keeps this program's layers, so that later ones run only from where they differ from it.
     bool isBaseline = false;
+    /// Time and memory: by our own estimates, or by the vendor's tool if its settings are given.
+    bool cost = false;
+    std::optional<ToolSettings> tools = std::nullopt;
 
     bool operator==(const Measures&) const = default;
 };
@@ -60,6 +63,8 @@ public:
     /// What the recipe's cure `auto` stands for; null if it has none. Recipes that differ only in pins share the
     /// answer.
     CureChoicePtr cureChoiceFor(const WhatIf& whatIf, const Job& job);
+
+    VendorCache& vendorCache() { return m_vendorCache; }
 
     /// For a caller that needs more than figures.
     CompilationPtr compileTrial(const WhatIf& whatIf, Phase lastPhase, const Job& job);
@@ -82,6 +87,7 @@ private:
 
     ModulePtr m_module;
     std::shared_ptr<StepCache> m_cache;
+    VendorCache m_vendorCache;
     std::mutex m_mutex;
     std::deque<std::pair<Question, Figures>> m_answers;
     /// Each with the recipe that it was chosen for. The mutex is held while choosing, so that none is chosen twice.

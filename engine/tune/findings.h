@@ -1,32 +1,27 @@
 #pragma once
 
 #include "engine/cost/deployment.h"
+#include "engine/cost/profile.h"
 #include "engine/tune/blockers.h"
 
 // A compilation, and all that can be said of it without running it.
 namespace dg {
 
 struct Findings {
-    explicit Findings(CompilationPtr compiled)
-        : compilation(std::move(compiled)), summary(summarize(*compilation)),
-          placement(placementOf(compilation->partitioning())), causes(*compilation),
-          blockers(blockersOf(*compilation, causes)),
-          deployment(catchRejection([&] { return deploymentOf(*compilation); })) {}
+    explicit Findings(CompilationPtr compiled);
 
-    /// Absent if memory cannot be planned. `npu` is from the vendor's files.
-    std::optional<MemoryUse> memory(std::optional<NpuMemory> npu) const {
-        if (!deployment) return std::nullopt;
-        MemoryUse use = deployment->memory;
-        use.npu = npu;
-        return use;
-    }
+    /// With what the vendor's tool has said.
+    Result<Profile> profileWith(const VendorRun& vendor) const;
 
     CompilationPtr compilation;
     Summary summary;
     PlacementFigures placement;
     Causes causes;
-    std::vector<Blocker> blockers;
+    /// These two are errors if memory cannot be planned.
     Result<pte::Plan> deployment;
+    /// By our own estimates.
+    Result<Profile> profile;
+    std::vector<Blocker> blockers;
 };
 using FindingsPtr = std::shared_ptr<const Findings>;
 

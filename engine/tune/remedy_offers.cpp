@@ -25,7 +25,7 @@ bool rewritesAnything(const Compilation& compilation, const Pass& remedy, const 
 
 /// Nothing for a remedy that is off, and would move no op.
 std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& remedy, Evaluator& evaluator,
-                                    const Job& job) {
+                                    const std::optional<ToolSettings>& tools, const Job& job) {
     const bool chosen = compilation.recipe.chooses(remedy.name);
     const Recipe toggled = withRemedy(compilation, remedy.name, !chosen);
     const WhatIf with = WhatIf::beside(compilation, chosen ? compilation.recipe : toggled);
@@ -38,6 +38,8 @@ std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& 
                                 std::inserter(offer.freedOps, offer.freedOps.end()));
     offer.with = evaluator.evaluate(with, {.accuracyOn = Probe(), .floatAccuracy = true}, job);
     offer.without = evaluator.evaluate(without, {.accuracyOn = Probe()}, job);
+    offer.with.cost = evaluator.evaluate(with, {.cost = true, .tools = tools}, job).cost;
+    offer.without.cost = evaluator.evaluate(without, {.cost = true, .tools = tools}, job).cost;
     return offer;
 }
 
@@ -49,6 +51,13 @@ bool RemedyOffer::helps(const std::vector<const Node*>& ops) const {
     });
 }
 
+std::string RemedyOffer::payoffText() const {
+    const std::string cost = costChangeText(without, with),
+                      placement = dg::payoffText(without.placement, with.placement);
+    if (cost.empty()) return placement;
+    return with.placement == without.placement ? cost : cost + " · " + placement;
+}
+
 Recipe withRemedy(const Compilation& compilation, const std::string& name, bool chosen) {
     Recipe recipe = compilation.recipe;
     recipe.remedies.clear();
@@ -58,16 +67,19 @@ Recipe withRemedy(const Compilation& compilation, const std::string& name, bool 
     return recipe;
 }
 
-std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator& evaluator, const Job& job) {
+std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator& evaluator,
+                                      const std::optional<ToolSettings>& tools, const Job& job) {
     std::vector<RemedyOffer> offers;
     for (const Remedy& remedy : compilation.flow.remedies) {
         if (!rewritesAnything(compilation, remedy.pass, job)) continue;
         job.report("Trying remedies", -1);
-        if (auto offer = offerFor(compilation, remedy.pass, evaluator, job)) offers.push_back(std::move(*offer));
+        if (auto offer = offerFor(compilation, remedy.pass, evaluator, tools, job)) offers.push_back(std::move(*offer));
     }
     std::ranges::stable_sort(offers, {}, [](const RemedyOffer& offer) {
         const PlacementFigures &with = offer.with.placement, &without = offer.without.placement;
-        return std::pair(with.partitions - without.partitions, with.cpuOps - without.cpuOps);
+        const auto msOf = [](const Figures& figures) { return figures.cost ? figures.cost->ms : std::nullopt; };
+        const double addedMs = msOf(offer.with) && msOf(offer.without) ? *msOf(offer.with) - *msOf(offer.without) : 0;
+        return std::tuple(addedMs, with.partitions - without.partitions, with.cpuOps - without.cpuOps);
     });
     return offers;
 }

@@ -18,10 +18,14 @@ struct RemedyOffer {
     std::set<OriginId> freedOps;
 
     bool helps(const std::vector<const Node*>& ops) const;
+    /// "−3.1 ms · 4 partitions → 1"
+    std::string payoffText() const;
 };
 
-/// Compiles once for each remedy that finds something to rewrite. The most useful come first.
-std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator& evaluator, const Job& job = {});
+/// Compiles once for each remedy that finds something to rewrite. Those that save the most time come first.
+/// With `tools`, the costs are the vendor's.
+std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator& evaluator,
+                                      const std::optional<ToolSettings>& tools, const Job& job);
 /// The recipe with one remedy on or off. `all` is spelled out.
 Recipe withRemedy(const Compilation& compilation, const std::string& name, bool chosen);
 

@@ -99,10 +99,10 @@ Sensitivity findSensitiveLayers(const Compilation& compilation, Evaluator& evalu
                     compilation.flow.quantization ? "the model brings its own scales" : "nothing is quantized");
     requireRunnable(*compilation.model->graph);
     const State& annotated = step->state;
-    const Measures measures{.accuracyOn = probe};
+    const Measures measures{.accuracyOn = probe, .cost = true};
     job.report("Finding sensitive layers", 0);
     Sensitivity result{evaluator.evaluate(WhatIf::beside(compilation, compilation.recipe),
-                                          {.accuracyOn = probe, .isBaseline = true}, job)};
+                                          {.accuracyOn = probe, .isBaseline = true, .cost = true}, job)};
 
     const auto runAll = [&](const char* activity, const std::vector<CureTrial*>& trials) {
         std::atomic<int> done = 0;
