@@ -135,11 +135,11 @@ void MainWindow::addCalibrationChooser() {
 void MainWindow::addColouringChooser() {
     auto* list = new QComboBox;
     list->setObjectName("colouring");
-    list->addItems({tr("placement"), tr("op kind"), tr("error"), tr("own error")});
+    list->addItems({tr("placement"), tr("op kind"), tr("error"), tr("own error"), tr("time")});
     connect(list, &QComboBox::currentIndexChanged, this, [this](int index) {
         const auto colouring = static_cast<Colouring>(index);
         m_canvas->setColouring(colouring);
-        if (colouring >= Colouring::Error && m_document.compilation() && !m_document.runs().accuracy())
+        if (showsError(colouring) && m_document.compilation() && !m_document.runs().accuracy())
             m_document.runs().simulate({});
     });
     addLabelled(*m_toolBar, tr("Colour &by"), list);
@@ -189,13 +189,14 @@ void MainWindow::addVendorActions(QMenu* menu) {
     for (const QString& program : stored("flags")->childKeys())
         useFlags(program, stored("flags")->value(program).toString());
 
-    QAction* run =
-        addCommand(menu, "runVendorTool", {}, tr("Ctrl+R"), Needs::Compilation, [this] { m_document.runVendorTool(); });
+    QAction* run = addCommand(menu, "runVendorTool", {}, tr("Ctrl+R"), Needs::Compilation,
+                              [this] { m_document.costs().runVendorTool(); });
     QAction* locate = addCommand(menu, "locateVendorTool", {}, {}, Needs::Compilation, [=, this] {
         const std::string program = m_document.compilation()->flow.vendorTool->program;
         ask(tr("Locate %1").arg(qt(program)), QFileDialog::ExistingFile, {}, [=, this](const Path& path) {
             m_document.toolSettings.paths[program] = path;
             stored("tools")->setValue(qt(program), qt(path.string()));
+            m_document.costs().restart();
         });
     });
     QAction* flags = addCommand(menu, "vendorFlags", {}, {}, Needs::Compilation, [=, this] {
@@ -208,7 +209,7 @@ void MainWindow::addVendorActions(QMenu* menu) {
         connect(dialog, &QInputDialog::textValueSelected, this, [=, this](const QString& line) {
             useFlags(program, line);
             stored("flags")->setValue(program, line);
-            m_document.setVendorRun({});
+            m_document.costs().restart();
         });
         dialog->open();
     });
@@ -224,6 +225,11 @@ void MainWindow::addVendorActions(QMenu* menu) {
     connect(&m_document, &Document::compilationChanged, this, follow);
     follow();
     m_toolBar->addAction(run);
+}
+
+void MainWindow::chooseEtdump() {
+    ask(tr("Times from a board"), QFileDialog::ExistingFile, tr("ETDumps (*.etdp *.etdump *.bin);;All files (*)"),
+        [this](const Path& path) { m_document.costs().openEtdump({path}); });
 }
 
 void MainWindow::addRunActions() {
@@ -259,6 +265,7 @@ void MainWindow::addRunActions() {
     addCommand(menu, "bisect", tr("&Bisect the Steps"), {}, Needs::Compilation, [this] { m_document.runs().bisect(); });
     menu->addSeparator();
     addVendorActions(menu);
+    addCommand(menu, "openEtdump", tr("Open an E&TDump…"), {}, Needs::Compilation, [this] { chooseEtdump(); });
     m_toolBar->addActions({simulate, addExportActions(menu)});
 }
 

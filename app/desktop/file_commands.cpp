@@ -160,8 +160,8 @@ void MainWindow::addDocumentExports(QMenu* menu) {
     addExport("exportReport", tr("Export R&eport"), Needs::Compilation, tr("Web pages (*.html)"), "html",
               [this](const Path& path) {
                   m_document.writer().saveWhenMade(
-                      path, [session = m_document.session(), npu = m_document.vendorRun().npuMemory()](const Job& job) {
-                          return session->htmlReport(npu, std::nullopt, job);
+                      path, [session = m_document.session(), vendor = m_document.costs().vendorRun()](const Job& job) {
+                          return session->htmlReport(vendor, std::nullopt, job);
                       });
               });
     addExport("exportAccuracy", tr("Export Acc&uracy"), Needs::Simulation, tr("Tables (*.csv)"), "csv",

@@ -95,7 +95,8 @@ MainWindow::MainWindow()
     connect(&m_document.undoStack(), &QUndoStack::cleanChanged, this,
             [this] { setWindowModified(m_project.hasUnsavedChanges()); });
     connect(m_compare, &ComparePage::otherModelWanted, this, [this] {
-        ask(tr("Compare with"), QFileDialog::ExistingFile, tr("Exported PyTorch models (*.pt2);;All files (*)"),
+        ask(tr("Compare with"), QFileDialog::ExistingFile,
+            tr("PyTorch or TFLite models (*.pt2 *.tflite);;All files (*)"),
             [this](const Path& path) { m_compare->compareWith(path); });
     });
     connect(&m_document, &Document::modelChanged, this, [this] {
@@ -113,6 +114,7 @@ MainWindow::~MainWindow() {
     m_document.disconnect();
     m_document.browser().disconnect();
     m_document.runs().disconnect();
+    m_document.costs().disconnect();
     m_document.undoStack().disconnect();
     delete centralWidget();
     delete statusBar();
@@ -127,6 +129,8 @@ QWidget* MainWindow::makeWorkspace() {
     graph->setObjectName("views");
     auto* results = new ResultTabs(m_document);
     connect(statusBar()->findChild<AssessmentView*>(), &AssessmentView::memoryWanted, results, &ResultTabs::showMemory);
+    connect(statusBar()->findChild<AssessmentView*>(), &AssessmentView::timeWanted, results, &ResultTabs::showTime);
+    connect(results, &ResultTabs::etdumpWanted, this, &MainWindow::chooseEtdump);
     QSplitter* middle = splitter(Qt::Vertical, {graph, results}, {470, 160}, 0);
     connect(results, &ResultTabs::roomWanted, middle, [middle](int height) {
         const int all = middle->sizes()[0] + middle->sizes()[1], given = std::min(height, all * 11 / 20);

@@ -44,6 +44,7 @@ private:
     void addTargetChooser();
     void addCalibrationChooser();
     void addColouringChooser();
+    void chooseEtdump();
     void addSearch();
     void addRunActions();
     /// Gives the bundled lessons' actions.

@@ -155,15 +155,15 @@ private slots:
             fmt::format("for input; do :; done\n[ $1 != --version ] && grep -aq 'add/[A-Z]' \"$input\" && exit 1\n"
                         "exec '{}' \"$@\"",
                         fixture("mock_vela").string()));
-        document().runVendorTool();
+        document().costs().runVendorTool();
         settle();
         VERIFY_CONTAINS(label("banner"), "Pin that to the CPU, with --cpu add");
         child<QToolButton>("pinCulprit").click();
         settle();
         COMPARE_TEXT(join(document().recipe().cpu, " "), "add");
-        document().runVendorTool();
+        document().costs().runVendorTool();
         settle();
-        QCOMPARE(document().vendorRun().partitions.size(), 2);
+        QCOMPARE(document().costs().vendorRun().partitions.size(), 2);
     }
 
     void aMissingVendorToolLosesNoProgram() {

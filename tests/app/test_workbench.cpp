@@ -48,7 +48,7 @@ private slots:
         child<ResultTabs>().setCurrentWidget(&child<MemoryPanel>());
         QCoreApplication::processEvents();
         const MemoryUse memory = *m_window->document().memory();
-        COMPARE_TEXT(label("memoryHeadline"), headlineOf(memory));
+        VERIFY_CONTAINS(label("memoryHeadline"), headlineOf(memory) + " · flash about");
         VERIFY_CONTAINS(child<QPlainTextEdit>("kernels").toPlainText().toStdString(),
                         "SELECT_OPS_LIST=\"aten::gelu.out,quantized_decomposed::");
         VERIFY_CONTAINS(rowOf("boundary"), "image | 1×3×32×32 f32 | row-major | 0.0");
@@ -101,7 +101,7 @@ private slots:
         answerDialog("open", report("upsample_by_three"));
         clickFirstBlocker();
         VERIFY_CONTAINS(inspector(), "the factor is 3, allowed 1, 2, 4 or 8");
-        VERIFY_CONTAINS(inspector(), "Fixing it: 2 partitions → 1");
+        VERIFY_CONTAINS(inspector(), " ms · 2 partitions → 1");
         child<QCheckBox>("forceBox").click();
         settle();
         VERIFY_CONTAINS(label("status"), "1 partition, was 2");
@@ -120,7 +120,7 @@ private slots:
         clickFirstBlocker();
         VERIFY_CONTAINS(inspector(), "it follows max_pool2d_with_indices, not a convolution");
         VERIFY_CONTAINS(inspector(), "Remedy: apply batch-norm-as-convolution");
-        VERIFY_CONTAINS(rowOf("remedies"), "batch-norm-as-convolution | 2 partitions → 1");
+        VERIFY_CONTAINS(rowOf("remedies"), "of flash · 2 partitions → 1");
         tickFirstRow("remedies");
         settle();
         VERIFY_CONTAINS(label("status"), "0 CPU ops, was 1");
@@ -152,7 +152,7 @@ private slots:
 
     void sortIsTheFirstBlocker() {
         answerDialog("open", report("one_op_splits_four_times"));
-        VERIFY_CONTAINS(rowOf("blockers"), "sort | 3 | 4 partitions → 1");
+        VERIFY_CONTAINS(rowOf("blockers"), "sort | 3 | up to");
         clickFirstBlocker();
         QCOMPARE(m_window->document().browser().selectedNodes().size(), 3);
         searchFor("conv2d_1");

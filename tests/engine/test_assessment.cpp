@@ -186,8 +186,9 @@ private slots:
     void aBudgetIsMetOnlyByWhatIsKnown() {
         const ModelPtr model = modelOf("%x = input f32[64]\n%y = tanh %x\nreturn %y");
         const auto fits = [&](const char* target, int64_t budget, std::optional<NpuMemory> npu = std::nullopt) {
-            return std::string(
-                assess(Findings(compiled(model, {.target = target, .memoryBudget = budget})), {}, npu).fits.word());
+            return std::string(assess(Findings(compiled(model, {.target = target, .memoryBudget = budget})), {},
+                                      VendorRun{.convertedMemory = npu})
+                                   .fits.word());
         };
         COMPARE_TEXT(join(Names{fits("cpu", 0), fits("cpu", 512), fits("cpu", 511)}, " "), "unknown yes no");
         COMPARE_TEXT(join(Names{fits(kU85, 1000), fits(kU85, 10), fits(kU85, 1000, NpuMemory{100})}, " "),

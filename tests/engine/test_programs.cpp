@@ -1,9 +1,9 @@
 #include "tests/support.h"
 
+#include "engine/cost/assembly.h"
 #include "engine/cost/deployment.h"
 #include "engine/diagram/diagram.h"
 #include "engine/export/artifacts.h"
-#include "engine/export/program.h"
 
 #include "engine/formats/pte/pte.h"
 #include "engine/formats/vgf/vgf.h"
@@ -63,7 +63,7 @@ private slots:
         QFETCH(std::string, name);
         for (const char* target : {"cpu", "tosa-1.0+int"}) {
             const CompilationPtr compilation = compiled(fixtureModel(name), {.target = target});
-            const Program program = assembleProgram(Findings(compilation), {}, {});
+            const Program program = assembleProgram(*compilation, deploymentOf(*compilation), {}, {});
             if (program.bytes.empty()) {
                 VERIFY_CONTAINS(program.missing, name == "cond" ? "does not write control flow"
                                                                 : "ExecuTorch has no portable kernel for it");
@@ -154,9 +154,9 @@ private slots:
         const auto payloadOf = [](const Program& program) {
             return pte::readMethod(program.bytes, "").first.delegates.at(0).payload;
         };
-        QVERIFY(payloadOf(assembleProgram(Findings(onEthos), {.partitions = {{{"", vela}}}}, {})) ==
+        QVERIFY(payloadOf(assembleProgram(*onEthos, deploymentOf(*onEthos), {.partitions = {{{"", vela}}}}, {})) ==
                 readFile(fixture("vendor/ethos.payload")));
-        const Program neutron = assembleProgram(Findings(onNeutron), {}, fixture("vendor"));
+        const Program neutron = assembleProgram(*onNeutron, deploymentOf(*onNeutron), {}, fixture("vendor"));
         QVERIFY(payloadOf(neutron) == readFile(fixture("vendor/neutron.payload")));
         VERIFY_CONTAINS(factsOf(pte::read(neutron.bytes, "").delegates.at(0)),
                         "version 1 | microcode 60 B | weights 21 B | scratch 4.1 kB");
@@ -192,7 +192,8 @@ private slots:
 
     void aVendorsFileMustFitItsPartition() {
         const auto errorFor = [](const Recipe& recipe, const Path& folder) {
-            return errorOf([&] { assembleProgram(Findings(compiled(spotter(), recipe)), {}, folder); });
+            const CompilationPtr other = compiled(spotter(), recipe);
+            return errorOf([&] { assembleProgram(*other, deploymentOf(*other), {}, folder); });
         };
         VERIFY_CONTAINS(errorFor({.cpu = {"softmax"}}, fixture("vendor")),
                         "partition_0_converted.tflite: it gives 1×12 i8 s=0.00391 z=-128, but the partition gives");

@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "engine/export/program.h"
+#include "engine/cost/assembly.h"
 #include "engine/ir/text_form.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/report/reports.h"
@@ -41,7 +41,7 @@ public:
             break;
         default: {
             const OptionDef option = pick(last.target.options);
-            recipe.options[option.key] = pick(option.choices);
+            recipe.options[option.key] = option.choices.empty() ? "" : pick(option.choices);
             // An option may take away a pass that is skipped.
             return retargeted(recipe, recipe.target);
         }
@@ -71,7 +71,7 @@ std::string everythingIn(const Session& session) {
         last = step->state.graph;
     }
     for (const PartitionSummary& partition : findings.summary.partitions) all += asText(partition.artifact->bytes);
-    return all += asText(assembleProgram(findings, {}, {}).bytes);
+    return all += asText(assembleProgram(*findings.compilation, findings.deployment, {}).bytes);
 }
 
 /// Shifts the input by the largest value that calibration saw there.

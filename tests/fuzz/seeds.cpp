@@ -2,7 +2,8 @@
 #include "tests/fuzz/parsers.h"
 
 #include "engine/containers/npy.h"
-#include "engine/export/program.h"
+#include "engine/cost/assembly.h"
+#include "engine/cost/deployment.h"
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
 #include "engine/pipeline/compilation.h"
@@ -66,7 +67,7 @@ private:
                         add("text", shortText((*compilation)->flow.artifact.read(artifact.bytes)));
                 }
         if (const auto compilation = compileFor("cpu"))
-            attempt([&] { add("pte", asText(assembleProgram(Findings(*compilation), {}, {}).bytes)); });
+            attempt([&] { add("pte", asText(assembleProgram(**compilation, deploymentOf(**compilation), {}).bytes)); });
     }
 
     Path m_folder;

@@ -20,6 +20,21 @@ int boxFor(const Diagram& diagram, const NodeKey& key) {
     return node ? diagram.boxOf[node->id] : -1;
 }
 
+std::map<int, BoxTime> timesOfBoxes(const Diagram& diagram, const Profile& profile) {
+    std::map<int, BoxTime> times;
+    double slowest = 0;
+    for (const LayerCost& layer : profile.layers) {
+        const int box = layer.node.empty() ? -1 : boxFor(diagram, {layer.node, layer.origin});
+        if (box < 0 || (layer.basis == Basis::Unknown && !layer.measuredMs)) continue;
+        BoxTime& time = times.try_emplace(box, BoxTime{.isMeasured = true}).first->second;
+        time.ms += layer.measuredMs.value_or(layer.ms);
+        time.isMeasured &= layer.measuredMs.has_value();
+        slowest = std::max(slowest, time.ms);
+    }
+    for (auto& [box, time] : times) time.share = slowest > 0 ? time.ms / slowest : 0;
+    return times;
+}
+
 } // namespace
 
 Canvas::Canvas(Document& document) : m_document(document), m_style(font()), m_minimap(new Minimap(this)) {
@@ -42,6 +57,9 @@ Canvas::Canvas(Document& document) : m_document(document), m_style(font()), m_mi
     });
     connect(&document.browser(), &StepBrowser::diagramChanged, this, &Canvas::layOut);
     connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &Canvas::refreshHighlights);
+    connect(&document, &Document::costsChanged, this, [this] {
+        if (m_highlights.colouring == Colouring::Time) refreshHighlights();
+    });
     connect(&document.browser(), &StepBrowser::selectionChanged, this, [this] {
         m_tracing.reset();
         refreshHighlights();
@@ -118,6 +136,9 @@ void Canvas::refreshHighlights() {
             if (const LayerAccuracy* layer = accuracy->layer(node.sourceTensor.origin))
                 m_highlights.sqnrDb[diagram.boxOf[node.id]] =
                     (m_highlights.colouring == Colouring::OwnError ? layer->own : layer->total).sqnrDb();
+    const Result<Profile>& profile = m_document.costs().profile();
+    m_highlights.times.clear();
+    if (m_highlights.colouring == Colouring::Time && profile) m_highlights.times = timesOfBoxes(diagram, *profile);
     emit matchesChanged(static_cast<int>(m_highlights.matches.size()));
     viewport()->update();
 }

@@ -1,6 +1,7 @@
 #include "views/canvas/scene_painter.h"
 
 #include "engine/accuracy/error_sums.h"
+#include "engine/cost/figures.h"
 
 #include <QPainter>
 #include <QPainterPath>
@@ -125,11 +126,18 @@ struct ScenePainter {
 
     QColor accentOf(int index) const {
         const Diagram::Box& box = scene.diagram().boxes[index];
-        if (highlights.colouring >= Colouring::Error)
+        if (showsError(highlights.colouring))
             return highlights.sqnrDb.contains(index) ? theme.error(highlights.sqnrDb.at(index)) : theme.outline;
+        if (highlights.colouring == Colouring::Time)
+            return highlights.times.contains(index) ? theme.heat(highlights.times.at(index).share) : theme.outline;
         if (highlights.colouring == Colouring::Placement && !box.reason.empty()) return theme.cpu;
         if (highlights.colouring == Colouring::Placement && box.accepted) return theme.partition(box.partition);
         return theme.kind(box.kind);
+    }
+
+    QString timeLabel(int index) const {
+        const BoxTime& time = highlights.times.at(index);
+        return QString::fromStdString((time.isMeasured ? "" : "≈ ") + milliseconds(time.ms));
     }
 
     bool isMatch(int index) const { return among(highlights.matches, index); }
@@ -201,6 +209,7 @@ struct ScenePainter {
         if (box.isPill()) {
             painter.fillPath(outline, isEnd ? theme.wash(theme.text, 0.78) : theme.wash(theme.text, 0.07));
             if (!isEnd) painter.strokePath(outline, QPen(theme.outline, 1));
+            if (highlights.times.contains(index)) paintPillTime(index, outline, rect);
             paintPillText(box, rect, isEnd ? theme.background : theme.text);
             return paintChange(box, rect);
         }
@@ -210,6 +219,12 @@ struct ScenePainter {
         paintBoxText(index,
                      rect.adjusted(SceneStyle::kInset, SceneStyle::kMargin, -SceneStyle::kInset, -SceneStyle::kMargin));
         paintChange(box, rect);
+    }
+
+    /// A pill has no room for it inside.
+    void paintPillTime(int index, const QPainterPath& outline, const QRectF& rect) const {
+        painter.strokePath(outline, QPen(accentOf(index), 1.8));
+        write({rect.right() + 6, rect.top(), 90, rect.height()}, timeLabel(index), style.smallBold, accentOf(index));
     }
 
     void paintPillText(const Diagram::Box& box, const QRectF& rect, const QColor& colour) const {
@@ -241,9 +256,11 @@ struct ScenePainter {
             head.setRight(badge.left() - 6);
         }
         head.setLeft(head.left() + 8 + write(head, QString::fromStdString(box.title), style.title, theme.text));
-        if (highlights.colouring >= Colouring::Error && highlights.sqnrDb.contains(index))
+        if (showsError(highlights.colouring) && highlights.sqnrDb.contains(index))
             write(head, QString::fromStdString(decibels(highlights.sqnrDb.at(index))), style.smallBold, accentOf(index),
                   Qt::AlignRight);
+        else if (highlights.times.contains(index))
+            write(head, timeLabel(index), style.smallBold, accentOf(index), Qt::AlignRight);
         else if (box.name != box.title)
             write(head, QString::fromStdString(box.name), style.small, theme.faintText, Qt::AlignRight);
 

@@ -8,7 +8,17 @@ class QPainter;
 // Paints a scene, for the canvas and for exported pictures.
 namespace dg {
 
-enum class Colouring { Placement, OpKind, Error, OwnError };
+enum class Colouring { Placement, OpKind, Error, OwnError, Time };
+inline bool showsError(Colouring colouring) {
+    return colouring == Colouring::Error || colouring == Colouring::OwnError;
+}
+
+struct BoxTime {
+    double ms = 0;
+    /// Against the slowest box.
+    double share = 0;
+    bool isMeasured = false;
+};
 
 /// What is drawn besides the scene itself.
 struct Highlights {
@@ -19,6 +29,7 @@ struct Highlights {
     std::vector<int> selected, matches, related, sharing, traced;
     /// By box, after a simulation.
     std::map<int, double> sqnrDb;
+    std::map<int, BoxTime> times;
 };
 
 /// Paints the part of the scene in `area`. The painter is already in scene units.

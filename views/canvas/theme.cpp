@@ -41,4 +41,9 @@ QColor Theme::kind(Diagram::Kind kind) const {
 
 QColor Theme::error(double sqnrDb) const { return hue(qRound(std::clamp((sqnrDb - 10) / 30, 0.0, 1.0) * 135), dark); }
 
+QColor Theme::heat(double share) const {
+    const double warmth = std::sqrt(std::clamp(share, 0.0, 1.0));
+    return mix(faintText, hue(qRound(45 * (1 - warmth)), dark), std::min(2.5 * warmth, 1.0));
+}
+
 } // namespace dg

@@ -18,6 +18,8 @@ struct Theme {
     QColor kind(Diagram::Kind kind) const;
     /// From red at 10 dB to green at 40 dB.
     QColor error(double sqnrDb) const;
+    /// From grey for no time, through amber, to red for the most.
+    QColor heat(double share) const;
 
     /// Removed nodes go with `None`.
     QColor change(Change::Kind kind) const {

@@ -1,20 +1,6 @@
 #include "views/document/document.h"
 
-#include <QThread>
-
 namespace dg {
-namespace {
-
-/// Work that nobody has asked for yet leaves the cores to the layout and the drawing of the new compilation first.
-void waitForDrawing(const Job& job) {
-    constexpr int kSteps = 12, kStepMilliseconds = 5;
-    for (int step = 0; step < kSteps; ++step) {
-        job.checkCancelled();
-        QThread::msleep(kStepMilliseconds);
-    }
-}
-
-} // namespace
 
 class Document::RecipeEdit : public QUndoCommand {
 public:
@@ -33,11 +19,13 @@ Document::Document(Path layoutWorker)
     : m_layoutWorker(std::move(layoutWorker)),
       m_offers([this] { emit offersChanged(); }, [this](const Error& error) { announce(error); }),
       m_rightness([this] { emit assessmentChanged(); }, [this](const Error& error) { announce(error); }),
-      m_vendorRun([this] { followVendorRun(); }, [this](const Error& error) { announce(error); }), m_browser(*this),
-      m_runs(*this), m_writer(*this) {
-    m_jobs = {&m_openJob, &m_compileJob, &m_writer.job(), &m_vendorRun};
+      m_browser(*this), m_runs(*this), m_costs(*this), m_writer(*this) {
+    connect(&m_costs, &CostRuns::changed, this, &Document::followCosts);
+    connect(&m_costs, &CostRuns::offersChanged, this, &Document::offersChanged);
+    m_jobs = {&m_openJob, &m_compileJob, &m_writer.job()};
     std::ranges::copy(m_runs.jobs(), std::back_inserter(m_jobs));
     m_jobs.insert(m_jobs.end(), {&m_rightness, &m_offers});
+    std::ranges::copy(m_costs.jobs(), std::back_inserter(m_jobs));
     std::ranges::copy(m_browser.jobs(), std::back_inserter(m_jobs));
     for (LatestJob* job : m_jobs) connect(job, &LatestJob::progressed, this, &Document::progressed);
 }
@@ -110,8 +98,10 @@ void Document::compile() {
     m_offers.cancel();
     m_rightness.cancel();
     m_runs.pause();
+    m_costs.pause();
     m_compileJob.cancel();
-    if (m_model && !m_model->isArtifact)
+    if (m_model && m_model->isArtifact) m_costs.restart();
+    else if (m_model)
         m_compileJob.restart(
             tr("Compiling"), [session = m_session](const Job& job) { return session->findings(job); },
             [this](const Result<FindingsPtr>& findings) {
@@ -140,11 +130,11 @@ void Document::show(const SessionPtr& session, FindingsPtr findings) {
         const QSignalBlocker quietDocument(this), quietBrowser(m_browser), quietRuns(m_runs);
         m_browser.followCompilation();
         m_runs.dropResults();
-        m_vendorRun.clear();
+        m_costs.restart();
         workAhead();
     }
     m_runs.followCompilation();
-    for (const auto changed : {&Document::offersChanged, &Document::compilationChanged, &Document::memoryChanged,
+    for (const auto changed : {&Document::offersChanged, &Document::compilationChanged, &Document::costsChanged,
                                &Document::assessmentChanged, &Document::progressed})
         emit(this->*changed)();
     emit m_browser.stepChanged();
@@ -174,35 +164,22 @@ void Document::workAhead() {
 
 const std::vector<RemedyOffer>& Document::offers() const {
     static const std::vector<RemedyOffer> none;
+    if (m_costs.pricedOffers()) return *m_costs.pricedOffers();
     return m_offers.value() ? *m_offers.value() : none;
 }
 
 std::optional<Assessment> Document::assessment() const {
     if (!m_findings) return std::nullopt;
     const Answer unchecked{.message = isChecking() ? "It is being checked." : "It has not been checked."};
-    return assess(*m_findings, m_rightness.value().value_or(unchecked), vendorRun().npuMemory());
+    Assessment assessment = assess(*m_findings, m_rightness.value().value_or(unchecked), m_costs.profile());
+    if (const auto offer = m_costs.fitOffer()) assessment.fits.message += " " + offer->sentence();
+    return assessment;
 }
 
-// The vendor's tool
-
-const VendorRun& Document::vendorRun() const {
-    static const VendorRun none;
-    return m_vendorRun.value() ? *m_vendorRun.value() : none;
-}
-
-void Document::runVendorTool() {
-    m_vendorRun.compute(tr("Starting the vendor's tool"), [session = m_shown, settings = toolSettings](const Job& job) {
-        ToolSettings insisting = settings;
-        insisting.use = ToolSettings::Use::Required;
-        return session->runVendorTool(insisting, job);
-    });
-}
-
-void Document::followVendorRun() {
-    m_memory = m_findings ? m_findings->memory(vendorRun().npuMemory()) : std::nullopt;
-    if (m_model->memory) m_memory = *m_model->memory;
-    emit vendorRunChanged();
-    emit memoryChanged();
+void Document::followCosts() {
+    m_memory = m_findings && m_costs.profile() ? std::optional(m_costs.profile()->memory) : std::nullopt;
+    if (m_model && m_model->memory) m_memory = *m_model->memory;
+    emit costsChanged();
     emit assessmentChanged();
 }
 
@@ -215,6 +192,8 @@ std::vector<Message> Document::messages() const {
             all.push_back({Message::Kind::Warning, qt(warning.message)});
     if (const auto& right = m_rightness.value(); right && right->isNo())
         all.push_back({Message::Kind::Error, tr("The program is not right. %1").arg(qt(right->message))});
+    for (const VendorRun::Partition& partition : m_costs.vendorRun().partitions)
+        if (!partition.report.caveat.empty()) all.push_back({Message::Kind::Warning, qt(partition.report.caveat)});
     all.insert(all.end(), m_announcements.begin(), m_announcements.end());
     return all;
 }
@@ -244,7 +223,7 @@ void Document::cancel() {
         if (job != &m_browser.diagramJob()) job->cancel();
     m_runs.stopFollowingIfUnfinished();
     emit offersChanged();
-    emit assessmentChanged();
+    followCosts();
     // The compilation on show belongs to an earlier recipe, so it must not pass for this one's.
     if (wasCompiling) show(nullptr, nullptr);
     announce(Message::Kind::Note,

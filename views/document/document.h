@@ -1,6 +1,7 @@
 #pragma once
 
 #include "views/document/accuracy_runs.h"
+#include "views/document/cost_runs.h"
 #include "views/document/file_writer.h"
 #include "views/document/message.h"
 #include "views/document/step_browser.h"
@@ -52,7 +53,8 @@ public:
     /// Whether the compilation before had the same model and target.
     bool keepsTarget() const { return m_keepsTarget; }
 
-    /// Whether offers, the check of the result and a selected node's values are worked out unasked.
+    /// Whether offers, the check of the result, the vendor's figures and a selected node's values are worked out
+    /// unasked.
     bool worksAhead = true;
     const std::vector<RemedyOffer>& offers() const;
     bool isTryingRemedies() const { return m_offers.isRunning(); }
@@ -65,16 +67,14 @@ public:
     /// Of the compilation, or of an opened .pte. May be absent.
     const std::optional<MemoryUse>& memory() const { return m_memory; }
 
-    /// Empty until the vendor's tool has run on this compilation, on request or for an export.
-    const VendorRun& vendorRun() const;
-    void runVendorTool();
-    void setVendorRun(VendorRun run) { m_vendorRun.set(std::move(run)); }
     ToolSettings toolSettings;
 
     StepBrowser& browser() { return m_browser; }
     const StepBrowser& browser() const { return m_browser; }
     AccuracyRuns& runs() { return m_runs; }
     const AccuracyRuns& runs() const { return m_runs; }
+    CostRuns& costs() { return m_costs; }
+    const CostRuns& costs() const { return m_costs; }
     FileWriter& writer() { return m_writer; }
 
     std::vector<Message> messages() const;
@@ -90,8 +90,7 @@ signals:
     void compilationChanged();
     void offersChanged();
     void assessmentChanged();
-    void vendorRunChanged();
-    void memoryChanged();
+    void costsChanged();
     void announced(const dg::Message& message);
     void progressed();
 
@@ -112,7 +111,7 @@ private:
     void show(const SessionPtr& session, FindingsPtr findings);
     void compareWithBaseline();
     void workAhead();
-    void followVendorRun();
+    void followCosts();
 
     Path m_layoutWorker;
     Recipe m_recipe;
@@ -130,9 +129,9 @@ private:
     LatestJob m_openJob, m_compileJob;
     BackgroundResult<std::vector<RemedyOffer>> m_offers;
     BackgroundResult<Answer> m_rightness;
-    BackgroundResult<VendorRun> m_vendorRun;
     StepBrowser m_browser;
     AccuracyRuns m_runs;
+    CostRuns m_costs;
     FileWriter m_writer;
     /// Progress is shown for the first that runs.
     std::vector<LatestJob*> m_jobs;

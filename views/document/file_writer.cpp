@@ -45,7 +45,7 @@ void FileWriter::exportTo(const Path& folder, ExportSettings settings) {
         announceExport(written, folder, wasCured);
         if (written.isRefused() && isCurrent) emit exportRefused(folder, settings, written.assessment.right);
         if (!written.isRefused() && !wasCured && session == m_document.shownSession())
-            m_document.setVendorRun(written.vendor);
+            m_document.costs().setVendorRun(written.vendor);
     });
 }
 

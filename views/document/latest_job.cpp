@@ -70,4 +70,12 @@ void LatestJob::setProgress(const QString& activity, double fraction) {
     emit progressed();
 }
 
+void waitForDrawing(const Job& job) {
+    constexpr int kSteps = 12, kStepMilliseconds = 5;
+    for (int step = 0; step < kSteps; ++step) {
+        job.checkCancelled();
+        QThread::msleep(kStepMilliseconds);
+    }
+}
+
 } // namespace dg

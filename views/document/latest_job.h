@@ -54,4 +54,7 @@ private:
     QThreadPool m_thread;
 };
 
+/// Work that nobody has asked for yet leaves the cores to the layout and the drawing of the new compilation first.
+void waitForDrawing(const Job& job);
+
 } // namespace dg

@@ -22,7 +22,7 @@ ArenaView::ArenaView(Document& document) : m_document(document) {
     setObjectName("arena");
     setAccessibleName(tr("The tensors of the arena over time"));
     setMouseTracking(true);
-    connect(&document, &Document::memoryChanged, this, qOverload<>(&QWidget::update));
+    connect(&document, &Document::costsChanged, this, qOverload<>(&QWidget::update));
     connect(&document.browser(), &StepBrowser::selectionChanged, this, qOverload<>(&QWidget::update));
     connect(&document, &Document::recipeChanged, this, qOverload<>(&QWidget::update));
 }

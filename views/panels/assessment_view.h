@@ -7,7 +7,7 @@
 class QToolButton;
 
 // Right, fast and fits, in one line. Each has its sentence as a tooltip, and a click leads to its evidence.
-// A program that is not right gets a button that cures it.
+// A program that is not right gets a button that cures it, and one that does not fit a button that shrinks it.
 namespace dg {
 
 class AssessmentView : public QWidget {
@@ -16,15 +16,17 @@ public:
     explicit AssessmentView(Document& document);
 
 signals:
+    void timeWanted();
     void memoryWanted();
 
 private:
     QToolButton* addButton(const char* name);
     void refresh();
     void showRightness();
+    void optimiseForSize();
 
     Document& m_document;
-    QToolButton *m_right, *m_cure, *m_fast, *m_fits;
+    QToolButton *m_right, *m_cure, *m_fast, *m_fits, *m_shrink;
 };
 
 } // namespace dg

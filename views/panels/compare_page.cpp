@@ -33,7 +33,8 @@ ComparePage::ComparePage(Document& document)
     });
     addButton("pinRecipe", tr("Pin this recipe"), tr("Keep the present result on the left, and go on tuning"),
               [this] { pinRecipe(); });
-    addButton("otherModel", tr("Another model…"), tr("Under the present recipe"), [this] { emit otherModelWanted(); });
+    addButton("otherModel", tr("Another model…"), tr("A .pt2 or a .tflite, under the present recipe"),
+              [this] { emit otherModelWanted(); });
     m_caption->setTextFormat(Qt::PlainText);
     m_caption->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     buttons->addWidget(m_caption, 1);
@@ -89,6 +90,8 @@ void ComparePage::showSideBySide() {
         tables->setSizes({320, 420});
         m_pages->addWidget(page);
         connect(m_differences, &ResultTable::rowPicked, this, [this](int row) {
+            // Beside a TFLite file, a row is a kind of work.
+            if (row >= std::ssize(m_origins)) return;
             m_other.browser().select({{}, m_origins[row].first});
             m_document.browser().select({{}, m_origins[row].second});
         });
@@ -122,11 +125,14 @@ void ComparePage::compareSides() {
     m_caption->setText(tr("Left: %1. Right: the present one.").arg(m_otherSide.title));
     if (m_otherSide.followsRecipe && m_other.session()) m_other.setRecipe(m_document.recipe(), {});
     m_compareJob.cancel();
-    if (!m_other.isUpToDate() || !m_document.isUpToDate()) return present(std::nullopt);
+    const auto isReady = [](const Document& side) {
+        return side.isUpToDate() || (side.model() && side.model()->isArtifact);
+    };
+    if (!isReady(m_other) || !isReady(m_document)) return present(std::nullopt);
     m_compareJob.restart(
         tr("Comparing"),
-        [left = m_other.session(), right = m_document.session()](const Job& job) {
-            return left->compareWith(*right, job);
+        [left = m_other.session(), right = m_document.session(), tools = m_document.toolSettings](const Job& job) {
+            return left->compareWith(*right, tools, job);
         },
         [this](const Result<Comparison>& comparison) {
             if (!comparison) m_document.announce(comparison.error());

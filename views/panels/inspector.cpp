@@ -48,14 +48,13 @@ QString adviceHtml(const Document& document, const Node& op, const Theme& theme)
         if (std::ranges::count(blocker.nodes, &op) > 0)
             html += paragraph(blocker.nodes.size() > 1 ? Inspector::tr("Fixing all %1:").arg(blocker.nodes.size())
                                                        : Inspector::tr("Fixing it:"),
-                              escaped(payoffText(findings.placement, blocker.without.placement)));
+                              escaped(payoffText(findings.placement, blocker)));
     for (const RemedyOffer& offer : document.offers())
         if (offer.helps({&op}))
             html += paragraph(Inspector::tr("Remedy:"),
                               QString("<a href='%1' style='color:%2'>%3</a><br>%4")
                                   .arg(qt(offer.name), theme.selection.name(),
-                                       Inspector::tr("apply %1").arg(qt(offer.name)),
-                                       escaped(payoffText(offer.without.placement, offer.with.placement))));
+                                       Inspector::tr("apply %1").arg(qt(offer.name)), escaped(offer.payoffText())));
     return html;
 }
 

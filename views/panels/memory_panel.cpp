@@ -1,5 +1,6 @@
 #include "views/panels/memory_panel.h"
 #include "engine/report/memory_tables.h"
+#include "engine/report/time_tables.h"
 #include "engine/support/text.h"
 #include "views/canvas/theme.h"
 #include "views/panels/arena_view.h"
@@ -15,18 +16,14 @@
 namespace dg {
 
 MemoryPanel::MemoryPanel(Document& document)
-    : m_document(document), m_headline(titleLabel({})), m_warning(wrappingLabel({})), m_budget(new QSpinBox),
+    : m_document(document), m_headline(titleLabel({})), m_warning(wrappingLabel({})),
+      m_budget(addBudget("budget", tr("SRAM"), &Recipe::memoryBudget)),
+      m_flashBudget(addBudget("flashBudget", tr("flash"), &Recipe::flashBudget)),
+      m_peaks(new ResultTable(document, "peaks", tr("Peaks"))),
       m_boundary(new ResultTable(document, "boundary", tr("Inputs and outputs"))), m_kernels(new QPlainTextEdit) {
     m_headline->setObjectName("memoryHeadline");
     m_warning->setObjectName("memoryWarning");
     m_warning->setContentsMargins(8, 0, 8, 4);
-    m_budget->setObjectName("budget");
-    m_budget->setAccessibleName(tr("Memory budget"));
-    m_budget->setRange(0, 99'999'999);
-    m_budget->setSingleStep(16);
-    m_budget->setSuffix(tr(" kB"));
-    m_budget->setSpecialValueText(tr("No budget"));
-    m_budget->setKeyboardTracking(false);
     m_kernels->setObjectName("kernels");
     m_kernels->setReadOnly(true);
     m_kernels->setFrameShape(QFrame::NoFrame);
@@ -35,6 +32,7 @@ MemoryPanel::MemoryPanel(Document& document)
     pages->setDocumentMode(true);
     pages->setTabPosition(QTabWidget::South);
     pages->addTab(new ArenaView(document), tr("Arena"));
+    pages->addTab(m_peaks, tr("Peaks"));
     pages->addTab(m_boundary, tr("Inputs and outputs"));
     pages->addTab(m_kernels, tr("Kernels to link"));
 
@@ -42,6 +40,7 @@ MemoryPanel::MemoryPanel(Document& document)
     head->setContentsMargins(8, 2, 4, 2);
     head->addWidget(m_headline, 1);
     head->addWidget(m_budget);
+    head->addWidget(m_flashBudget);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);
@@ -50,20 +49,43 @@ MemoryPanel::MemoryPanel(Document& document)
     layout->addWidget(pages, 1);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 
-    for (const auto changed : {&Document::memoryChanged, &Document::recipeChanged})
+    for (const auto changed : {&Document::costsChanged, &Document::recipeChanged})
         connect(&document, changed, this, &MemoryPanel::refresh);
-    connect(m_budget, &QSpinBox::valueChanged, this, [this](int kilobytes) {
+}
+
+QSpinBox* MemoryPanel::addBudget(const char* name, const QString& memory, int64_t Recipe::* budget) {
+    auto* box = new QSpinBox;
+    box->setObjectName(name);
+    box->setAccessibleName(tr("Budget for %1").arg(memory));
+    box->setRange(0, 99'999'999);
+    box->setSingleStep(16);
+    box->setSuffix(tr(" kB %1").arg(memory));
+    box->setSpecialValueText(tr("No %1 budget").arg(memory));
+    box->setKeyboardTracking(false);
+    connect(box, &QSpinBox::valueChanged, this, [=, this](int kilobytes) {
         Recipe recipe = m_document.recipe();
-        recipe.memoryBudget = int64_t{kilobytes} * 1000;
+        recipe.*budget = int64_t{kilobytes} * 1000;
         m_document.setRecipe(recipe, tr("Set the Budget"));
     });
+    connect(&m_document, &Document::recipeChanged, box, [=, this] {
+        const QSignalBlocker quiet(box);
+        box->setValue(static_cast<int>(std::min<int64_t>(divideUp(m_document.recipe().*budget, 1000), box->maximum())));
+    });
+    return box;
+}
+
+void MemoryPanel::listPeaks() {
+    const Result<Profile>& profile = m_document.costs().profile();
+    std::vector<NodeKeys> keys;
+    if (profile)
+        for (const SramPeak& peak : profile->peaks) keys.push_back({{peak.layer, peak.origin}});
+    m_peaks->present(profile ? peakTable(*profile) : Table(), {}, keys);
 }
 
 void MemoryPanel::refresh() {
     const auto& memory = m_document.memory();
     const int64_t budget = m_document.recipe().memoryBudget;
-    const QSignalBlocker quiet(m_budget);
-    m_budget->setValue(static_cast<int>(std::min<int64_t>((budget + 999) / 1000, m_budget->maximum())));
+    listPeaks();
 
     const Findings* findings = m_document.findings();
     std::vector<std::string> warnings;
@@ -74,6 +96,7 @@ void MemoryPanel::refresh() {
     if (!warnings.empty()) warnings.front().insert(0, "No .pte can be written: ");
     if (const auto over = memory ? overBudget(*memory, budget) : std::nullopt)
         warnings.push_back("Too large: " + *over);
+    if (const auto offer = m_document.costs().fitOffer()) warnings.push_back(offer->sentence());
     m_warning->setText(qt(printable(join(warnings, "; "))));
     m_warning->setStyleSheet("color: " + Theme(palette()).danger.name());
     m_warning->setHidden(warnings.empty());
@@ -82,7 +105,7 @@ void MemoryPanel::refresh() {
                                findings->compilation->flow.vendorTool->report &&
                                !findings->compilation->partitioning().partitions.empty();
     m_headline->setText(
-        memory ? qt(headlineOf(*memory)) +
+        memory ? qt(headlineOf(*memory)) + (findings ? " · " + qt(flashText(*m_document.costs().profile())) : "") +
                      (awaitsScratch
                           ? tr(" · run %1 for its scratch").arg(qt(findings->compilation->flow.vendorTool->program))
                           : "")

@@ -19,12 +19,14 @@ public:
     explicit MemoryPanel(Document& document);
 
 private:
+    QSpinBox* addBudget(const char* name, const QString& memory, int64_t Recipe::* budget);
+    void listPeaks();
     void refresh();
 
     Document& m_document;
     QLabel *m_headline, *m_warning;
-    QSpinBox* m_budget;
-    ResultTable* m_boundary;
+    QSpinBox *m_budget, *m_flashBudget;
+    ResultTable *m_peaks, *m_boundary;
     QPlainTextEdit* m_kernels;
 };
 

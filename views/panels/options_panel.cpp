@@ -70,7 +70,9 @@ void OptionsPanel::addOption(const OptionDef& option, QVBoxLayout& layout) {
         auto* list = new QComboBox;
         for (const std::string& choice : option.choices) list->addItem(qt(choice));
         connect(this, &OptionsPanel::valuesChanged, list, [=, this] { list->setCurrentText(qt(valueOf(option))); });
-        connect(list, &QComboBox::activated, this, [=, this](int index) { choose(option, option.choices[index]); });
+        list->setEditable(option.takesOthers);
+        connect(list, &QComboBox::activated, this,
+                [=, this](int index) { choose(option, list->itemText(index).toStdString()); });
         editor = list;
     }
     editor->setObjectName(qt("option:" + option.key));

@@ -4,6 +4,7 @@
 #include "views/panels/accuracy_panel.h"
 #include "views/panels/memory_panel.h"
 #include "views/panels/result_table.h"
+#include "views/panels/time_panel.h"
 
 namespace dg {
 
@@ -11,34 +12,36 @@ ResultTabs::ResultTabs(Document& document)
     : m_document(document), m_blockers(addTable("blockers", tr("Blockers"))),
       m_remedies(addTable("remedies", tr("Remedies"))), m_cpuOps(addTable("cpuOps", tr("CPU ops"))),
       m_partitions(addTable("partitions", tr("Partitions"))), m_messages(addTable("messages", tr("Messages"))),
-      m_accuracy(new AccuracyPanel(document)), m_memory(new MemoryPanel(document)) {
+      m_accuracy(new AccuracyPanel(document)), m_time(new TimePanel(document)), m_memory(new MemoryPanel(document)) {
     insertTab(indexOf(m_messages), m_accuracy, tr("Accuracy"));
+    insertTab(indexOf(m_messages), m_time, tr("Time"));
     insertTab(indexOf(m_messages), m_memory, tr("Memory"));
     connect(&document, &Document::modelChanged, this, [this] {
         // A finished file has no compilation to report on.
         const Model& model = *m_document.model();
         for (int tab = 0; tab <= indexOf(m_accuracy); ++tab) setTabVisible(tab, !model.isArtifact);
+        setTabVisible(indexOf(m_time), !model.isArtifact || model.format == "TFLite");
         if (model.isArtifact) setCurrentWidget(m_memory);
         else if (currentWidget() == m_memory) setCurrentIndex(0);
     });
     setDocumentMode(true);
     connect(&document, &Document::offersChanged, this, &ResultTabs::listBlockersAndRemedies);
-    connect(&document, &Document::compilationChanged, this, &ResultTabs::listPlacement);
     connect(&document, &Document::compilationChanged, this, &ResultTabs::listMessages);
-    connect(&document, &Document::vendorRunChanged, this, [this] {
-        listPlacement();
-        if (!m_document.vendorRun().partitions.empty()) setCurrentWidget(m_partitions);
-    });
+    connect(&document, &Document::costsChanged, this, &ResultTabs::listPlacement);
+    connect(&document.costs(), &CostRuns::vendorRunWanted, this, [this] { setCurrentWidget(m_partitions); });
+    connect(m_time, &TimePanel::etdumpWanted, this, &ResultTabs::etdumpWanted);
     connect(&document, &Document::assessmentChanged, this, &ResultTabs::listMessages);
     connect(&document, &Document::announced, this, &ResultTabs::listMessages);
     connect(&document.runs(), &AccuracyRuns::accuracyWanted, this, [this] { setCurrentWidget(m_accuracy); });
     connect(this, &QTabWidget::currentChanged, this, [this] {
-        if (currentWidget() == m_accuracy) emit roomWanted(21 * fontMetrics().height());
+        if (currentWidget() == m_accuracy || currentWidget() == m_time) emit roomWanted(21 * fontMetrics().height());
         if (currentWidget() == m_memory) emit roomWanted(15 * fontMetrics().height());
     });
     connect(&m_remedies->rows(), &TableModel::ticked, this,
             [this](int row, bool on) { m_document.setRemedy(m_remedies->text(row, 0).toStdString(), on); });
 }
+
+void ResultTabs::showTime() { setCurrentWidget(m_time); }
 
 ResultTable* ResultTabs::addTable(const char* name, const QString& title) {
     auto* table = new ResultTable(m_document, name, title);
@@ -81,7 +84,7 @@ void ResultTabs::listPlacement() {
             partitionKeys.push_back(partition.ops.empty() ? NodeKeys() : NodeKeys{NodeKey::of(*partition.ops.front())});
     }
     // The vendor's figures take the place of the tensors, which the graph shows too.
-    const VendorRun& vendor = m_document.vendorRun();
+    const VendorRun& vendor = m_document.costs().vendorRun();
     for (size_t id = 0; id < vendor.partitions.size(); ++id) {
         partitions.columns.back() = fmt::format("From {} {}{}", vendor.program, vendor.version,
                                                 vendor.versionWarning.empty() ? "" : ", an untested version");

@@ -9,6 +9,7 @@ namespace dg {
 
 class AccuracyPanel;
 class ResultTable;
+class TimePanel;
 
 class ResultTabs : public QTabWidget {
     Q_OBJECT
@@ -16,11 +17,13 @@ class ResultTabs : public QTabWidget {
 public:
     explicit ResultTabs(Document& document);
 
+    void showTime();
     void showMemory() { setCurrentWidget(m_memory); }
 
 signals:
     /// The tab on show is cramped below this height.
     void roomWanted(int height);
+    void etdumpWanted();
 
 private:
     ResultTable* addTable(const char* name, const QString& title);
@@ -33,6 +36,7 @@ private:
     Document& m_document;
     ResultTable *m_blockers, *m_remedies, *m_cpuOps, *m_partitions, *m_messages;
     AccuracyPanel* m_accuracy;
+    TimePanel* m_time;
     QWidget* m_memory;
 };
 
