@@ -1,5 +1,6 @@
 """Arm's prebuilt ExecuTorch firmware, on QEMU's Cortex-M55. With no NPU there, a debugger answers the driver."""
 
+import functools
 import socket
 import struct
 import subprocess
@@ -23,7 +24,10 @@ STUBS = {
     "hal_pmu_reset": 0,
     "hal_pmu_get_counters": 0,
 }
-PROGRAM_COUNTER = 15
+LINK, PROGRAM_COUNTER = 14, 15
+METHOD, STEP = "_ZN10executorch7runtime6Method7executeEv", "_ZN10executorch7runtime6Method19execute_instructionEv"
+# QEMU gives each instruction 32 ns, which this register counts at 32 MHz.
+COUNTER_AT, TICKS_PER_INSTRUCTION = 0x49302018, 1.024
 DEADLINE_SECONDS = 300
 
 
@@ -62,12 +66,13 @@ class Debugger:
 
 
 @contextmanager
-def _halted(firmware, program, log):
+def _halted(firmware, program, log, flags):
     ours, theirs = socket.socketpair()
     command = [
         *("qemu-system-arm", "-M", "mps3-an547", "-display", "none", "-monitor", "none", "-semihosting", "-S"),
         *("-kernel", firmware, "-device", f"loader,file={program},addr={MODEL_AT:#x},force-raw=on"),
         *("-serial", f"file:{log}", "-chardev", f"socket,id=debugger,fd={theirs.fileno()}", "-gdb", "chardev:debugger"),
+        *flags,
     ]
     with ours, subprocess.Popen(command, pass_fds=[theirs.fileno()], stderr=subprocess.DEVNULL) as qemu:
         theirs.close()
@@ -92,22 +97,55 @@ def _answer_driver(debugger, registers, partitions):
         debugger.write(scratch_at + int(at), result)
 
 
-def run_firmware(folder, inputs, output_bytes):
-    """Runs the folder's model.pte. Gives its outputs' bytes one after another, and how often it called the NPU."""
+@functools.cache
+def _firmware():
     (firmware,) = CACHE.with_name("firmware").glob(FIRMWARE)
     listed = subprocess.run(["nm", "--defined-only", firmware], capture_output=True, text=True, check=True).stdout
-    symbols = {line.split()[-1]: int(line.split()[0], 16) & ~1 for line in listed.splitlines()}
-    partitions, calls = ethos_partitions(folder), 0
-    with tempfile.NamedTemporaryFile("r") as log, _halted(firmware, folder / "model.pte", log.name) as debugger:
+    return firmware, {line.split()[-1]: int(line.split()[0], 16) & ~1 for line in listed.splitlines()}
+
+
+@contextmanager
+def _running(program, inputs, stop, flags=()):
+    """Gives the debugger, and the registers at each breakpoint until the inference is over. `stop` is one of those."""
+    firmware, symbols = _firmware()
+    ends = [symbols[name] for name in ("platform_release", "abort", "HardFault_Handler")]
+
+    def stops():
+        while (registers := debugger.resume())[PROGRAM_COUNTER] not in ends:
+            yield registers
+        printed = Path(log.name).read_text(errors="replace")
+        assert registers[PROGRAM_COUNTER] == ends[0] and "Inference completed" in printed, printed[-1500:]
+
+    with tempfile.NamedTemporaryFile("r") as log, _halted(firmware, program, log.name, flags) as debugger:
         for name, result in STUBS.items():
             # movs r0, #result; bx lr
             debugger.write(symbols[name], struct.pack("<2H", 0x2000 | result, 0x4770))
         debugger.write(INPUTS_AT, b"".join(array.tobytes() for array in inputs))
-        for name in "ethosu_invoke_v3", "platform_release", "abort", "HardFault_Handler":
-            debugger.ask(f"Z0,{symbols[name]:x},2")
-        while (registers := debugger.resume())[PROGRAM_COUNTER] == symbols["ethosu_invoke_v3"]:
+        for address in symbols[stop], *ends:
+            debugger.ask(f"Z0,{address:x},2")
+        yield debugger, stops()
+
+
+def run_firmware(folder, inputs, output_bytes):
+    """Runs the folder's model.pte. Gives its outputs' bytes one after another, and how often it called the NPU."""
+    partitions, calls = ethos_partitions(folder), 0
+    with _running(folder / "model.pte", inputs, "ethosu_invoke_v3") as (debugger, stops):
+        for registers in stops:
             _answer_driver(debugger, registers, partitions)
             calls += 1
-        printed = Path(log.name).read_text(errors="replace")
-        assert registers[PROGRAM_COUNTER] == symbols["platform_release"] and "Inference completed" in printed, printed
         return debugger.read(OUTPUTS_AT, output_bytes), calls
+
+
+def count_instructions(program, inputs):
+    """For each step of a .pte. The NPU's driver returns at once, and leaves its outputs as they were."""
+    ticks = []
+    with _running(program, inputs, METHOD, ["-icount", "shift=5,sleep=off"]) as (debugger, stops):
+        # At the first stop QEMU moves its clock on to the next timer, so no step may start there.
+        next(stops)
+        debugger.ask(f"Z0,{_firmware()[1][STEP]:x},2")
+        for registers in stops:
+            if not ticks:
+                debugger.ask(f"Z0,{registers[LINK] & ~1:x},2")
+            ticks += struct.unpack("<I", debugger.read(COUNTER_AT, 4))
+    steps = zip(ticks[::2], ticks[1::2], strict=True)
+    return [round((end - start) % 2**32 / TICKS_PER_INSTRUCTION) for start, end in steps]
