@@ -68,7 +68,7 @@ std::string effectOfOverrides(const Session& session) {
 void printMemory(const Findings& findings, const VendorRun& vendor) {
     if (!findings.deployment) throw Error(findings.deployment.error());
     const Compilation& compilation = *findings.compilation;
-    print("\n" + memoryText(findings.profileWith(vendor)->memory, compilation.result(), compilation.model->signature));
+    print("\n" + memoryText(findings.profileWith(vendor)->memory, compilation.result()));
     tell("no .pte", findings.deployment->obstacles);
 }
 

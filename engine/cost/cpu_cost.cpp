@@ -41,9 +41,9 @@ int64_t tapsInside(const kernels::Window& window, size_t axis, int64_t inputSize
 /// Counts the turns of a kernel's loops. Which of them matter, and how much, is left to the fit.
 class LoopCounter {
 public:
-    LoopCounter(const Graph& program, const Node& node, std::string kernel, StepTensors tensors)
+    LoopCounter(const Graph& program, const Node& node, std::string kernel, StepTensors tensors, bool isChannelsLast)
         : m_program(program), m_node(node), m_kernel(std::move(kernel)), m_operands(std::move(tensors.operands)),
-          m_input(m_operands.front()), m_result(std::move(tensors.result)) {}
+          m_input(m_operands.front()), m_result(std::move(tensors.result)), m_isChannelsLast(isChannelsLast) {}
 
     Terms terms() {
         add("call", 1);
@@ -119,7 +119,8 @@ private:
 
     void addMovementOrReduction() {
         if (m_node.is(edge::kCat) || m_node.is(edge::kSlice) || m_node.is(edge::kSelect) || m_node.is(edge::kSplit)) {
-            const int64_t axis = normalAxis(m_node.attrs.integer("dim"), m_input.rank());
+            int64_t axis = normalAxis(m_node.attrs.integer("dim"), m_input.rank());
+            if (m_isChannelsLast) axis = kernels::kToChannelsFirst[axis];
             add("bytes", m_node.is(edge::kSplit) ? m_input.byteCount() : m_result.byteCount());
             return addRows(m_node.is(edge::kSlice) ? axis + 1 : axis);
         }
@@ -137,6 +138,7 @@ private:
     std::string m_kernel, m_variant;
     Types m_operands;
     Type m_input, m_result;
+    bool m_isChannelsLast;
     std::vector<std::pair<const char*, double>> m_turns;
 };
 
@@ -155,18 +157,22 @@ StepCost cpuCostOf(const pte::Plan& plan, size_t index, const CpuCore& core) {
     const pte::Step& step = plan.method.steps[index];
     const Node& node = plan.program->node(plan.nodeOfStep[index]);
     const bool computesNode = plan.roleOfStep[index] == pte::StepRole::Computes;
+    if (step.kind == pte::Step::Kind::Kernel && computesNode && node.opName().starts_with("cortex_m."))
+        return cortexMCostOf(*plan.program, node, core);
     StepTensors tensors(plan.method, step, computesNode ? node.outputs.size() : 1);
     if (step.kind == pte::Step::Kind::Delegate) return delegateCost(tensors, node);
     if (step.index < 0) return {.basis = Basis::Unknown};
 
-    const std::string& name = plan.method.kernels[step.index];
+    std::string name = plan.method.kernels[step.index];
+    // Without Helium, the Cortex-M Q and DQ are the same loops as the portable ones.
+    if (computesNode && isQdq(node) && !core.hasHelium) name = pte::kernelFor(node.opName())->name;
     const Node copy{.op = &edge::kClone};
-    LoopCounter work(*plan.program, computesNode ? node : copy, name.substr(0, name.find('.')), std::move(tensors));
+    LoopCounter work(*plan.program, computesNode ? node : copy, name.substr(0, name.find('.')), std::move(tensors),
+                     plan.isChannelsLast[node.id]);
     StepCost cost{work.terms()};
     const std::optional<double> counted = costOf(cost.terms);
     cost.instructions = counted.value_or(work.guess());
     if (!counted) cost.basis = Basis::Rough;
-    (void)core;
     return cost;
 }
 

@@ -17,4 +17,7 @@ struct StepCost {
 /// For a delegate, what the runtime does around the NPU's work.
 StepCost cpuCostOf(const pte::Plan& plan, size_t step, const CpuCore& core);
 
+/// For a node that is one of the Cortex-M kernels.
+StepCost cortexMCostOf(const Graph& program, const Node& node, const CpuCore& core);
+
 } // namespace dg

@@ -12,11 +12,11 @@ pte::Plan deploymentOf(const Compilation& compilation) {
         if (std::ranges::any_of(node.outputs, [](const Type& type) { return !isKnown(type.shape); }))
             reject("the size of {} depends on the data, so memory cannot be planned", node.name);
     GraphPtr program = passes::inPortableForms(compilation.result().graph);
-    if (compilation.flow.kernels == pte::KernelSet::CortexM) {
+    if (compilation.flow.plan.kernels != pte::KernelSet::Portable) {
         const auto& statistics = compilation.result().statistics;
         program = passes::clampedForCortexM(program, /*inputsMayBeMasks=*/!statistics || !statistics->masked.empty());
     }
-    return pte::planOf(program, compilation.model->signature, compilation.flow.kernels);
+    return pte::planOf(program, compilation.model->signature, compilation.flow.plan);
 }
 
 std::optional<CostFigures> costOf(const Compilation& compilation, const VendorRun& vendor) {

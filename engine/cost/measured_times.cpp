@@ -57,7 +57,7 @@ void addMeasuredTimes(Profile& profile, const Flow& flow, const pte::Plan& plan,
     if (!plan.obstacles.empty())
         reject("no .pte can be written for this recipe, so the ETDump is from another program");
     auto ticks = within(dump.path.string(), [&] { return ticksByStep(plan.method, readEtdump(readFile(dump.path))); });
-    const TickUnit usual = flow.kernels == pte::KernelSet::Portable ? TickUnit::Nanoseconds : TickUnit::Cycles;
+    const TickUnit usual = flow.plan.kernels == pte::KernelSet::Portable ? TickUnit::Nanoseconds : TickUnit::Cycles;
     const TickUnit unit = dump.unit.value_or(usual);
     const double scale = millisecondsPerTick(unit, profile.hardware);
 

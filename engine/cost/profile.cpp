@@ -11,7 +11,8 @@ namespace {
 std::pair<double, double> spreadOf(const LayerCost& layer) {
     if (layer.basis == Basis::Unknown) return {0, INFINITY};
     if (layer.basis == Basis::Rough)
-        return layer.terms.empty() ? std::pair(1.0, double{INFINITY}) : std::pair(0.5, 2.0);
+        return layer.engine == Engine::Npu && layer.terms.empty() ? std::pair(1.0, double{INFINITY})
+                                                                  : std::pair(0.5, 2.0);
     return layer.basis == Basis::Estimate && layer.engine == Engine::Npu ? std::pair(0.85, 1.15) : std::pair(1.0, 1.0);
 }
 

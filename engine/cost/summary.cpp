@@ -5,12 +5,15 @@
 namespace dg {
 
 std::string Summary::headline() const {
+    if (!hasNpu && integerCpuOps)
+        return fmt::format("{} of {} in int8 on the CPU", *integerCpuOps, counted(cpuOps.size(), "op"));
     std::string text = fmt::format("{} · {} of {}", counted(partitions.size(), "partition"), delegatedOps,
                                    counted(delegatedOps + cpuOps.size(), "op"));
     if (totalMacs > 0)
         text += fmt::format(" · {} of MACs",
                             PlacementFigures{.delegatedMacs = delegatedMacs, .totalMacs = totalMacs}.macShare());
-    return text + " on the NPU";
+    text += " on the NPU";
+    return integerCpuOps && !cpuOps.empty() ? fmt::format("{} · {} in int8 on the CPU", text, *integerCpuOps) : text;
 }
 
 Summary summarize(const Compilation& compilation) {
@@ -30,6 +33,10 @@ Summary summarize(const Compilation& compilation) {
             ++summary.delegatedOps;
         }
     }
+    summary.hasNpu = compilation.flow.hasNpu();
+    if (const auto& whyNot = compilation.flow.whyNoCpuKernel)
+        summary.integerCpuOps = std::ranges::count_if(
+            summary.cpuOps, [&](const Node* op) { return !whyNot({*partitioning.analyzed, *op}); });
     for (const Node& node : compilation.result().graph->nodes) {
         if (!node.is(kDelegate)) continue;
         const int64_t id = node.attrs.integer("partition");

@@ -20,6 +20,9 @@ struct Summary {
     /// Without Q and DQ.
     std::vector<const Node*> cpuOps;
     size_t delegatedOps = 0;
+    /// Of the CPU's ops, where it has integer kernels.
+    std::optional<size_t> integerCpuOps = std::nullopt;
+    bool hasNpu = true;
     int64_t delegatedMacs = 0, totalMacs = 0;
 
     /// "2 partitions · 52 of 53 ops · 99.1% of MACs on the NPU"

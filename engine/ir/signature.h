@@ -17,10 +17,19 @@ struct ModelArgument {
 /// In the caller's order. Empty for a file that has only its graph's inputs.
 using Signature = std::vector<ModelArgument>;
 
-inline Ints dimOrderOf(const Signature& signature, const std::string& input) {
-    for (const ModelArgument& argument : signature)
-        if (!argument.fixed && argument.name == input) return argument.dimOrder;
-    return {};
-}
+/// For each tensor that a program takes and gives: the order of its axes in memory. Empty, or absent, for row-major.
+struct DimOrders {
+    static DimOrders of(const Signature& signature) {
+        DimOrders orders;
+        for (const ModelArgument& argument : signature)
+            if (!argument.fixed) orders.inputs.push_back(argument.dimOrder);
+        return orders;
+    }
+
+    Ints ofInput(size_t index) const { return index < inputs.size() ? inputs[index] : Ints(); }
+    Ints ofOutput(size_t index) const { return index < outputs.size() ? outputs[index] : Ints(); }
+
+    std::vector<Ints> inputs, outputs;
+};
 
 } // namespace dg

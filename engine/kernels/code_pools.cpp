@@ -22,6 +22,19 @@ DG_VECTORIZED void addColumns(const int8_t* codes, int64_t rows, int64_t columns
 
 } // namespace
 
+Tensor averagePoolCodes(const Tensor& image, const Window& window, const Type& result) {
+    const Shape& shape = image.shape();
+    const auto average = [](int64_t sum, Span rows, Span columns) {
+        const int64_t count = rows.count() * columns.count();
+        return static_cast<int8_t>((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
+    };
+    Tensor averages(result);
+    pool(
+        image.values<int8_t>(), averages.edit<int8_t>(), shape, windowSpans(window, 0, shape[1]),
+        windowSpans(window, 1, shape[2]), int64_t{0}, [](int64_t& sum, int8_t code, int64_t) { sum += code; }, average);
+    return averages;
+}
+
 Tensor sumCodes(const Tensor& codes, const Ints& axes) {
     const Shape& shape = codes.shape();
     const Type type{DType::I64, {elementCount(reducedShape(shape, axes, /*keepAxes=*/false))}};

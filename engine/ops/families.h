@@ -34,6 +34,8 @@ OpList tfliteMovementOps();
 OpList tosaTensorOps();
 OpList tosaElementwiseOps();
 OpList tosaMovementOps();
+OpList cortexMLayerOps();
+OpList cortexMElementwiseOps();
 
 /// The ops that have a name in the code, and the rows of a table.
 inline OpList listOf(std::span<const OpDef> rows, OpList named = {}) {

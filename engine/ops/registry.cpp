@@ -38,7 +38,9 @@ const std::vector<const OpDef*>& allOps() {
                                   tfliteMovementOps,
                                   tosaTensorOps,
                                   tosaElementwiseOps,
-                                  tosaMovementOps})
+                                  tosaMovementOps,
+                                  cortexMLayerOps,
+                                  cortexMElementwiseOps})
             std::ranges::copy(family(), std::back_inserter(list));
         return list;
     }();

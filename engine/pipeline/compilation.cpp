@@ -41,7 +41,7 @@ void addRemedies(Flow& flow, const Recipe& recipe) {
                         flow.remedies.empty() ? "none" : join(flow.remedies, ", ", nameOf));
     for (const Remedy& remedy : flow.remedies) {
         if (!recipe.chooses(remedy.pass.name)) continue;
-        flow.prepare.push_back(required(remedy.pass));
+        if (!remedy.isAtEdges()) flow.prepare.push_back(required(remedy.pass));
         if (remedy.adjust) remedy.adjust(flow);
     }
 }

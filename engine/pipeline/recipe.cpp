@@ -4,6 +4,7 @@
 #include "engine/pipeline/recipe_json.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
+#include "engine/targets/target.h"
 
 #include <nlohmann/json.hpp>
 
@@ -140,7 +141,8 @@ Project withEntries(Project project, const Json& entries, const Path& folder) {
 }
 
 bool Recipe::chooses(const std::string& remedy) const {
-    return std::ranges::count(remedies, remedy) + std::ranges::count(remedies, "all") > 0;
+    return std::ranges::count(remedies, remedy) > 0 ||
+           (std::ranges::count(remedies, "all") > 0 && !isEdgeRemedy(remedy));
 }
 
 void setCalibration(Recipe& recipe, const std::string& word, const Path& folder) {

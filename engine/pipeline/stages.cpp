@@ -194,6 +194,7 @@ std::vector<Stage> stagesOf(const Compilation& plan) {
     addPartitioning(stages, plan);
     addPasses(stages, plan, Phase::Lower, flow.lower, Scope::EachPartition);
     addPasses(stages, plan, Phase::Lower, flow.borders);
+    addPasses(stages, plan, Phase::Lower, flow.fit, Scope::EachPartition);
     if (flow.hasNpu()) stages.push_back(writingStage(flow.artifact));
     addPasses(stages, plan, Phase::Program, flow.program);
     if (flow.quantizationSettings.integerIo) stages.push_back(integerIoStage());

@@ -11,8 +11,15 @@ using KeyValues = std::vector<std::pair<std::string, std::string>>;
 
 namespace pte {
 
-/// Arm's firmware for an Ethos-U links Cortex-M kernels for the Q and DQ of activations.
-enum class KernelSet { Portable, CortexM };
+/// Arm's firmware for an Ethos-U links the Cortex-M kernels for the Q and DQ of activations, and may link them all.
+enum class KernelSet { Portable, CortexMConversions, CortexM };
+
+/// How a program is put into the firmware's terms.
+struct PlanSettings {
+    KernelSet kernels = KernelSet::Portable;
+    /// Whether images are taken and given channels-last, where that spares a transpose.
+    bool channelsLastInputs = false, channelsLastOutputs = false;
+};
 
 } // namespace pte
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/graph.h"
+#include "engine/ir/signature.h"
 #include "engine/support/rounding.h"
 
 #include <algorithm>
@@ -56,6 +57,7 @@ struct MemoryUse {
     std::optional<NpuMemory> npu;
     /// Sorted.
     std::vector<std::string> kernels;
+    DimOrders dimOrders;
 };
 
 inline int64_t aligned(int64_t size, int64_t alignment = MemoryUse::kAlignment) { return roundUp(size, alignment); }

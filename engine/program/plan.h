@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/signature.h"
+#include "engine/program/kernel_choice.h"
 #include "engine/program/method.h"
 
 // From a program graph to what the firmware runs.
@@ -20,10 +21,9 @@ struct Plan {
     /// For each step: the node of the program that it serves, and how.
     std::vector<NodeId> nodeOfStep;
     std::vector<StepRole> roleOfStep;
+    /// For each node of the program: whether its result lies channels-last.
+    std::vector<bool> isChannelsLast;
 };
-Plan planOf(const GraphPtr& program, const Signature& signature = {}, KernelSet kernels = KernelSet::Portable);
-
-/// True for a Q or DQ between f32 and one scale's i8 or i16 codes.
-bool hasCortexMKernel(const Node& node, const Type& operand);
+Plan planOf(const GraphPtr& program, const Signature& signature = {}, const PlanSettings& settings = {});
 
 } // namespace dg::pte

@@ -10,7 +10,7 @@ namespace {
 
 /// Kernels that take the same arguments. `x.out` runs `x.default` and `x.y_out` runs `x.y`, unless the name ends in
 /// `>overload`. An argument may end in `.` (a real), `[]` (integers), `[.]` (reals), `*` (tensors), `?*` (tensors or
-/// None) or `#` (a constant operand, passed as a number), and then in `=fallback`.
+/// None) or `#` (a constant operand, passed as a number) or `@` (a scratch buffer), and then in `=fallback`.
 struct Family {
     const char *kernels, *arguments;
 };
@@ -120,10 +120,40 @@ constexpr Family kQuantized[] = {
     {"dequantize_per_channel.out", "input scales zero_points axis quant_min quant_max dtype out_dtype"},
 };
 
+constexpr Family kCortexM[] = {
+    {"quantized_conv2d.out",
+     "input weight bias stride[] padding[] dilation[] input_offset output_offset requantize_multipliers "
+     "requantize_shifts activation_min activation_max scratch@"},
+    {"quantized_depthwise_conv2d.out",
+     "input weight bias stride[] padding[] dilation[] depth_multiplier input_offset output_offset "
+     "requantize_multipliers requantize_shifts activation_min activation_max scratch@"},
+    {"quantized_transpose_conv2d.out",
+     "input weight bias stride[] padding[] output_padding[] dilation[] input_offset output_offset "
+     "requantize_multipliers requantize_shifts activation_min activation_max scratch@ output_scratch@"},
+    {"quantized_linear.out", "input weights bias kernel_sum input_offset filter_offset output_offset "
+                             "requantize_multipliers[] requantize_shifts[] activation_max activation_min"},
+    {"quantized_batch_matmul.out",
+     "lhs lhs_zero_point rhs_transposed rhs_zero_point output_zero_point output_multiplier output_shift scratch@"},
+    {"quantized_avg_pool2d.out",
+     "input kernel_size[] stride[] padding[] ceil_mode zero_point multiplier shift scratch@"},
+    {"quantized_max_pool2d.out", "input kernel_size[] stride[] padding[] dilation[] ceil_mode input_zero_point "
+                                 "output_zero_point activation_min activation_max"},
+    {"quantized_add.out",
+     "self self_zero_point self_multiplier self_shift other other_zero_point other_multiplier other_shift "
+     "output_zero_point output_multiplier output_shift activation_min activation_max"},
+    {"quantized_mul.out",
+     "self self_zero_point other other_zero_point output_zero_point output_multiplier output_shift"},
+    {"quantized_div.out", "self self_zero_point other other_zero_point output_zero_point output_scale."},
+    {"quantized_activation.out", "input lut"},
+    {"softmax.out", "input dim input_zero_point output_zero_point input_multiplier input_shift diff_min"},
+    {"pad.out", "input pre_pad[] post_pad[] pad_value"},
+};
+
 Kernel::Argument argumentOf(std::string_view word) {
     using enum Kernel::Argument::Kind;
     constexpr std::pair<std::string_view, Kernel::Argument::Kind> kMarks[] = {
-        {"[.]", Reals}, {"[]", Ints}, {"?*", OptionalTensors}, {"*", Tensors}, {".", Real}, {"#", Number}, {"", Plain}};
+        {"[.]", Reals}, {"[]", Ints},  {"?*", OptionalTensors}, {"*", Tensors},
+        {".", Real},    {"#", Number}, {"@", Scratch},          {"", Plain}};
     const std::string_view marked = word.substr(0, word.find('='));
     const auto* mark = std::ranges::find_if(kMarks, [&](const auto& each) { return marked.ends_with(each.first); });
     return {std::string(marked.substr(0, marked.size() - mark->first.size())), mark->second,
@@ -142,8 +172,9 @@ Kernel kernelOf(std::string_view library, const std::string& word, const char* a
 const Kernel* find(std::string Kernel::* key, std::string_view wanted) {
     static const std::vector<Kernel> kernels = [] {
         std::vector<Kernel> all;
-        for (const auto& [library, families] :
-             {std::pair("aten", std::span<const Family>(kAten)), {"quantized_decomposed", kQuantized}})
+        for (const auto& [library, families] : {std::pair("aten", std::span<const Family>(kAten)),
+                                                {"quantized_decomposed", kQuantized},
+                                                {"cortex_m", kCortexM}})
             for (const Family& family : families)
                 for (const std::string& word : split(family.kernels, ' '))
                     all.push_back(kernelOf(library, word, family.arguments));
@@ -156,6 +187,9 @@ const Kernel* find(std::string Kernel::* key, std::string_view wanted) {
             kernel.name = fmt::format("cortex_m::{}.out", name);
             all.push_back(kernel);
         }
+        all.push_back({"cortex_m::transpose.out", "aten.permute_copy.default", {self, argumentOf("dims[]")}});
+        all.push_back({"cortex_m::minimum.out", "aten.minimum.default", {self, {"other"}}});
+        all.push_back({"cortex_m::maximum.out", "aten.maximum.default", {self, {"other"}}});
         all.push_back({"executorch_prim::et_view.default", "aten.view_copy.default", {self, {"size"}}});
         return all;
     }();

@@ -7,11 +7,11 @@
 // The CPU kernels that a .pte can call.
 namespace dg::pte {
 
-/// A kernel of ExecuTorch's portable or quantized library. One row serves the writer and the reader.
+/// A kernel of ExecuTorch's portable, quantized or Cortex-M library. One row serves the writer and the reader.
 struct Kernel {
     struct Argument {
         /// `Plain` is a tensor, or a value that keeps its own type.
-        enum class Kind { Plain, Real, Ints, Reals, Tensors, OptionalTensors, Number };
+        enum class Kind { Plain, Real, Ints, Reals, Tensors, OptionalTensors, Number, Scratch };
 
         std::string name;
         Kind kind = Kind::Plain;

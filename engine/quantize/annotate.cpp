@@ -111,7 +111,8 @@ private:
 
     const Node* fusedInto(const Node& node) const {
         const bool isLayer = m_patterns[node.id].role == Role::Weighted && hasConstantWeights(node);
-        const Node* user = isLayer ? m_uses.onlyUser(node.output()) : nullptr;
+        const bool isSum = m_patterns[node.id].role == Role::Observed && m_patterns[node.id].takesActivation;
+        const Node* user = isLayer || isSum ? m_uses.onlyUser(node.output()) : nullptr;
         return user && m_scheme.fuses(node, *user) ? user : nullptr;
     }
 

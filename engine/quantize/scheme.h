@@ -61,6 +61,8 @@ struct QuantPattern {
     bool centresOperands = false;
     /// Its operands after the first are constants, such as a norm's gains, which it takes in 32 bits.
     bool takesExactConstants = false;
+    /// For Observed: an activation may be fused in, as it may for Weighted.
+    bool takesActivation = false;
     /// If not empty, only its result is observed.
     std::string_view whyOperandsAreMissed = {};
 };

@@ -96,7 +96,7 @@ std::string memorySections(const Findings& findings) {
     return html +
            fmt::format("<p>Kernels to link: <code style=\"overflow-wrap: anywhere\">{}</code></p>\n",
                        asMarkup(kernelListOf(plan->memory))) +
-           section("Inputs and outputs", boundaryTable(compilation.result(), compilation.model->signature));
+           section("Inputs and outputs", boundaryTable(compilation.result(), plan->memory.dimOrders));
 }
 
 Table recipeTable(const Compilation& compilation) {

@@ -13,21 +13,21 @@ Json typeJson(const Type& type) {
     return json;
 }
 
-void addInputsAndOutputs(Json& json, const Graph& graph, const passes::Boundary& boundary, const Signature& signature) {
-    const auto add = [](Json& list, const std::string& name, Type type, const std::vector<QuantPtr>& quants) {
+void addInputsAndOutputs(Json& json, const Graph& graph, const passes::Boundary& boundary, const Signature& signature,
+                         const DimOrders& orders) {
+    const auto add = [](Json& list, const std::string& name, Type type, const std::vector<QuantPtr>& quants,
+                        const Ints& order) {
         if (!quants.empty()) type.quant = quants[list.size()];
         list.push_back({{"name", name}});
         list.back().update(typeJson(type));
-        list.back()["dim_order"] = kernels::identityOrder(type.rank());
+        list.back()["dim_order"] = order.empty() ? kernels::identityOrder(type.rank()) : order;
     };
     Json inputs = Json::array(), outputs = Json::array();
-    for (const NodeId id : graph.inputs) {
-        const Node& input = graph.node(id);
-        add(inputs, input.name, input.type(), boundary.inputs);
-        if (const Ints order = dimOrderOf(signature, input.name); !order.empty()) inputs.back()["dim_order"] = order;
-    }
+    for (const NodeId id : graph.inputs)
+        add(inputs, graph.node(id).name, graph.node(id).type(), boundary.inputs, orders.ofInput(inputs.size()));
     for (const Value output : graph.outputs)
-        add(outputs, fmt::format("output_{}", outputs.size()), graph.type(output), boundary.outputs);
+        add(outputs, fmt::format("output_{}", outputs.size()), graph.type(output), boundary.outputs,
+            orders.ofOutput(outputs.size()));
     json["inputs"] = inputs;
     json["outputs"] = outputs;
     for (size_t position = 0; position < signature.size(); ++position)
@@ -162,7 +162,8 @@ void addSimulation(Json& json, const Simulation& simulation) {
 std::string modelJson(const Module& module, const Model& model) {
     const ModelFacts facts = factsOf(model);
     Json json{{"format", kReportFormat}, {"kind", model.format}};
-    addInputsAndOutputs(json, *model.graph, {}, model.signature);
+    addInputsAndOutputs(json, *model.graph, {}, model.signature,
+                        model.memory ? model.memory->dimOrders : DimOrders::of(model.signature));
     json["state"] = listOf(model.state, [](const StateBuffer& buffer) {
         Json entry{{"name", buffer.name}};
         entry.update(typeJson(buffer.type));
@@ -192,6 +193,7 @@ std::string tablesJson(const std::vector<std::pair<std::string, Table>>& tables)
 std::string reportJson(const Findings& findings, const Assessment& assessment, const ReportExtras& extras) {
     const Compilation& compilation = *findings.compilation;
     const State& result = compilation.result();
+    const Signature& signature = compilation.model->signature;
     Json json{{"format", kReportFormat}, {"target", compilation.target.name}, {"options", compilation.options}};
     for (const auto& [key, value] : compilation.options)
         if (namesFile(key)) json["options"][key] = Path(value).filename().string();
@@ -204,7 +206,8 @@ std::string reportJson(const Findings& findings, const Assessment& assessment, c
     if (result.statistics)
         json["calibration_samples"] = result.statistics->samples + compilation.calibrationSamples().leftOut.size();
     json["warnings"] = messagesOf(compilation.warnings());
-    addInputsAndOutputs(json, *result.graph, result.boundary, compilation.model->signature);
+    addInputsAndOutputs(json, *result.graph, result.boundary, signature,
+                        findings.deployment ? findings.deployment->memory.dimOrders : DimOrders::of(signature));
     if (!extras.programFile.empty()) json["program"] = extras.programFile;
     addCost(json, findings, extras.vendor);
     if (extras.simulation) addSimulation(json, *extras.simulation);

@@ -18,15 +18,16 @@ std::string headlineOf(const MemoryUse& memory) {
 
 std::string kernelListOf(const MemoryUse& memory) { return join(memory.kernels, ","); }
 
-Table boundaryTable(const State& program, const Signature& signature) {
+Table boundaryTable(const State& program, const DimOrders& orders) {
     const Graph& graph = *program.graph;
     const Uses uses(graph);
     Table table{{"Tensor", "Type", "Layout", "Scale", "Zero point", ""}};
-    const auto add = [&](const std::string& name, const Type& type, QuantPtr quant, const Node* conversion) {
+    const auto add = [&](const std::string& name, const Type& type, QuantPtr quant, const Node* conversion,
+                         const Ints& order) {
         const bool converts = !quant && conversion && isQdq(*conversion);
         if (converts) quant = conversion->attrs.quant();
         if (!quant) quant = type.quant;
-        const char* layout = dimOrderOf(signature, name).empty() ? "row-major" : "channels-last";
+        const char* layout = order.empty() ? "row-major" : "channels-last";
         std::string note;
         if (converts)
             note = fmt::format("the program converts it {} {}", conversion->op->has(Quantizes) ? "to" : "from",
@@ -39,11 +40,11 @@ Table boundaryTable(const State& program, const Signature& signature) {
     };
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
         const Node& input = graph.node(graph.inputs[i]);
-        add(input.name, input.type(), at(program.boundary.inputs, i), uses.onlyUser(input.output()));
+        add(input.name, input.type(), at(program.boundary.inputs, i), uses.onlyUser(input.output()), orders.ofInput(i));
     }
     for (size_t i = 0; i < graph.outputs.size(); ++i)
         add(fmt::format("output_{}", i), graph.type(graph.outputs[i]), at(program.boundary.outputs, i),
-            &graph.producer(graph.outputs[i]));
+            &graph.producer(graph.outputs[i]), orders.ofOutput(i));
     return table;
 }
 

@@ -11,7 +11,7 @@ std::string headlineOf(const MemoryUse& memory);
 std::string kernelListOf(const MemoryUse& memory);
 
 /// Each input and output of a program, with the scale that it has or gets at once.
-Table boundaryTable(const State& program, const Signature& signature);
+Table boundaryTable(const State& program, const DimOrders& orders);
 /// The largest first.
 Table blockTable(const MemoryUse& memory, size_t most);
 

@@ -98,7 +98,7 @@ limits and other conditions.
             "parts stay in float.\n\n" +
             paragraphOf(opsWhere("aten.", [&](const OpDef& op) { return !op.has(Alias) && !hasRow(op); }));
     return text + "\n## TFLite operators\n\n" + paragraphOf(opsWhere("tfl.", any)) + "\n## TOSA operators\n\n" +
-           paragraphOf(opsWhere("tosa.", any));
+           paragraphOf(opsWhere("tosa.", any)) + "\n## Cortex-M kernels\n\n" + paragraphOf(opsWhere("cortex_m.", any));
 }
 
 } // namespace dg

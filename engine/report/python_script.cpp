@@ -50,7 +50,8 @@ std::vector<std::string> notExpressed(const Compilation& compilation) {
     const Recipe& recipe = compilation.recipe;
     std::vector<std::string> notes = compilation.flow.script.differences;
     for (const std::string& name : recipe.remedies)
-        notes.push_back(fmt::format("The remedy {}: make that change in the model", name));
+        notes.push_back(
+            fmt::format("The remedy {}{}", name, isEdgeRemedy(name) ? "" : ": make that change in the model"));
     for (const std::string& name : recipe.skippedPasses) notes.push_back(fmt::format("Skipping the pass {}", name));
     for (const std::string& pin : recipe.forced) notes.push_back(fmt::format("Forcing {} past a hardware limit", pin));
     for (const std::string& cure : recipe.cures)

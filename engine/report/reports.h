@@ -28,7 +28,7 @@ struct ReportExtras {
 std::string reportJson(const Findings& findings, const Assessment& assessment, const ReportExtras& extras = {});
 
 /// The arena, the program's inputs and outputs, and the kernels to link.
-std::string memoryText(const MemoryUse& memory, const State& program, const Signature& signature);
+std::string memoryText(const MemoryUse& memory, const State& program);
 /// One node of a diagram: its verdict, details and values.
 std::string nodeText(const Findings& findings, const Diagram& diagram, const Node& node,
                      const std::optional<TensorValues>& values, const std::optional<WorkedElement>& worked);

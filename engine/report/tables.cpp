@@ -83,7 +83,8 @@ Table remedyTable(const std::vector<RemedyOffer>& offers) {
     for (const RemedyOffer& offer : offers) {
         const auto &before = offer.without.accuracy, &after = offer.with.accuracy;
         table.rows.push_back({offer.name + (offer.chosen ? " (on)" : ""), offer.payoffText(),
-                              after ? decibels(before->sqnrDb) + " → " + decibels(after->sqnrDb) : "not simulated",
+                              after ? decibels(before->sqnrDb) + " → " + decibels(after->sqnrDb)
+                                    : (isEdgeRemedy(offer.name) ? "the same" : "not simulated"),
                               after ? decibels(*after->floatSqnrDb) : "", offer.summary});
     }
     return table;

@@ -70,13 +70,14 @@ std::string modelText(const Module& module, const Model& model) {
         for (const KeyValues* facts : {&delegate.header, &delegate.specs})
             for (const auto& [key, value] : *facts) out.add("  {:26} {}", key, value);
     }
-    return out.text() + (model.memory ? "\n" + memoryText(*model.memory, {.graph = model.graph}, model.signature) : "");
+    return out.text() + (model.memory ? "\n" + memoryText(*model.memory, {.graph = model.graph}) : "");
 }
 
-std::string memoryText(const MemoryUse& memory, const State& program, const Signature& signature) {
+std::string memoryText(const MemoryUse& memory, const State& program) {
     constexpr size_t kLargestShown = 8;
     return fmt::format("{}\n\n{}\n{}\nKernels to link: {}\n", headlineOf(memory),
-                       tableText(blockTable(memory, kLargestShown)), tableText(boundaryTable(program, signature)),
+                       tableText(blockTable(memory, kLargestShown)),
+                       tableText(boundaryTable(program, memory.dimOrders)),
                        memory.kernels.empty() ? "none" : printable(kernelListOf(memory)));
 }
 
@@ -97,10 +98,15 @@ std::string explanationText(const Findings& findings) {
                 join(partition.outputs, ", ", typeLabel));
     }
     for (const Node* node : summary.cpuOps) {
+        const auto& whyNoKernel = compilation.flow.whyNoCpuKernel;
+        const Check refusal = whyNoKernel ? whyNoKernel({*partitioning.analyzed, *node}) : Check();
+        // With no NPU, only an op in float is worth a word.
+        if (whyNoKernel && !summary.hasNpu && !refusal) continue;
         out.blank();
         out.add("CPU: {} ({})", node->name, node->opName());
         if (const std::string place = whereFrom(partitioning.graph(), *node); !place.empty()) out.add("  in {}", place);
         addReasons(out, partitioning, causes, *node);
+        if (whyNoKernel && summary.hasNpu) out.add("  it runs in {}", refusal ? "float: " + refusal->message : "int8");
     }
     return out.text() + (findings.blockers.empty() ? "" : "\n" + tableText(blockerTable(findings, {})));
 }

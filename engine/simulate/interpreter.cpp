@@ -148,7 +148,8 @@ bool Interpreter::step() {
             return true;
         }
         const bool fuses = m_watching == Watching::Layers && tosa::sumsCodes(node);
-        if (const Node* user = fuses ? m_uses.onlyUser(node.output()) : nullptr; user && user->is(tosa::kRescale)) {
+        if (const Node* user = fuses ? m_uses.onlyUser(node.output()) : nullptr;
+            user && user->is(tosa::kRescale) && !user->attrs.flag("output_unsigned")) {
             m_results[user->id] = {within(
                 node.name, [&] { return tosa::sumsRescaled(node, operands, *user, m_executable.memoOf(node)); })};
             return true;

@@ -10,6 +10,8 @@ struct CpuCore {
     std::string_view name;
     /// Arm's vector extension.
     bool hasHelium = false;
+
+    bool operator==(const CpuCore&) const = default;
 };
 constexpr CpuCore kCortexM4{"cortex-m4"}, kCortexM7{"cortex-m7"}, kCortexM33{"cortex-m33"},
     kCortexM55{"cortex-m55", /*hasHelium=*/true}, kCortexM85{"cortex-m85", /*hasHelium=*/true};

@@ -32,11 +32,16 @@ struct Delegation {
 
 struct Flow;
 
+bool isEdgeRemedy(std::string_view name);
+
 /// A rewrite that delegates more than ExecuTorch does. Once chosen, it runs last before calibration.
 struct Remedy {
     Pass pass;
     /// For one that also changes a later part of the flow.
     std::function<void(Flow&)> adjust = nullptr;
+
+    /// It changes how the firmware passes inputs or outputs. It then has only `adjust`, and `all` leaves it out.
+    bool isAtEdges() const { return isEdgeRemedy(pass.name); }
 };
 
 /// The target's part of an exported Python script.
@@ -61,6 +66,8 @@ struct Flow {
     Passes lower;
     /// Run on the program, once its partitions are lowered.
     Passes borders = {};
+    /// Run on each partition again.
+    Passes fit = {};
     ArtifactFormat artifact;
     /// Run on what stays on the CPU.
     Passes program;
@@ -72,7 +79,9 @@ struct Flow {
     std::vector<Remedy> remedies = {};
     ExecuTorchScript script = {};
     Delegation delegation = {};
-    pte::KernelSet kernels = pte::KernelSet::Portable;
+    pte::PlanSettings plan = {};
+    /// Where the CPU has integer kernels: why an op of the partitioned graph gets none. Nothing if it gets one.
+    std::function<Check(const OpView&)> whyNoCpuKernel = nullptr;
     /// Absent for a target that is no particular chip, whose times are unknown.
     std::optional<Hardware> hardware = std::nullopt;
     NpuModel npuModel = {};

@@ -5,6 +5,7 @@
 #include "engine/cost/deployment.h"
 #include "engine/simulate/carried_state.h"
 #include "engine/support/text.h"
+#include "engine/targets/edges.h"
 
 #include <cmath>
 
@@ -252,6 +253,7 @@ std::string cureSentence(const Compilation& compilation) {
 
 Recipe recipeToCure(Recipe recipe) {
     std::erase_if(recipe.skippedPasses, [](const std::string& pass) { return modelCureNamed(pass).has_value(); });
+    std::erase_if(recipe.remedies, keepsScales);
     for (const OptionDef& option : findTarget(recipe.target).options)
         if (option.keepsResult) recipe.options.erase(option.key);
     return {.target = recipe.target,

@@ -43,6 +43,27 @@ std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& 
     return offer;
 }
 
+/// It changes no result, so nothing is simulated. Nothing for one that is off, and would save nothing.
+std::optional<RemedyOffer> edgeOfferFor(const Compilation& compilation, const Pass& remedy, Evaluator& evaluator,
+                                        const std::optional<ToolSettings>& tools, const Job& job) {
+    RemedyOffer offer{
+        .name = remedy.name, .summary = remedy.summary, .chosen = compilation.recipe.chooses(remedy.name)};
+    const auto measure = [&](const Measures& measures) {
+        for (const auto& [figures, isOn] : {std::pair(&offer.with, true), {&offer.without, false}}) {
+            const Recipe recipe =
+                isOn == offer.chosen ? compilation.recipe : withRemedy(compilation, remedy.name, isOn);
+            *figures = evaluator.evaluate(WhatIf::beside(compilation, recipe), measures, job);
+        }
+    };
+    measure({.cost = true});
+    const auto cyclesOf = [](const Figures& figures) {
+        return figures.cost ? figures.cost->npuCycles + figures.cost->cpuCycles : 0;
+    };
+    if (!offer.chosen && cyclesOf(offer.with) >= cyclesOf(offer.without)) return std::nullopt;
+    if (tools) measure({.cost = true, .tools = tools});
+    return offer;
+}
+
 } // namespace
 
 bool RemedyOffer::helps(const std::vector<const Node*>& ops) const {
@@ -71,15 +92,17 @@ std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator&
                                       const std::optional<ToolSettings>& tools, const Job& job) {
     std::vector<RemedyOffer> offers;
     for (const Remedy& remedy : compilation.flow.remedies) {
-        if (!rewritesAnything(compilation, remedy.pass, job)) continue;
+        if (!remedy.isAtEdges() && !rewritesAnything(compilation, remedy.pass, job)) continue;
         job.report("Trying remedies", -1);
-        if (auto offer = offerFor(compilation, remedy.pass, evaluator, tools, job)) offers.push_back(std::move(*offer));
+        const auto make = remedy.isAtEdges() ? edgeOfferFor : offerFor;
+        if (auto offer = make(compilation, remedy.pass, evaluator, tools, job)) offers.push_back(std::move(*offer));
     }
     std::ranges::stable_sort(offers, {}, [](const RemedyOffer& offer) {
         const PlacementFigures &with = offer.with.placement, &without = offer.without.placement;
         const auto msOf = [](const Figures& figures) { return figures.cost ? figures.cost->ms : std::nullopt; };
         const double addedMs = msOf(offer.with) && msOf(offer.without) ? *msOf(offer.with) - *msOf(offer.without) : 0;
-        return std::tuple(addedMs, with.partitions - without.partitions, with.cpuOps - without.cpuOps);
+        return std::tuple(isEdgeRemedy(offer.name), addedMs, with.partitions - without.partitions,
+                          with.cpuOps - without.cpuOps);
     });
     return offers;
 }

@@ -22,8 +22,8 @@ struct RemedyOffer {
     std::string payoffText() const;
 };
 
-/// Compiles once for each remedy that finds something to rewrite. Those that save the most time come first.
-/// With `tools`, the costs are the vendor's.
+/// Compiles once for each remedy that finds something to rewrite. Those that save the most time come first,
+/// and those that change the firmware's side follow the others. With `tools`, the costs are the vendor's.
 std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator& evaluator,
                                       const std::optional<ToolSettings>& tools, const Job& job);
 /// The recipe with one remedy on or off. `all` is spelled out.

@@ -12,6 +12,7 @@ FLOAT, QUANTIZED = ["cpu"], ["cpu", "--set", "quantize=true"]
 IMAGES = [(1, 2, 5, 6), (1, 24, 6, 4), (1, 3, 20, 22), (2, 40, 2, 2)]
 SHAPES = [(7,), (3, 500), (90, 6), (4, 30, 20), (60, 5, 2), *IMAGES[1:]]
 ROWS = SHAPES[1:]
+MAPS = [*IMAGES[:3], (1, 64, 12, 12), (1, 200, 4, 4), (1, 16, 30, 30)]
 
 
 def on_each(shapes, *functions):
@@ -91,6 +92,7 @@ POOLS = [
     for window in [(2, 2), (3, 2, 1), (3, 1, 1)]
 ]
 POOLS += [lambda x: F.avg_pool2d(x, x.shape[2:]), lambda x: x.mean((2, 3))]
+AVERAGES = [lambda x: F.avg_pool2d(x, 2), lambda x: F.avg_pool2d(x, 3, 1, 1, False, False), POOLS[-1]]
 OF_IMAGES = [lambda x: F.interpolate(x, scale_factor=2), lambda x: F.interpolate(x, scale_factor=3, mode="bilinear")]
 OF_IMAGES += [
     normed,
@@ -120,6 +122,11 @@ def programs():
     floats += [convolutions(0, 8, 100_000, kind) for kind in ("plain", "pointwise", "depthwise", "transposed")]
     yield from ((*each, FLOAT) for each in floats)
     yield from ((*each, QUANTIZED) for each in (LINEAR, convolutions(1, 8, 50_000, "plain")))
+    kinds = "plain", "pointwise", "depthwise"
+    codes = [convolutions(seed, 12, 3_000_000, kind) for kind in kinds for seed in (2, 3, 4)]
+    codes += [convolutions(5, 6, 1_000_000, "grouped"), LINEAR, on_each(ROWS, NORMS[0], *MOVES[:8], torch.relu)]
+    codes += [on_each(SHAPES, *pairs[:3], *pairs[4:]), on_each(MAPS, *BY_CHANNEL[:3], *AVERAGES, OF_IMAGES[4])]
+    yield from ((*each, ["cortex-m55"]) for each in codes)
     for shape in (8,), (40, 100), (30_000,):
         yield (*on_each([shape], torch.tanh), ["ethos-u55-128"])
     channels_last = [lambda shape=shape: torch.randn(shape).to(memory_format=torch.channels_last) for shape in IMAGES]

@@ -173,7 +173,8 @@ private slots:
         QFETCH(std::string, target);
         QFETCH(std::string, lines);
         const auto plain = compiled(modelOf(lines + "\nreturn %y"), {.target = target});
-        const auto offers = Session::start(moduleOf(plain->model), plain->recipe)->remedyOffers();
+        auto offers = Session::start(moduleOf(plain->model), plain->recipe)->remedyOffers();
+        std::erase_if(offers, [](const RemedyOffer& offer) { return isEdgeRemedy(offer.name); });
         COMPARE_TEXT(join(offers, " ", [](const RemedyOffer& offer) { return offer.name; }), remedy);
         QVERIFY(offers[0].helps(summarize(*plain).cpuOps));
         QCOMPARE(offers[0].with.placement.cpuOps, 0);
@@ -278,7 +279,7 @@ private slots:
                           [](const Names& row) { return row[0] + ": " + row[1].substr(0, 3); }),
                      "relu in 1: NPU, tanh in 1: abs");
         const Table table = targetTable(Session::open(fixture("reports/lone_batch_norm.pt2"), {})->compareTargets());
-        COMPARE_TEXT(join(table.rows, " ", [](const Names& row) { return row[1]; }), "2 1 1 1 1 1 1 1");
+        COMPARE_TEXT(join(table.rows, " ", [](const Names& row) { return row[1]; }), "2 1 1 1 1 1 1 1 0");
     }
 
     void aProjectMovesWithItsFolder() {

@@ -110,9 +110,9 @@ void MemoryPanel::refresh() {
                           ? tr(" · run %1 for its scratch").arg(qt(findings->compilation->flow.vendorTool->program))
                           : "")
                : tr("No memory plan"));
-    m_boundary->present(m_document.browser().steps().empty()
-                            ? Table()
-                            : boundaryTable(m_document.browser().steps().back()->state, m_document.model()->signature),
+    m_boundary->present(m_document.browser().steps().empty() ? Table()
+                                                             : boundaryTable(m_document.browser().steps().back()->state,
+                                                                             memory ? memory->dimOrders : DimOrders()),
                         {});
     m_kernels->setPlainText(
         memory && !memory->kernels.empty()

@@ -3,6 +3,7 @@
 #include "engine/formats/pte/pte.h"
 #include "engine/formats/tosa/tosa.h"
 #include "engine/frontends/pt2/program.h"
+#include "engine/kernels/movement.h"
 #include "engine/ops/registry.h"
 #include "engine/program/portable_kernels.h"
 #include "engine/support/text.h"
@@ -16,6 +17,11 @@ namespace {
 using pt2::Argument;
 using pt2::Instruction;
 
+bool liesChannelsLast(const TensorSlot& tensor) {
+    return tensor.dimOrder == kernels::kToChannelsLast ||
+           (tensor.type.rank() == 4 && kernels::keepsMemoryOrder(tensor.type.shape, kernels::kToChannelsLast));
+}
+
 class Restater {
 public:
     Restater(const Method& method, Model& model) : m_method(method), m_model(model) {}
@@ -23,7 +29,9 @@ public:
     void run() {
         for (const int slot : m_method.inputs) {
             // The runtime refuses any other number than the one that the file holds.
-            if (tensorAt(slot)) m_program.placeholders.push_back({define(slot, "input")});
+            if (!tensorAt(slot)) continue;
+            m_program.placeholders.push_back({define(slot, "input")});
+            m_memory.dimOrders.inputs.push_back(tensorAt(slot)->dimOrder);
         }
         for (const Delegate& delegate : m_method.delegates) describe(delegate);
         for (const Step& step : m_method.steps) {
@@ -31,7 +39,10 @@ public:
             ++m_memory.steps;
         }
         m_memory.steps = std::max(m_memory.steps, 1) - 1;
-        for (const int slot : m_method.outputs) m_program.outputs.push_back(argumentAt(slot, ""));
+        for (const int slot : m_method.outputs) {
+            m_program.outputs.push_back(argumentAt(slot, ""));
+            if (tensorAt(slot)) m_memory.dimOrders.outputs.push_back(tensorAt(slot)->dimOrder);
+        }
         for (const size_t block : m_stateBlocks)
             std::tie(m_memory.blocks[block].first, m_memory.blocks[block].last) = std::pair(0, m_memory.steps);
         ++m_memory.steps;
@@ -61,19 +72,18 @@ private:
         return list && list->of != ListSlot::Of::Ints ? list->members : std::vector<int>();
     }
 
-    std::string newName(int slot, const std::string& stem) {
+    std::string newName(const Type& type, const std::string& stem) {
         std::string name = stem;
         while (m_program.types.contains(name)) name = fmt::format("{}_{}", stem, ++m_uses[stem]);
-        const Type& type = m_program.types[name] = tensorAt(slot)->type;
+        m_program.types[name] = type;
         m_program.strides[name] = contiguousStrides(type.shape);
-        m_names[slot] = name;
         return name;
     }
 
     std::string define(int slot, const std::string& stem) {
         const TensorSlot* tensor = tensorAt(slot);
         if (!tensor) reject("a result is not a tensor");
-        const std::string name = newName(slot, stem);
+        const std::string name = m_names[slot] = newName(tensor->type, stem);
         if (!tensor->offset || tensor->type.count() == 0) return name;
         m_residents.insert_or_assign(*tensor->offset, Resident{slot, m_memory.blocks.size()});
         m_memory.blocks.push_back(
@@ -87,7 +97,40 @@ private:
         const auto found = tensor.offset ? m_residents.find(*tensor.offset) : m_residents.end();
         if (found == m_residents.end()) return nullptr;
         const Type& base = tensorAt(found->second.slot)->type;
-        return base.dtype == tensor.type.dtype && base.count() == tensor.type.count() ? &found->second : nullptr;
+        const auto isByte = [](DType dtype) { return dtype == DType::I8 || dtype == DType::U8; };
+        const bool isAlike = base.dtype == tensor.type.dtype || (isByte(base.dtype) && isByte(tensor.type.dtype));
+        return isAlike && base.count() == tensor.type.count() ? &found->second : nullptr;
+    }
+
+    /// The ops that read a base's bytes as the view does.
+    std::string viewOf(int baseSlot, const TensorSlot& view) {
+        const TensorSlot& base = *tensorAt(baseSlot);
+        std::string name = m_names.at(baseSlot);
+        Type type = base.type;
+        const auto apply = [&](const char* op, const char* setting, const AttrValue& value, const Type& result) {
+            const Argument operand{"self", {name}};
+            name = newName(type = result, "view");
+            m_program.instructions.push_back({{name, op}, {operand, {setting, {}, value}}, {name}});
+        };
+        const auto permute = [&](const Ints& order) {
+            apply("aten.permute_copy.default", "dims", order, type.withShape(kernels::reordered(type.shape, order)));
+        };
+        if (!base.dimOrder.empty()) permute(base.dimOrder);
+        const Shape inMemory =
+            view.dimOrder.empty() ? view.type.shape : kernels::reordered(view.type.shape, view.dimOrder);
+        if (inMemory != type.shape) apply("aten.view_copy.default", "size", inMemory, type.withShape(inMemory));
+        if (!view.dimOrder.empty()) permute(kernels::inverseOrder(view.dimOrder));
+        if (view.type.dtype != type.dtype) apply("aten.view_copy.dtype", "dtype", view.type.dtype, view.type);
+        return name;
+    }
+
+    /// Only its size matters, though it takes room in the arena.
+    Argument scratchAt(int slot, const std::string& name) {
+        const TensorSlot* scratch = tensorAt(slot);
+        if (scratch && scratch->offset)
+            m_memory.blocks.push_back(
+                {name, -1, scratch->type.byteCount(), m_memory.steps, m_memory.steps, *scratch->offset});
+        return {name, {}, scratch ? scratch->type.byteCount() : 0};
     }
 
     std::string read(int slot) {
@@ -98,13 +141,7 @@ private:
             m_memory.blocks[resident->block].last = m_memory.steps;
         }
         if (m_names.contains(slot)) return m_names.at(slot);
-        if (resident && !tensor.data) {
-            const Argument base{"self", {m_names.at(resident->slot)}};
-            const std::string name = newName(slot, "view");
-            m_program.instructions.push_back(
-                {{name, "aten.view_copy.default"}, {base, {"size", {}, tensor.type.shape}}, {name}});
-            return name;
-        }
+        if (resident && !tensor.data) return m_names[slot] = viewOf(resident->slot, tensor);
         return addStored(slot, tensor);
     }
 
@@ -193,8 +230,16 @@ private:
                     instruction.arguments.push_back(argumentAt(slot, ""));
             return finish(std::move(instruction), results);
         }
-        for (size_t i = 0; i < kernel->arguments.size(); ++i)
-            instruction.arguments.push_back(argumentAt(slots[i], kernel->arguments[i].name));
+        for (size_t i = 0; const Kernel::Argument& argument : kernel->arguments) {
+            const int slot = slots[i++];
+            const bool isScratch = argument.kind == Kernel::Argument::Kind::Scratch;
+            instruction.arguments.push_back(isScratch ? scratchAt(slot, argument.name)
+                                                      : argumentAt(slot, argument.name));
+        }
+        // Its amounts go by the order in memory, which the op takes to be channels-last.
+        if (const TensorSlot* image = op == "cortex_m.pad.default" ? tensorAt(slots[0]) : nullptr;
+            image && !liesChannelsLast(*image))
+            instruction.obstacle = "it is run only on channels-last images";
         // An out variant takes its dtype from its result.
         const OpDef* def = findOp(op);
         if (def && tensorAt(results[0]) &&

@@ -98,10 +98,13 @@ private:
         if (tensor.extras())
             std::tie(slot.name, slot.external) =
                 std::pair(GetString(tensor.extras()->name()), tensor.extras()->is_external());
+        const Ints given = itemsOf<int64_t>(tensor.dim_order());
+        const Ints order =
+            given.empty() ? kernels::identityOrder(slot.type.rank()) : kernels::checkedOrder(given, slot.type.rank());
+        if (!std::ranges::is_sorted(order)) slot.dimOrder = order;
         if (tensor.data_index() == 0 || slot.external || slot.type.dtype == DType::Other) return slot;
 
         const ByteView bytes = dataOf(tensor, size);
-        const Ints order = kernels::checkedOrder(itemsOf<int64_t>(tensor.dim_order()), slot.type.rank());
         // Views of a constant share its bytes, in the file and here.
         Tensor& stored = m_data[{bytes.data(), size}];
         if (!stored) stored = Tensor({DType::U8, {size}}, Bytes(bytes.begin(), bytes.end()));

@@ -77,8 +77,8 @@ const std::vector<OperatorRow>& operatorRows() {
              {{"scale32", 0, Field::Flag},
               fixed("rounding mode", 1, Field::Int, 1),
               {"per_channel", 2, Field::Flag},
-              fixed("input_unsigned", 3, Field::Byte, 0),
-              fixed("output_unsigned", 4, Field::Byte, 0)},
+              {"input_unsigned", 3, Field::Flag},
+              {"output_unsigned", 4, Field::Flag}},
              {{"multiplier", Multipliers}, {"shift", Shifts}, bothZeros[0], bothZeros[1]}},
             {&kIdentity, 68},
         };

@@ -126,8 +126,9 @@ private:
             if (instruction.body) return bindDelegate(instruction);
             if (op == &edge::kCond) return bindCond(instruction);
             if (name.starts_with("aten.as_strided")) requirePlainStorage(instruction);
-            if (!op || !op->name.starts_with(op->has(Quantizes) || op->has(Dequantizes) ? "" : "aten."))
-                reject("Delegraph does not know this op");
+            const bool isPyTorchs = op && (op->has(Quantizes) || op->has(Dequantizes) || name.starts_with("aten.") ||
+                                           name.starts_with("cortex_m."));
+            if (!isPyTorchs) reject("Delegraph does not know this op");
             return bind(*op, instruction);
         });
         if (!bound && (isSet(instruction, "training") || isSet(instruction, "train")) &&

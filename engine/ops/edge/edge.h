@@ -67,6 +67,8 @@ double rmsEpsilon(const Node& norm, DType dtype);
 extern const OpDef kView, kPermute, kSlice, kSelect, kSplit, kCat, kPad, kExpand, kFlip, kClone;
 /// Its strides count in the operand's row-major order.
 extern const OpDef kStrided;
+/// The same bytes, with or without a sign.
+extern const OpDef kReinterpret;
 
 struct SliceRange {
     int64_t axis, start, count, step;

@@ -174,6 +174,14 @@ const OpDef kStrided{
         const int64_t offset = call.attrs.has("storage_offset") ? call.attrs.integer("storage_offset") : 0;
         return Tensors{kernels::strided(call[0], call.type().shape, call.attrs.ints("stride"), offset)};
     }};
+const OpDef kReinterpret{"aten.view_copy.dtype", "self | dtype", 0,
+                         [](const Operands& in) {
+                             const DType to = in.attrs.dtype("dtype");
+                             if (sizeOf(to) != 1 || sizeOf(in[0].dtype) != 1 || to == DType::Bool)
+                                 reject("only a byte can be read as another integer");
+                             return Types{{to, in[0].shape}};
+                         },
+                         [](const Call& call) { return Tensors{call[0].retyped(call.type())}; }};
 const OpDef kClone{"aten.clone.default", "self", MovesData | Elementwise, ops::likeFirst,
                    [](const Call& call) { return call.inputs; }};
 
@@ -181,5 +189,6 @@ const OpDef kClone{"aten.clone.default", "self", MovesData | Elementwise, ops::l
 
 dg::ops::OpList dg::ops::movementOps() {
     using namespace edge;
-    return {&kView, &kPermute, &kSlice, &kSelect, &kSplit, &kCat, &kPad, &kExpand, &kFlip, &kStrided, &kClone};
+    return {&kView, &kPermute, &kSlice, &kSelect,  &kSplit, &kCat,
+            &kPad,  &kExpand,  &kFlip,  &kStrided, &kClone, &kReinterpret};
 }

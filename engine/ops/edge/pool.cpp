@@ -22,8 +22,18 @@ Type withImageSize(const Operands& in, int64_t height, int64_t width) {
 
 Type pooledType(const Operands& in) {
     const kernels::Window window = poolWindow(in.attrs);
-    return withImageSize(in, window.outputSize(0, ops::floatOperand(in, 0).size(-2)),
-                         window.outputSize(1, in[0].size(-1)));
+    return withImageSize(in, window.outputSize(0, in[0].size(-2)), window.outputSize(1, in[0].size(-1)));
+}
+
+Types inferAvgPool(const Operands& in) {
+    ops::floatOperand(in, 0);
+    return {pooledType(in)};
+}
+
+Types inferMaxPool(const Operands& in) {
+    // ExecuTorch's Cortex-M flow pools int8 codes.
+    if (in[0].dtype != DType::I8) ops::floatOperand(in, 0);
+    return {pooledType(in), {DType::I64, pooledType(in).shape}};
 }
 
 Shape planesOf(const Type& type) {
@@ -105,7 +115,7 @@ kernels::Window poolWindow(const Attrs& attrs) {
 const OpDef kAvgPool{
     "aten.avg_pool2d.default",
     "self | kernel_size stride=[] padding=[0,0] ceil_mode=false count_include_pad=true divisor_override=none", Spatial,
-    [](const Operands& in) { return Types{pooledType(in)}; }, evalAvgPool};
+    inferAvgPool, evalAvgPool};
 const OpDef kAdaptiveAvgPool{"aten._adaptive_avg_pool2d.default", "self | output_size", Spatial,
                              [](const Operands& in) { return Types{adaptedType(in)}; }, evalAdaptiveAvgPool};
 const OpDef kAdaptiveMaxPool{
@@ -113,8 +123,7 @@ const OpDef kAdaptiveMaxPool{
     [](const Operands& in) { return Types{adaptedType(in), {DType::I64, adaptedType(in).shape}}; },
     [](const Call& call) { return maximum(call, adaptedSpans(call, -2), adaptedSpans(call, -1)); }};
 const OpDef kMaxPool{"aten.max_pool2d_with_indices.default",
-                     "self | kernel_size stride=[] padding=[0,0] dilation=[1,1] ceil_mode=false", Spatial,
-                     [](const Operands& in) { return Types{pooledType(in), {DType::I64, pooledType(in).shape}}; },
+                     "self | kernel_size stride=[] padding=[0,0] dilation=[1,1] ceil_mode=false", Spatial, inferMaxPool,
                      [](const Call& call) { return maximum(call, spansOf(call, 0), spansOf(call, 1)); }};
 
 } // namespace dg::edge

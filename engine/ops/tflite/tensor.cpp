@@ -159,22 +159,7 @@ Types inferPool(const Operands& in) {
     return {in[0].withShape(windowedShape(in, poolWindow(in.attrs), activation(in).size(-1)))};
 }
 
-int8_t roundedAverage(int64_t sum, Span rows, Span columns) {
-    const int64_t count = rows.count() * columns.count();
-    return static_cast<int8_t>((sum > 0 ? sum + count / 2 : sum - count / 2) / count);
-}
-
-Tensors evalAveragePool(const Call& call) {
-    const Window window = poolWindow(call.attrs);
-    const Shape& shape = call[0].shape();
-    Tensor result(call.type());
-    pool(
-        call[0].values<int8_t>(), result.edit<int8_t>(), shape, windowSpans(window, 0, shape[1]),
-        windowSpans(window, 1, shape[2]), int64_t{0}, [](int64_t& sum, int8_t code, int64_t) { sum += code; },
-        roundedAverage);
-    return {result};
-}
-
+Tensors evalAveragePool(const Call& call) { return {averagePoolCodes(call[0], poolWindow(call.attrs), call.type())}; }
 Tensors evalMaxPool(const Call& call) { return {maxPoolCodes(call[0], poolWindow(call.attrs), call.type())}; }
 
 constexpr const char* kPoolSchema = "input | filter_h filter_w stride_h stride_w pad=none";

@@ -149,10 +149,25 @@ Types inferRescale(const Operands& in) {
         reject("it cannot take {} to {}", toString(from), toString(to));
     checkZeroPoint(in.attrs, "input_zp", from);
     checkZeroPoint(in.attrs, "output_zp", to);
+    if ((in.attrs.flag("input_unsigned") && from != DType::I8) || (in.attrs.flag("output_unsigned") && to != DType::I8))
+        reject("only i8 is read or written as unsigned here");
     if (from == DType::I48 && in.attrs.flag("scale32")) reject("an i48 input needs a 16-bit multiplier");
     if (std::ssize(how.multipliers) != (in.attrs.flag("per_channel") ? in[0].size(-1) : 1))
         reject("the multipliers do not match the channels");
     return {{to, in[0].shape}};
+}
+
+/// An unsigned byte less 128 is the signed one with its top bit flipped. Zero points are held as bytes too.
+Tensors evalRescale(const Call& call) {
+    const auto flipped = [](const Tensor& codes) {
+        return map<int32_t>(codes, codes.type(), [](int32_t code) { return code < 0 ? code + 128 : code - 128; });
+    };
+    const bool readsUnsigned = call.attrs.flag("input_unsigned"), writesUnsigned = call.attrs.flag("output_unsigned");
+    Rescaling how = rescalingOf(call.attrs);
+    if (readsUnsigned) how.inputZeroPoint = (how.inputZeroPoint & 0xff) - 128;
+    if (writesUnsigned) how.outputZeroPoint = (how.outputZeroPoint & 0xff) - 128;
+    const Tensor result = rescale(readsUnsigned ? flipped(call[0]) : call[0], how, call.type());
+    return {writesUnsigned ? flipped(result) : result};
 }
 
 /// Unlike PyTorch, TOSA rounds a float to the nearest integer, and saturates.
@@ -204,9 +219,10 @@ const OpDef kAbs{"tosa.ABS", "input", Elementwise, [](const Operands& in) { retu
                  mapping([](auto x) { return std::abs(x); })};
 const OpDef kNegate{"tosa.NEGATE", "input | input_zp=0 output_zp=0", Elementwise, inferNegate, mapping(std::negate())};
 const OpDef kTable{"tosa.TABLE", "input table", 0, inferTable, evalTable};
-const OpDef kRescale{
-    "tosa.RESCALE", "input | dtype multiplier shift input_zp=0 output_zp=0 scale32=true per_channel=false", Elementwise,
-    inferRescale, [](const Call& call) { return Tensors{rescale(call[0], rescalingOf(call.attrs), call.type())}; }};
+const OpDef kRescale{"tosa.RESCALE",
+                     "input | dtype multiplier shift input_zp=0 output_zp=0 scale32=true per_channel=false "
+                     "input_unsigned=false output_unsigned=false",
+                     Elementwise, inferRescale, evalRescale};
 const OpDef kCast{"tosa.CAST", "input | dtype", Elementwise,
                   [](const Operands& in) { return Types{{in.attrs.dtype("dtype"), in[0].shape}}; }, evalCast};
 const OpDef kSigmoid = floatOp("tosa.SIGMOID", [](double x) { return 1 / (1 + std::exp(-x)); });

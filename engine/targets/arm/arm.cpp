@@ -6,6 +6,8 @@
 #include "engine/passes/passes.h"
 #include "engine/passes/split_composites.h"
 #include "engine/support/error.h"
+#include "engine/targets/cortex_m/cortex_m.h"
+#include "engine/targets/edges.h"
 
 #include <algorithm>
 
@@ -73,8 +75,6 @@ Passes loweringFor(Ethos ethos) {
     Passes lower{lowerToTosa(), foldConstantRescales()};
     if (ethos != Ethos::None) lower.push_back(fitWindows(ethos));
     lower.push_back(simplifyMovement(kTosa));
-    if (ethos != Ethos::None) lower.push_back(fitShapes(ethos));
-    lower.push_back(separateOutputs());
     return lower;
 }
 
@@ -91,6 +91,7 @@ Flow flowFor(const Settings& settings, Ethos ethos) {
               .edge = {quantizeBiases(), foldWeightMoves(), foldRequantize(), separateDequantizes()},
               .ruleBook = {ruleBook, rules},
               .lower = loweringFor(ethos),
+              .fit = ethos == Ethos::None ? Passes{separateOutputs()} : Passes{fitShapes(ethos), separateOutputs()},
               .artifact = {"TOSA", "tosa", settings.narrowWeights ? writeTosaWithInt4 : writeTosa, readTosa},
               .program = {centreLayerNorms()}};
     if (spec.u55) flow.remedies = u55Remedies();
@@ -109,11 +110,14 @@ Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings, const
     Flow flow = flowFor(settings, settings.spec.u55 ? Ethos::U55 : Ethos::U85);
     flow.vendorTool = vela(velaSettings);
     flow.delegation = ethosDelegation(settings, velaSettings);
-    flow.kernels = pte::KernelSet::CortexM;
+    flow.plan.kernels = pte::KernelSet::CortexMConversions;
     flow.hardware = hardware;
     flow.npuModel = ethosModel(velaSettings);
     if (!velaSettings.optimisesSize) flow.forLeastMemory = {{"optimise", "size"}};
     flow.script = ethosScript(velaSettings, settings);
+    if (!settings.quantizes) return flow;
+    std::ranges::copy(edgeRemedies(&kTosa), std::back_inserter(flow.remedies));
+    if (!settings.wideActivations) flow.remedies.push_back(unsignedEdges(useUnsignedEdges()));
     return flow;
 }
 
@@ -136,12 +140,18 @@ Target ethosTarget(const EthosFamily& family, int64_t size) {
     const std::string name = fmt::format("ethos-u{}-{}", family.name, size);
     OptionDefs options = optionsFor(withInt4(spec), "int8");
     std::ranges::copy(velaOptions(family), std::back_inserter(options));
+    options.push_back({"cpu_kernels",
+                       "CPU kernels",
+                       "cortex-m runs what stays on the CPU in int8, with CMSIS-NN, where that has a kernel for it.",
+                       {"portable", "cortex-m"}});
     std::ranges::copy(hardwareOptions(name, Engines::Npu), std::back_inserter(options));
     return {name, fmt::format("Arm Ethos-U{}, {} MACs", family.name, size), options, [=](const Options& chosen) {
                 const VelaSettings velaSettings = VelaSettings::from(family, size, chosen);
                 const Hardware usual{.core = family.name == "85" ? kCortexM85 : kCortexM55,
                                      .npuMhz = velaSettings.system.megahertz};
-                return ethosFlow(Settings::from(spec, chosen), velaSettings, Hardware::from(chosen, usual));
+                Flow flow = ethosFlow(Settings::from(spec, chosen), velaSettings, Hardware::from(chosen, usual));
+                if (chosen.text("cpu_kernels") == "cortex-m") cortex_m::addKernels(flow);
+                return flow;
             }};
 }
 

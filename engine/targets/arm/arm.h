@@ -45,6 +45,7 @@ ExecuTorchScript ethosScript(const VelaSettings& velaSettings, const Settings& s
 Pass splitMeans();
 Pass foldConstantRescales();
 Pass separateOutputs();
+Pass useUnsignedEdges();
 
 /// A graph that each of Arm's tools takes.
 Graph trivialTosa();

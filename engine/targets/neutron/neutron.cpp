@@ -3,6 +3,7 @@
 #include "engine/formats/tflite/tflite.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/passes/passes.h"
+#include "engine/targets/edges.h"
 
 #include <algorithm>
 
@@ -75,7 +76,9 @@ Flow flowFor(const Options& options) {
     flow.hardware = Hardware::from(options, {.core = kCortexM33, .npuMhz = 325});
     flow.npuModel = roofline();
     flow.delegation = {backendFor(options), neutronPayload, "_converted.tflite"};
-    if (!options.flag("use_neutron_for_format_conversion")) flow.borders = {hoistLayoutChanges()};
+    const bool transposesOnNpu = options.flag("use_neutron_for_format_conversion");
+    if (!transposesOnNpu) flow.borders = {hoistLayoutChanges(kTflite, Borders::All)};
+    std::ranges::copy(edgeRemedies(transposesOnNpu ? &kTflite : nullptr), std::back_inserter(flow.remedies));
     return flow;
 }
 

@@ -48,7 +48,6 @@ Pass isolateLeadingViews();
 Pass isolateTrailingOps();
 Pass foldTransposeIntoWeights();
 Pass stampPartition();
-Pass hoistLayoutChanges();
 
 extern const Dialect kTflite;
 
