@@ -96,3 +96,13 @@ def neutron_npu(payload, tensors):
 
 def vgf_npu(payload, tensors):
     return [result.tobytes() for result in run_vgf(payload, tensors)]
+
+
+def recorded_etdump(file, inputs):
+    """Runs the program once, and gives the path of its ETDump."""
+    from executorch.runtime import Runtime
+
+    program = Runtime.get().load_program(file, enable_etdump=True, debug_buffer_size=0)
+    program.load_method("forward").execute(inputs)
+    program.write_etdump_result_to_file(str(file.with_suffix(".etdp")), str(file.with_suffix(".bin")))
+    return file.with_suffix(".etdp")

@@ -52,6 +52,17 @@ class TestCures : public QObject {
     }
 
 private slots:
+    void aWideRangeDoesNotCoarsenA16BitTable() {
+        for (const char* function : {"sigmoid", "tanh"}) {
+            const ModelPtr model = modelOf(fmt::format("%x = input f32[64,64]\n%gain = constant f32[] [100]\n"
+                                                       "%wide = mul %x %gain\n%y = {} %wide\nreturn %y",
+                                                       function));
+            const CompilationPtr compilation = compiled(model, {.target = kU85, .options = {{"activations", "int16"}}});
+            const double found = simulated(*compilation).outputSqnrDb[0];
+            QVERIFY2(found > 55, decibels(found).c_str());
+        }
+    }
+
     void theExampleCollapsesAndIsCuredByDefault() {
         const SessionPtr plain = fashion(), cured = plain->curedUnlessRight();
         const TopOne before = plain->evaluate().topOne, after = cured->evaluate().topOne;

@@ -2,6 +2,7 @@
 
 #include "engine/containers/torch_tensors.h"
 #include "engine/data/samples.h"
+#include "engine/formats/etdump/etdump.h"
 #include "engine/formats/pte/pte.h"
 #include "engine/formats/tflite/tflite.h"
 #include "engine/formats/tosa/tosa.h"
@@ -75,6 +76,7 @@ const std::map<std::string, void (*)(ByteView)> kParsers = {
     {"tflite", [](ByteView bytes) { use({.graph = share(readTflite(bytes))}); }},
     {"tosa", [](ByteView bytes) { use({.graph = share(readTosa(bytes))}); }},
     {"pte", [](ByteView bytes) { use(pte::read(bytes, "")); }},
+    {"etdump", [](ByteView bytes) { readEtdump(bytes); }},
     {"text", [](ByteView bytes) { use({.graph = share(parseGraph(asText(bytes)))}); }},
     {"recipe", readSettings}};
 

@@ -34,6 +34,7 @@ public:
     void addFile(const Path& file) {
         const std::string kind = file.extension().string().erase(0, 1);
         if (kind == "npy" || kind == "pte" || kind == "tflite" || kind == "tosa") add(kind, asText(readFile(file)));
+        if (kind == "etdp") add("etdump", asText(readFile(file)));
         if (kind == "json") add("recipe", asText(readFile(file)));
         if (kind == "pt") addPickle(ZipReader(file));
         if (kind == "pt2") addModel(file);
