@@ -10,10 +10,13 @@ namespace {
 /// How far the true time may lie from a layer's figure, as factors. docs/time.md has the measurements behind them.
 std::pair<double, double> spreadOf(const LayerCost& layer) {
     if (layer.basis == Basis::Unknown) return {0, INFINITY};
+    const bool isOnNpu = layer.engine == Engine::Npu;
+    // A roofline is only a lower bound.
     if (layer.basis == Basis::Rough)
-        return layer.engine == Engine::Npu && layer.terms.empty() ? std::pair(1.0, double{INFINITY})
-                                                                  : std::pair(0.5, 2.0);
-    return layer.basis == Basis::Estimate && layer.engine == Engine::Npu ? std::pair(0.85, 1.15) : std::pair(1.0, 1.0);
+        return isOnNpu && layer.terms.empty() ? std::pair(1.0, double{INFINITY}) : std::pair(0.25, 2.0);
+    if (layer.basis != Basis::Estimate) return {1, 1};
+    // A board's memory makes an instruction take more than a cycle.
+    return isOnNpu ? std::pair(0.85, 1.15) : std::pair(0.8, 1.75);
 }
 
 std::string moduleAt(const std::string& module, size_t depth) {

@@ -86,7 +86,9 @@ std::string timeSentence(const Profile& profile) {
     if (std::isinf(profile.mostMs))
         return fmt::format("Roughly {} or more, by the NPU's peak rate and the CPU's instruction counts",
                            milliseconds(profile.knownMs));
-    const bool isRough = profile.mostMs > 1.2 * profile.knownMs;
+    double roughMs = 0;
+    for (const LayerCost& layer : profile.layers) roughMs += layer.basis == Basis::Rough ? layer.ms : 0;
+    const bool isRough = roughMs > profile.knownMs / 5;
     return fmt::format("{} {}{}", isRough ? "Roughly" : "An estimated", milliseconds(profile.knownMs),
                        sourcesOf(profile));
 }

@@ -118,6 +118,8 @@ def retune_row():
         (mine,) = in_turn(ours("retune", *recipe("mobilenet_v2", target)))
         theirs = compilations("mobilenet_v2", target)[1]
         report(f"Retune mobilenet_v2 for {target}", mine[0], "ExecuTorch", theirs[0], at_least=500)
+        (mine,) = in_turn(ours("estimate", *recipe("mobilenet_v2", target)))
+        report(f"Estimate mobilenet_v2's time for {target}", mine[0], "The limit", 0.02, at_most=1)
 
 
 def open_row():

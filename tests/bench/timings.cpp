@@ -1,5 +1,6 @@
 // Delegraph's side of ./dev bench. Each command prints its figures on one line: seconds, then any others.
 #include "app/desktop/main_window.h"
+#include "engine/cost/deployment.h"
 #include "engine/simulate/interpreter.h"
 #include "tests/bench/peak.h"
 
@@ -139,6 +140,12 @@ Numbers retuning(const Path& file, const Recipe& plain) {
     return {slowest};
 }
 
+/// What the estimate of time and memory adds to each retune.
+Numbers estimating(const Path& file, const Recipe& recipe) {
+    const CompilationPtr compilation = Session::open(file, recipe)->compilation();
+    return {secondsOf([&] { profileOf(*compilation, deploymentOf(*compilation)); })};
+}
+
 Numbers loadCompileAndLayOut(const Path& file, const Recipe& recipe) {
     const Path worker = (QCoreApplication::applicationDirPath() + "/delegraph-layout").toStdString();
     SessionPtr session;
@@ -191,9 +198,9 @@ Numbers longestStall(const Path& file, const Recipe& recipe) {
 
 int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
-        {"inference", inference}, {"evaluate", evaluating}, {"check", checking},
-        {"open", firstDrawing},   {"retune", retuning},     {"scale", loadCompileAndLayOut},
-        {"frames", frames},       {"stall", longestStall},  {"turns", takingTurns}};
+        {"inference", inference}, {"evaluate", evaluating},        {"check", checking}, {"open", firstDrawing},
+        {"retune", retuning},     {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall},
+        {"turns", takingTurns},   {"estimate", estimating}};
     if (argc == 2 && argv[1] == std::string_view("peak")) {
         for (const double rate : kernelRates()) fmt::print("{} ", rate);
         return 0;
