@@ -43,7 +43,7 @@ std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& 
     return offer;
 }
 
-/// It changes no result, so nothing is simulated. Nothing for one that is off, and would save nothing.
+/// Nothing for one that is off, and would save nothing.
 std::optional<RemedyOffer> edgeOfferFor(const Compilation& compilation, const Pass& remedy, Evaluator& evaluator,
                                         const std::optional<ToolSettings>& tools, const Job& job) {
     RemedyOffer offer{
@@ -60,7 +60,7 @@ std::optional<RemedyOffer> edgeOfferFor(const Compilation& compilation, const Pa
         return figures.cost ? figures.cost->npuCycles + figures.cost->cpuCycles : 0;
     };
     if (!offer.chosen && cyclesOf(offer.with) >= cyclesOf(offer.without)) return std::nullopt;
-    if (tools) measure({.cost = true, .tools = tools});
+    measure({.accuracyOn = Probe(), .floatAccuracy = true, .cost = true, .tools = tools});
     return offer;
 }
 
