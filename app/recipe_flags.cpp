@@ -8,6 +8,19 @@
 #include <CLI/Formatter.hpp>
 
 namespace dg {
+namespace {
+
+/// CLI11 knows the units, but no fractions of them.
+std::string inBytes(const std::string& size) {
+    const size_t unitStart = std::min(size.find_first_not_of("0123456789."), size.size());
+    const std::optional<double> count = parseNumber(size.substr(0, unitStart));
+    if (!count) throw CLI::ValidationError("expected a size such as 512kB or 1.5MiB, found " + size);
+    std::string unit = "1" + size.substr(unitStart);
+    if (const std::string error = CLI::AsSizeValue(true)(unit); !error.empty()) throw CLI::ValidationError(error);
+    return fmt::format("{:.0f}", *count * std::stod(unit));
+}
+
+} // namespace
 
 void RecipeFlags::addTo(CLI::App& command) {
     const auto add = [&](const char* flag, auto& target, const char* type, const char* help) {
@@ -35,11 +48,11 @@ void RecipeFlags::addTo(CLI::App& command) {
         .add_option(
             "--memory-budget", m_memoryBudget,
             "Exit with status 3 unless the arena and all that the NPU needs are known to fit, as in 512kB or 2MiB")
-        ->transform(CLI::AsSizeValue(true).description(""))
+        ->transform(inBytes)
         ->type_name("SIZE")
         ->group("Recipe");
     command.add_option("--flash-budget", m_flashBudget, "Exit with status 3 unless model.pte is known to fit")
-        ->transform(CLI::AsSizeValue(true).description(""))
+        ->transform(inBytes)
         ->type_name("SIZE")
         ->group("Recipe");
     command
