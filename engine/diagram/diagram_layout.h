@@ -11,7 +11,7 @@ inline Problem problemOf(const Diagram& diagram, const auto& sizeOfBox, const au
     Problem problem;
     for (const Diagram::Box& box : diagram.boxes) problem.boxes.push_back({sizeOfBox(box), box.frame});
     for (const Diagram::Frame& frame : diagram.frames)
-        problem.frames.push_back({frame.parent, widthOfTitle(frame.title), 30});
+        problem.frames.push_back({frame.parent, widthOfTitle(frame.title), kRowGap});
     std::map<Value, int> ports;
     for (const Diagram::Arrow& arrow : diagram.arrows)
         problem.arrows.push_back({arrow.from, arrow.to, ports.emplace(arrow.value, ports.size()).first->second});

@@ -46,8 +46,8 @@ constexpr size_t kLongestLine = 64;
 
 std::vector<std::string> linesOf(const Diagram::Box& box) {
     if (box.isPill()) return {box.title + " " + box.pillText()};
-    std::vector<std::string> lines{box.name == box.title ? box.title : box.title + " · " + box.name, box.detail,
-                                   box.reason.empty() ? "" : "CPU: " + box.reason};
+    std::vector<std::string> lines{box.name == box.title || box.name.empty() ? box.title : box.title + " · " + box.name,
+                                   box.detail, box.reason.empty() ? "" : "CPU: " + box.reason};
     std::erase(lines, "");
     return lines;
 }
@@ -108,7 +108,7 @@ std::string diagramSvg(const Diagram& diagram, layout::RowSolver& solver, const 
     };
     const layout::Placement placed = layout::place(layout::problemOf(diagram, sizeOf, widthOf), solver, job);
     const layout::Rect all{placed.bounds.x - 16, placed.bounds.y - 16, placed.bounds.width + 32,
-                           placed.bounds.height + 32};
+                           placed.bounds.height + (placed.caveat.empty() ? 32 : 48)};
     std::string svg = fmt::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="{0:.0f} {1:.0f} {2:.0f} {3:.0f}" width="{2:.0f}" height="{3:.0f}" font-family="sans-serif" font-size="11">)",
         all.x, all.y, all.width, all.height);
@@ -143,6 +143,7 @@ std::string diagramSvg(const Diagram& diagram, layout::RowSolver& solver, const 
         }
         svg += "</g>\n";
     }
+    if (!placed.caveat.empty()) svg += svgText(all.x + 4, all.bottom() - 8, placed.caveat, kCpu.line);
     return svg + "</svg>\n";
 }
 

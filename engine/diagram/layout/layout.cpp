@@ -10,7 +10,7 @@ namespace {
 
 using enum Level::Item::Kind;
 
-constexpr double kPadding = 16, kRootRowGap = 36;
+constexpr double kPadding = 16;
 
 /// Level 0 is the root, and level f + 1 the inside of frame f.
 class Nesting {
@@ -50,6 +50,7 @@ public:
                 for (const Point& point : m_levels[leg.level].wires[leg.wire].routes[leg.target])
                     route.push_back({origins[leg.level].x + point.x, origins[leg.level].y + point.y});
         }
+        if (m_isCentred) placement.caveat = "Wires may cross: delegraph-layout is missing, or gave up.";
         return placement;
     }
 
@@ -114,7 +115,7 @@ private:
         return legs;
     }
 
-    double rowGapOf(int level) const { return level == 0 ? kRootRowGap : m_problem.frames[level - 1].rowGap; }
+    double rowGapOf(int level) const { return level == 0 ? kRowGap : m_problem.frames[level - 1].rowGap; }
 
     /// A row of ports brings its own gap.
     double marginFor(int level, Level::Item::Kind port) const {
@@ -129,7 +130,7 @@ private:
             if (m_depths[level] == depth) std::ranges::move(m_levels[level].cut(), std::back_inserter(pieces));
             firstPiece[level + 1] = pieces.size();
         }
-        const auto centres = solver.solve(pieces, job);
+        const auto centres = solver.solve(pieces, job, m_isCentred);
         for (int level = 0; level < std::ssize(m_levels); ++level) {
             if (m_depths[level] != depth) continue;
             m_levels[level].place(std::span(centres).subspan(firstPiece[level]), rowGapOf(level));
@@ -170,6 +171,7 @@ private:
     std::map<Key, Port> m_entries;
     std::map<Key, Leg> m_exits;
     std::vector<std::vector<Leg>> m_legs;
+    bool m_isCentred = false;
 };
 
 } // namespace

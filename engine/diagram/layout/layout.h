@@ -7,6 +7,7 @@
 namespace dg::layout {
 
 constexpr int kNoFrame = -1;
+constexpr double kRowGap = 28;
 
 /// Boxes in nested frames, and arrows between boxes. No path of arrows may leave a frame and come back.
 struct Problem {
@@ -36,6 +37,8 @@ struct Placement {
     std::vector<Route> arrows;
     /// The main column is at x = 0.
     Rect bounds;
+    /// Says so if Graphviz did not order some rows, whose wires may then cross.
+    std::string caveat = {};
 };
 
 /// Lays each frame out alone, innermost first, and treats it as one box in its parent.

@@ -14,9 +14,7 @@ constexpr double kCellGap = 24, kPointsPerInch = 72;
 constexpr size_t kLargePiece = 300, kHopelessPiece = 5000;
 constexpr std::chrono::seconds kDeadline(5);
 
-bool needsGraphviz(const Piece& piece) {
-    return std::ssize(piece.cells) > piece.cells.back().row + 1 && piece.cells.size() < kHopelessPiece;
-}
+bool needsGraphviz(const Piece& piece) { return std::ssize(piece.cells) > piece.cells.back().row + 1; }
 
 /// One line. It holds only numbers: no name from a model ever reaches Graphviz.
 std::string dotText(const Piece& piece) {
@@ -73,11 +71,11 @@ void RowSolver::askWorker(std::vector<std::string> questions, const Job& job) {
     for (const std::string& question : questions) m_answers[question] = {};
 }
 
-std::vector<std::vector<double>> RowSolver::solve(const std::vector<Piece>& pieces, const Job& job) {
+std::vector<std::vector<double>> RowSolver::solve(const std::vector<Piece>& pieces, const Job& job, bool& isCentred) {
     const std::lock_guard lock(m_mutex);
     std::vector<std::string> texts, questions;
     for (const Piece& piece : pieces) {
-        texts.push_back(needsGraphviz(piece) ? dotText(piece) : "");
+        texts.push_back(needsGraphviz(piece) && piece.cells.size() < kHopelessPiece ? dotText(piece) : "");
         if (!texts.back().empty() && !m_answers.contains(texts.back())) questions.push_back(texts.back());
     }
     std::ranges::sort(questions);
@@ -87,6 +85,7 @@ std::vector<std::vector<double>> RowSolver::solve(const std::vector<Piece>& piec
     std::vector<std::vector<double>> centres(pieces.size());
     for (size_t i = 0; i < pieces.size(); ++i) {
         if (!texts[i].empty()) centres[i] = m_answers[texts[i]];
+        isCentred |= centres[i].empty() && needsGraphviz(pieces[i]) && !m_worker.empty();
         centres[i].resize(pieces[i].cells.size());
         separate(pieces[i], centres[i]);
     }

@@ -30,8 +30,9 @@ public:
     /// `worker` is the delegraph-layout program.
     explicit RowSolver(Path worker) : m_worker(std::move(worker)) {}
 
-    /// The centre of each cell of each piece. Cells of a row never overlap.
-    std::vector<std::vector<double>> solve(const std::vector<Piece>& pieces, const Job& job);
+    /// The centre of each cell of each piece. Cells of a row never overlap. Sets `isCentred` if the worker has let any
+    /// piece down.
+    std::vector<std::vector<double>> solve(const std::vector<Piece>& pieces, const Job& job, bool& isCentred);
     /// How many distinct pieces Graphviz has placed so far.
     size_t solvedCount() const;
 
