@@ -131,12 +131,13 @@ int draw(const Request& request) {
     const auto write = [&](const Diagram& diagram) {
         writeFile(request.output, asBytes(extension == ".svg" ? session->svgOf(diagram) : diagramDot(diagram)));
     };
+    const Folding folding{.byModule = request.byModule, .rows = static_cast<double>(request.foldedRows)};
     if (session->storedModel()->isArtifact) {
-        write(session->diagramOf(importStep(session->storedModel())));
+        write(session->diagramOf(importStep(session->storedModel()), folding));
         return kDone;
     }
     session = compiled(session, request);
-    write(session->diagramAt(request.step.empty() ? kPartitionStep : request.step, {.byModule = request.byModule}));
+    write(session->diagramAt(request.step.empty() ? kPartitionStep : request.step, folding));
     return checkGates(*session, request);
 }
 

@@ -28,6 +28,7 @@ struct Request {
     std::vector<std::string> toolPaths;
     std::vector<std::string> toolFlags;
     double toolSeconds = 600;
+    int foldedRows = 0;
     bool json = false, graph = false, steps = false, diff = false, remedies = false, byModule = false, memory = false;
     std::optional<size_t> maxPartitions, maxCpuOps;
     std::optional<double> minSqnr, tolerance;

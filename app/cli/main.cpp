@@ -31,7 +31,8 @@ public:
             if (m_flags.file.empty() && isProjectFile(m_request.file)) m_request.recipeFile = m_request.file;
             m_request.file = project.model;
             m_request.recipe = project.recipe;
-            m_request.layoutWorker = Path(argv[0]).replace_filename("delegraph-layout");
+            m_request.layoutWorker =
+                std::filesystem::read_symlink("/proc/self/exe").replace_filename("delegraph-layout");
             return m_chosen(m_request);
         });
         return status ? *status : reportError(status.error());
@@ -206,6 +207,9 @@ private:
         addOut(draw, "OUT.svg|OUT.dot");
         draw->add_option("--step", m_request.step, "The step to draw (default partition)")->type_name("NAME");
         draw->add_flag("--by-module", m_request.byModule, "Frame modules instead of partitions");
+        draw->add_option("--fold", m_request.foldedRows, "Fold modules and partitions, to about this many rows")
+            ->type_name("N")
+            ->check(CLI::Range(3, 1000));
         addOut(onModel("report", "Write one HTML page with the graph, verdicts and figures", cli::report), "OUT.html");
         addOut(onModel("script", "Write a Python script that applies the recipe in ExecuTorch", cli::script), "OUT.py");
     }

@@ -100,6 +100,11 @@ private:
         const Node& source = node.op->has(Dequantizes) ? graph().producer(node.input(0)) : node;
         return source.is(kConstant) ? &source : nullptr;
     }
+    bool isOpaqueDelegate(const Node& node) const {
+        return !node.origins.empty() &&
+               std::ranges::count(m_state.model->delegates, graph().origin(node.origins.front()).op,
+                                  &DelegateFacts::backend) > 0;
+    }
     bool isWeight(const Node& node) const { return weightBehind(node) != nullptr; }
 
     /// Frame N is partition N.
@@ -160,9 +165,16 @@ private:
         Diagram::Box& box = m_diagram.boxes.emplace_back();
         box = {node.id, kindOf(node), printable(titleOf(graph(), node)), printable(node.name), detailOf(node, quant)};
         box.frame = frame;
+        if (!node.origins.empty() && !node.is(kInput))
+            box.module = printable(graph().origin(node.origins.front()).module);
         box.partition = m_partitionOf[node.id];
         box.accepted = box.partition >= 0;
         if (box.accepted || !isCompute(node)) return box;
+        if (m_state.model->memory) {
+            // In a finished program, a delegate that cannot be opened is a single node.
+            box.accepted = isOpaqueDelegate(node);
+            if (!box.accepted) box.reason = "it is a kernel of the runtime";
+        }
         if (const auto found = m_refusals.find(node.name); found != m_refusals.end()) {
             box.accepted = found->second->empty();
             if (!box.accepted) box.reason = printable(found->second->front().finding.message);
@@ -193,22 +205,38 @@ private:
     FlatMap<std::string_view, const Refusals*> m_refusals;
 };
 
-} // namespace
-
-Diagram diagramOf(const StepPtr& step, const Folding& folding, const StepPtr& before) {
-    Diagram diagram = DiagramBuilder(step, folding).build();
-    if (folding.byModule) frameByModule(diagram);
-    if (!before || before->state.graph == step->state.graph) return diagram;
-    const Graph& earlier = *before->state.graph;
-    diagram.changes = before->phase >= Phase::Lower ? changesBetween(inlineDelegates(earlier).graph, *diagram.graph)
-                                                    : changesBetween(earlier, *diagram.graph);
+void markChanges(Diagram& diagram, const Step& before) {
+    const Graph& earlier = *before.state.graph;
+    diagram.changes = before.phase >= Phase::Lower ? changesBetween(inlineDelegates(earlier).graph, *diagram.graph)
+                                                   : changesBetween(earlier, *diagram.graph);
     for (const Change& change : diagram.changes) {
         Diagram::Box& box = diagram.boxes[diagram.boxOf[change.place]];
         if (change.kind == Change::Kind::Removed) box.removed.push_back(printable(change.name));
         else if (box.node == change.place) box.change = change.kind;
         else if (box.change == Change::Kind::None) box.change = Change::Kind::Changed;
     }
+}
+
+/// Among the nodes that came from one op, the main one has the highest.
+int standingOf(const Node& node) {
+    return 1 + (node.is(kConstant) ? 0 : 1) + (isCompute(node) ? 2 : 0) + (kindOf(node) == Kind::Weighted ? 4 : 0) +
+           (node.sourceTensor ? 1 : 0);
+}
+
+} // namespace
+
+Diagram diagramOf(const StepPtr& step, const Folding& folding, const StepPtr& before) {
+    Diagram diagram = DiagramBuilder(step, folding).build();
+    if (before && before->state.graph != step->state.graph) markChanges(diagram, *before);
+    if (folding.rows > 0) return folded(std::move(diagram), folding);
+    if (folding.byModule) frameByModule(diagram);
     return diagram;
+}
+
+std::vector<int> Diagram::shown(const std::vector<int>& wholeBoxes) const {
+    std::set<int> found;
+    for (const int box : wholeBoxes) found.insert(shown(box));
+    return {found.begin(), found.end()};
 }
 
 Diagram diagramAt(const Compilation& compilation, std::string_view name, const Folding& folding) {
@@ -226,15 +254,26 @@ NodeKey NodeKey::named(const std::string& name, const Graph& graph) {
 
 const Node* NodeKey::in(const Graph& graph) const {
     const Node* best = nullptr;
-    int bestScore = 0;
     for (const Node& node : graph.nodes) {
         if (node.name == name) return &node;
-        if (std::ranges::count(node.origins, origin) == 0) continue;
-        const int score = 1 + (node.is(kConstant) ? 0 : 1) + (isCompute(node) ? 2 : 0) +
-                          (kindOf(node) == Kind::Weighted ? 4 : 0) + (node.sourceTensor ? 1 : 0);
-        if (score > bestScore) std::tie(best, bestScore) = std::pair(&node, score);
+        if (std::ranges::count(node.origins, origin) > 0 && (!best || standingOf(node) > standingOf(*best)))
+            best = &node;
     }
     return best;
+}
+
+NodeFinder::NodeFinder(const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+        m_byName.emplace(node.name, &node);
+        for (const OriginId origin : node.origins)
+            if (const Node*& best = m_byOrigin[origin]; !best || standingOf(node) > standingOf(*best)) best = &node;
+    }
+}
+
+const Node* NodeFinder::operator()(const NodeKey& key) const {
+    if (const auto named = m_byName.find(key.name); named != m_byName.end()) return named->second;
+    const auto found = m_byOrigin.find(key.origin);
+    return found == m_byOrigin.end() ? nullptr : found->second;
 }
 
 } // namespace dg
