@@ -15,6 +15,8 @@ struct Answer {
     /// The imported node to look at, if there is one.
     std::string node = {};
     OriginId origin = -1;
+    /// For "is it right?": the figure in a word or two, and the samples behind it.
+    std::string figure = {}, samples = {};
 
     bool isYes() const { return status == Status::Yes; }
     bool isNo() const { return status == Status::No; }

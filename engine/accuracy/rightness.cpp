@@ -95,6 +95,16 @@ Judgement ofOutput(const Graph& model, size_t index, const OutputError& error, s
                               : Judgement{Unknown, text + ", which is noisy; --min-sqnr says what your task needs"};
 }
 
+std::string figureOf(const Graph& model, size_t index, const OutputError& error, const Judgement& judgement) {
+    if (judgement.part) return "Part of it is lost";
+    if (!isFloat(model.type(model.outputs[index]).dtype)) return percent(error.equalShare()) + " equal";
+    const TopOneLoss& topOne = error.topOne();
+    if (judgement.text.starts_with("top-1"))
+        return percent(1 - static_cast<double>(topOne.changedPicks()) / static_cast<double>(topOne.samples())) +
+               " agree";
+    return error.sums().sqnrDb() >= kExactDb ? "Equal to float" : decibels(error.sums().sqnrDb());
+}
+
 /// The output with the worst judgement.
 std::pair<size_t, Judgement> worstJudgement(const Graph& model, const std::vector<OutputError>& outputs,
                                             std::optional<double> minSqnrDb) {
@@ -211,22 +221,29 @@ Answer RightnessCheck::answer(const Job& job) const {
     const Graph& model = *m_compilation.model->graph;
     if (m_nan) return nanAnswer(job);
     const bool hasUnseen = m_unseen.samples > 0;
-    const auto sentence = [&](const Evidence& evidence, const Judgement& judgement) {
-        return fmt::format("On {}, {}.", counted(evidence.samples, hasUnseen ? "sample" : "calibration sample"),
-                           judgement.text);
+    const auto answerFrom = [&](const Evidence& evidence, size_t index, const Judgement& judgement) {
+        const std::string samples = counted(evidence.samples, hasUnseen ? "sample" : "calibration sample");
+        Answer answer{judgement.status, fmt::format("On {}, {}.", samples, judgement.text)};
+        if (answer.isNo())
+            answer = blaming(model, answer.message,
+                             firstBadLayer(m_compilation, model.outputs[index], judgement.part, m_firstSamples, job));
+        if (index < evidence.outputs.size()) answer.figure = figureOf(model, index, evidence.outputs[index], judgement);
+        answer.samples = samples;
+        return answer;
     };
     for (const Evidence* evidence : {&m_all, &m_unseen}) {
         if (evidence->samples == 0) continue;
         if (const auto [index, judgement] = worstJudgement(model, evidence->outputs, m_minSqnrDb);
             judgement.status == No)
-            return blaming(model, sentence(*evidence, judgement),
-                           firstBadLayer(m_compilation, model.outputs[index], judgement.part, m_firstSamples, job));
+            return answerFrom(*evidence, index, judgement);
     }
     const Evidence& evidence = hasUnseen ? m_unseen : m_all;
-    const Judgement judgement = worstJudgement(model, evidence.outputs, m_minSqnrDb).second;
-    if (hasUnseen) return {judgement.status, sentence(evidence, judgement)};
-    return {Unknown,
-            sentence(evidence, judgement) + " Only other samples can show that it is right: give evaluation samples."};
+    const auto [index, judgement] = worstJudgement(model, evidence.outputs, m_minSqnrDb);
+    Answer answer = answerFrom(evidence, index, judgement);
+    if (hasUnseen) return answer;
+    answer.status = Unknown;
+    answer.message += " Only other samples can show that it is right: give evaluation samples.";
+    return answer;
 }
 
 Answer checkRightness(const Compilation& compilation, std::optional<double> minSqnrDb, const Job& job) {

@@ -70,6 +70,7 @@ std::string costChangeText(const Figures& before, const Figures& after) {
 }
 
 std::string milliseconds(double ms) {
+    if (ms > 0 && ms < 0.0005) return "<0.001 ms";
     if (ms >= 9995) return fmt::format("{:.1f} s", ms / 1000);
     const int decimals = ms >= 99.95 ? 0 : (ms >= 9.995 ? 1 : (ms >= 0.9995 ? 2 : 3));
     return fmt::format("{:.{}f} ms", ms, decimals);

@@ -73,6 +73,12 @@ Answer checkFlash(const Profile& profile, int64_t budget, const Flow& flow) {
 
 } // namespace
 
+bool isRough(const Profile& profile) {
+    double roughMs = 0;
+    for (const LayerCost& layer : profile.layers) roughMs += layer.basis == Basis::Rough ? layer.ms : 0;
+    return roughMs > profile.knownMs / 5 || std::isinf(profile.mostMs);
+}
+
 std::string timeSentence(const Profile& profile) {
     if (const auto& measured = profile.measured)
         return fmt::format("A measured {}, over {}, with the dump's ticks read as {}", milliseconds(measured->ms),
@@ -86,10 +92,7 @@ std::string timeSentence(const Profile& profile) {
     if (std::isinf(profile.mostMs))
         return fmt::format("Roughly {} or more, by the NPU's peak rate and the CPU's instruction counts",
                            milliseconds(profile.knownMs));
-    double roughMs = 0;
-    for (const LayerCost& layer : profile.layers) roughMs += layer.basis == Basis::Rough ? layer.ms : 0;
-    const bool isRough = roughMs > profile.knownMs / 5;
-    return fmt::format("{} {}{}", isRough ? "Roughly" : "An estimated", milliseconds(profile.knownMs),
+    return fmt::format("{} {}{}", isRough(profile) ? "Roughly" : "An estimated", milliseconds(profile.knownMs),
                        sourcesOf(profile));
 }
 

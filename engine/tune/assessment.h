@@ -26,6 +26,8 @@ Assessment assess(const Findings& findings, Answer right, const Result<Profile>&
 Answer checkSpeed(const Profile& profile, const Recipe& recipe, const Flow& flow);
 Answer checkFit(const Profile& profile, const Recipe& recipe, const Flow& flow);
 
+/// Whether much of its time is only roughly known.
+bool isRough(const Profile& profile);
 /// "An estimated 21.3 ms, by Vela's figures and the CPU's instruction counts"
 std::string timeSentence(const Profile& profile);
 

@@ -1,0 +1,67 @@
+#include "engine/diagram/strip.h"
+
+#include "engine/support/text.h"
+
+namespace dg {
+namespace {
+
+/// An error this far below the signal has no height.
+constexpr double kNegligibleDb = 50;
+/// Taller bars are cut off, so that one outlier does not flatten the rest.
+constexpr double kTallestOverUsual = 1.5;
+
+/// The height that one bar in twenty passes, of those that have any.
+double usualHeight(const Strip& strip) {
+    std::vector<double> heights;
+    for (const Strip::Bar& bar : strip.bars)
+        if (bar.height > 0) heights.push_back(bar.height);
+    std::ranges::sort(heights, std::greater());
+    return heights.empty() ? 0 : heights[heights.size() / 20];
+}
+
+/// The text is empty if it is not known.
+std::pair<double, std::string> amountOf(const BoxFigures& figures, Measure measure) {
+    switch (measure) {
+    case Measure::Time: return {figures.ms.value_or(0), figures.timeText()};
+    case Measure::Error:
+        if (!figures.sqnrDb) return {};
+        return {std::max(kNegligibleDb - *figures.sqnrDb, 0.0), decibels(*figures.sqnrDb)};
+    case Measure::Memory:
+        return {figures.sramBytes, figures.sramBytes > 0 ? byteSize(figures.sramBytes) + " in use" : ""};
+    default: return {figures.macs, figures.macs > 0 ? roughCount(figures.macs) + " MACs" : ""};
+    }
+}
+
+} // namespace
+
+Strip stripOf(const Diagram& whole, const std::vector<BoxFigures>& figures, Measure measure) {
+    Strip strip;
+    double tallest = measure == Measure::Error ? kNegligibleDb : 0;
+    std::map<int, BoxFigures> ofPartition;
+    for (const int index : runningOrder(whole)) {
+        const Diagram::Box& box = whole.boxes[index];
+        if (box.isPill() &&
+            (box.kind != Diagram::Kind::Conversion || box.partition >= 0 || figures[index].sramBytes == 0))
+            continue;
+        const auto [amount, text] = amountOf(figures[index], measure);
+        strip.bars.push_back({NodeKey::of(whole.graph->node(box.node)),
+                              box.title + " · " + (box.module.empty() ? box.name : box.module), text, box.reason,
+                              amount, box.accepted, !box.reason.empty() || box.isPill()});
+        strip.isKnown |= !text.empty();
+        tallest = std::max(tallest, amount);
+        if (box.partition < 0) continue;
+        if (strip.partitions.empty() || strip.partitions.back().id != box.partition)
+            strip.partitions.push_back({.first = strip.bars.size() - 1, .id = box.partition});
+        strip.partitions.back().end = strip.bars.size();
+        if (!figures[index].ms) continue;
+        BoxFigures& sum = ofPartition[box.partition];
+        sum.ms = sum.ms.value_or(0) + *figures[index].ms;
+        sum.isMeasured &= figures[index].isMeasured;
+    }
+    if (measure != Measure::Error) tallest = std::min(tallest, kTallestOverUsual * usualHeight(strip));
+    for (Strip::Bar& bar : strip.bars) bar.height = tallest > 0 ? std::min(bar.height / tallest, 1.0) : 0;
+    for (Strip::Partition& partition : strip.partitions) partition.time = ofPartition[partition.id].timeText();
+    return strip;
+}
+
+} // namespace dg
