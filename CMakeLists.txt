@@ -22,7 +22,7 @@ if(DELEGRAPH_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Test)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg Test)
 include(CTest)
 include(GNUInstallDirs)
 

@@ -9,7 +9,7 @@ if(NOT DELEGRAPH_SANITIZE)
 endif()
 
 add_library(delegraph_flags STATIC recipe_flags.cpp signals.cpp usage_files.cpp)
-target_compile_definitions(delegraph_flags PRIVATE DELEGRAPH_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(delegraph_flags PUBLIC DELEGRAPH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(delegraph_flags PUBLIC delegraph_engine CLI11::CLI11)
 
 add_executable(delegraph-cli cli/main.cpp cli/commands.cpp cli/command_support.cpp cli/explain.cpp cli/profile.cpp)
@@ -20,7 +20,7 @@ add_executable(delegraph-layout layout_worker/main.cpp)
 target_link_libraries(delegraph-layout PRIVATE PkgConfig::graphviz)
 
 add_library(delegraph_window STATIC desktop/main_window.cpp desktop/commands.cpp desktop/export_commands.cpp desktop/file_commands.cpp
-            desktop/view_commands.cpp)
+            desktop/help_commands.cpp desktop/view_commands.cpp desktop/workspace.cpp)
 set_target_properties(delegraph_window PROPERTIES AUTOMOC ON)
 target_link_libraries(delegraph_window PUBLIC delegraph_views)
 
@@ -38,3 +38,11 @@ file(GLOB_RECURSE resources RELATIVE ${PROJECT_SOURCE_DIR}/resources CONFIGURE_D
 foreach(name ${resources})
     configure_file(${PROJECT_SOURCE_DIR}/resources/${name} ${PROJECT_BINARY_DIR}/share/delegraph/${name} COPYONLY)
 endforeach()
+file(GLOB pages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*)
+foreach(name README.md CHANGELOG.md ${pages})
+    add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/share/doc/delegraph/${name} DEPENDS ${PROJECT_SOURCE_DIR}/${name}
+        COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/${name} ${PROJECT_BINARY_DIR}/share/doc/delegraph/${name})
+    list(APPEND manual ${PROJECT_BINARY_DIR}/share/doc/delegraph/${name})
+endforeach()
+add_custom_target(delegraph_manual DEPENDS ${manual})
+add_dependencies(delegraph_window delegraph_manual)

@@ -3,14 +3,22 @@
 
 #include "engine/containers/npy.h"
 #include "engine/support/text.h"
+#include "views/look/glossary.h"
+#include "views/look/symbols.h"
+#include "views/panels/result_table.h"
+#include "views/panels/result_tabs.h"
 
+#include <QClipboard>
 #include <QComboBox>
+#include <QGuiApplication>
 #include <QInputDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMenuBar>
 #include <QProcess>
+#include <QPushButton>
 #include <QSettings>
+#include <QTextBrowser>
 #include <QToolBar>
 #include <QToolButton>
 
@@ -24,14 +32,6 @@ QString samplesText(const Compilation& compilation, const Step& calibrated) {
 }
 
 QString arrayFiles() { return MainWindow::tr("Samples (*.npy *.npz *.pt *.bin *.png *.jpg *.jpeg);;All files (*)"); }
-
-void addLabelled(QToolBar& bar, const QString& text, QWidget* widget) {
-    auto* label = new QLabel(text);
-    label->setContentsMargins(12, 0, 6, 0);
-    label->setBuddy(widget);
-    bar.addWidget(label);
-    bar.addWidget(widget);
-}
 
 } // namespace
 
@@ -68,10 +68,12 @@ void MainWindow::addEditActions() {
             *redo = m_document.undoStack().createRedoAction(this);
     undo->setShortcut(QKeySequence::Undo);
     redo->setShortcuts(QKeySequence::Redo);
-    undo->setIconText(tr("Undo"));
-    redo->setIconText(tr("Redo"));
+    undo->setIcon(symbolIcon("undo"));
+    redo->setIcon(symbolIcon("redo"));
     menu->addActions({undo, redo});
     m_toolBar->addActions({undo, redo});
+    menu->addSeparator();
+    addCopyActions(menu);
     menu->addSeparator();
     menu->addActions(m_pins.all());
     menu->addMenu(m_cures);
@@ -80,7 +82,26 @@ void MainWindow::addEditActions() {
     m_canvas->setContextMenuPolicy(Qt::ActionsContextMenu);
 }
 
+void MainWindow::addCopyActions(QMenu* menu) {
+    m_canvas->addAction(addCommand(menu, "copy", tr("Cop&y"), QKeySequence::Copy, Needs::Model, [this] {
+        const auto* table = qobject_cast<ResultTable*>(focusWidget());
+        if (table) QGuiApplication::clipboard()->setText(table->asText());
+        else QGuiApplication::clipboard()->setText(findChild<QTextBrowser*>("inspector")->toPlainText());
+    }));
+    m_canvas->addAction(addCommand(menu, "copyPicture", tr("Copy the Picture"), tr("Ctrl+Shift+C"), Needs::Model,
+                                   [this] { QGuiApplication::clipboard()->setImage(m_canvas->picture()); }));
+}
+
 void MainWindow::addTargetChooser() {
+    auto* file = new QLabel;
+    file->setTextFormat(Qt::PlainText);
+    file->setFont(weighted(font(), QFont::DemiBold, 1.1));
+    file->setContentsMargins(6, 0, 10, 0);
+    connect(&m_document, &Document::modelChanged, file, [=, this] {
+        file->setText(file->fontMetrics().elidedText(qt(printable(m_document.model()->path.filename().string())),
+                                                     Qt::ElideMiddle, 320));
+    });
+    m_toolBar->addWidget(file);
     auto* list = new QComboBox;
     list->setObjectName("target");
     list->setSizeAdjustPolicy(QComboBox::AdjustToContents);
@@ -98,8 +119,9 @@ void MainWindow::addTargetChooser() {
         list->setEnabled(!m_document.model() || !m_document.model()->isArtifact);
         list->setCurrentIndex(target && list->isEnabled() ? list->findText(qt(target->name)) : -1);
     });
-    m_toolBar->addSeparator();
-    addLabelled(*m_toolBar, tr("&Target"), list);
+    list->setAccessibleName(tr("Target"));
+    list->setToolTip(tr("The chip to compile for"));
+    m_toolBar->addWidget(list);
 }
 
 void MainWindow::choosePath(Path Recipe::* which, bool isFolder) {
@@ -110,7 +132,7 @@ void MainWindow::choosePath(Path Recipe::* which, bool isFolder) {
 }
 
 void MainWindow::addCalibrationChooser() {
-    auto* button = new QToolButton;
+    auto* button = new QPushButton;
     auto* menu = new QMenu(button);
     addCommand(menu, "calibrateOnFile", tr("Samples from a &File…"), {}, Needs::Model,
                [this] { choosePath(&Recipe::calibration, /*isFolder=*/false); });
@@ -120,48 +142,38 @@ void MainWindow::addCalibrationChooser() {
                [this] { m_document.calibrateOnExample(); });
     button->setObjectName("calibration");
     button->setMenu(menu);
-    button->setPopupMode(QToolButton::InstantPopup);
+    button->setToolTip(meaningOf("Calibration"));
     connect(&m_document, &Document::compilationChanged, button, [this, button] {
         const CompilationPtr& compilation = m_document.compilation();
         const Step* step = compilation ? compilation->step(StepKind::Calibrate) : nullptr;
         QString text = m_document.model()->exampleInputs.empty() ? tr("noise") : tr("example input");
         if (!calibrationOf(m_document.recipe(), m_document.model()->path).empty())
             text = step ? samplesText(*compilation, *step) : tr("samples");
-        button->setText(((compilation && !step) || m_document.model()->isArtifact ? tr("not needed") : text) + "  ");
+        button->setText(tr("Calibration: %1")
+                            .arg((compilation && !step) || m_document.model()->isArtifact ? tr("not needed") : text));
     });
-    addLabelled(*m_toolBar, tr("&Calibration"), button);
-}
-
-void MainWindow::addColouringChooser() {
-    auto* list = new QComboBox;
-    list->setObjectName("colouring");
-    list->addItems({tr("placement"), tr("op kind"), tr("error"), tr("own error"), tr("time")});
-    connect(list, &QComboBox::currentIndexChanged, this, [this](int index) {
-        const auto colouring = static_cast<Colouring>(index);
-        m_canvas->setColouring(colouring);
-        if (showsError(colouring) && m_document.compilation() && !m_document.runs().accuracy())
-            m_document.runs().simulate({});
-    });
-    addLabelled(*m_toolBar, tr("Colour &by"), list);
+    m_toolBar->addWidget(button);
 }
 
 void MainWindow::addSearch() {
     auto* field = new QLineEdit;
     field->setObjectName("search");
-    field->setPlaceholderText(tr("name, op, shape, cpu"));
+    field->setAccessibleName(tr("Find a layer"));
+    field->setPlaceholderText(tr("Find a layer"));
+    field->addAction(symbolIcon("search"), QLineEdit::LeadingPosition);
     field->setToolTip(tr("A name, op, module, shape or reason; cpu or npu; or a chain such as permute > view"));
     field->setClearButtonEnabled(true);
-    field->setMaximumWidth(220);
+    field->setMaximumWidth(240);
     auto* count = new QLabel;
     count->setObjectName("matches");
-    count->setIndent(6);
+    count->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     count->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     connect(field, &QLineEdit::textChanged, m_canvas, &Canvas::setSearch);
     connect(field, &QLineEdit::returnPressed, this, [this] { m_canvas->showMatch(1); });
     connect(m_canvas, &Canvas::matchesChanged, count,
             [=](int found) { count->setText(field->text().isEmpty() ? "" : tr("%1 found").arg(found)); });
-    addLabelled(*m_toolBar, tr("Search"), field);
     m_toolBar->addWidget(count);
+    m_toolBar->addWidget(field);
 
     QMenu* menu = menuBar()->addMenu(tr("&Search"));
     addCommand(menu, "find", tr("&Find"), QKeySequence::Find, Needs::Model, [field] {
@@ -224,7 +236,6 @@ void MainWindow::addVendorActions(QMenu* menu) {
     };
     connect(&m_document, &Document::compilationChanged, this, follow);
     follow();
-    m_toolBar->addAction(run);
 }
 
 void MainWindow::chooseEtdump() {
@@ -266,7 +277,13 @@ void MainWindow::addRunActions() {
     menu->addSeparator();
     addVendorActions(menu);
     addCommand(menu, "openEtdump", tr("Open an E&TDump…"), {}, Needs::Compilation, [this] { chooseEtdump(); });
-    m_toolBar->addActions({simulate, addExportActions(menu)});
+    QAction *details = m_details->toggleViewAction(), *exportFiles = addExportActions(menu);
+    details->setToolTip(tr("Show or hide the tables of accuracy, time and memory"));
+    for (QAction* action : {details, simulate, exportFiles}) {
+        m_toolBar->addAction(action);
+        qobject_cast<QToolButton*>(m_toolBar->widgetForAction(action))->setAutoRaise(false);
+    }
+    setPrimary(*m_toolBar->widgetForAction(exportFiles));
 }
 
 } // namespace dg

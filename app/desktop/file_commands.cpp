@@ -4,6 +4,9 @@
 #include "engine/report/accuracy_reports.h"
 #include "engine/report/documents.h"
 #include "engine/support/text.h"
+#include "views/look/preferences.h"
+#include "views/look/resources.h"
+#include "views/look/symbols.h"
 
 #include <QBuffer>
 #include <QCloseEvent>
@@ -89,7 +92,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
         event->ignore();
         return closeOnceWritten();
     }
-    if (!m_project.hasUnsavedChanges()) return;
+    if (!m_project.hasUnsavedChanges()) return saveLayout();
     event->ignore();
     afterOfferingToSave([this] {
         m_document.undoStack().setClean();
@@ -130,6 +133,7 @@ void MainWindow::addMethodMenu(QMenu* menu) {
     connect(
         &m_document, &Document::compilationChanged, methods,
         [this, methods] {
+            if (!m_document.model()) return;
             const Model& model = *m_document.model();
             const std::vector<std::string>& names = m_document.session()->module().methods();
             methods->clear();
@@ -184,6 +188,27 @@ void MainWindow::addDocumentExports(QMenu* menu) {
               });
 }
 
+void MainWindow::rememberFile(const Path& file) {
+    constexpr int kRemembered = 10;
+    const QString path = QFileInfo(qt(file.string())).absoluteFilePath();
+    if (path.startsWith(resource(""))) return;
+    QStringList recent = preferences().value("recent").toStringList();
+    recent.removeAll(path);
+    recent.prepend(path);
+    preferences().setValue("recent", recent.mid(0, kRemembered));
+}
+
+void MainWindow::addRecentMenu(QMenu* menu) {
+    QMenu* recent = menu->addMenu(tr("Open Rece&nt"));
+    recent->setObjectName("recentFiles");
+    connect(menu, &QMenu::aboutToShow, this, [this, recent] {
+        recent->clear();
+        for (const QString& file : preferences().value("recent").toStringList())
+            recent->addAction(QString(file).replace('&', "&&"), this, [this, file] { openFile(file.toStdString()); });
+        recent->setEnabled(!recent->isEmpty());
+    });
+}
+
 void MainWindow::addFileActions() {
     QMenu* menu = menuBar()->addMenu(tr("&File"));
     m_open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] {
@@ -191,6 +216,8 @@ void MainWindow::addFileActions() {
             tr("Models and projects (*.pt2 *.json *.pte *.tflite *.tosa);;All files (*)"),
             [this](const Path& path) { openFile(path); });
     });
+    m_open->setIcon(symbolIcon("open"));
+    addRecentMenu(menu);
     addCommand(menu, "reload", tr("&Reload"), QKeySequence::Refresh, Needs::Model, [this] { m_document.reload(); });
     addMethodMenu(menu);
     menu->addSeparator();
@@ -208,6 +235,11 @@ void MainWindow::addFileActions() {
 
     addDocumentExports(menu);
     menu->addSeparator();
+    addCommand(menu, "close", tr("&Close"), tr("Ctrl+W"), Needs::Model, [this] {
+        if (m_document.writer().isWriting())
+            return m_document.announce(Message::Kind::Note, tr("Files are still being written."));
+        afterOfferingToSave([this] { m_document.close(); });
+    });
     addCommand(menu, "quit", tr("&Quit"), tr("Ctrl+Q"), Needs::Nothing, [this] { close(); });
     m_toolBar->addAction(m_open);
 }

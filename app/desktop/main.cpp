@@ -24,6 +24,7 @@ int screenshotWhenSettled(MainWindow& window, const Path& path) {
     poll.start(10);
     QApplication::exec();
 
+    QApplication::processEvents();
     QBuffer png;
     window.grab().save(&png, "PNG");
     const auto saved = attempt([&] { writeFile(path, asBytes({png.data().data(), static_cast<size_t>(png.size())})); });
@@ -41,6 +42,14 @@ int main(int argc, char** argv) {
     arguments.add_option("RECIPE", recipeFile, "A saved recipe; the same as --recipe");
     arguments.add_option("--screenshot", screenshot, "Wait until all is drawn, save the window and exit")
         ->type_name("OUT.png");
+    const std::map<std::string, Appearance> appearances{{"light", Appearance::Light}, {"dark", Appearance::Dark}};
+    std::string appearance;
+    std::pair<int, int> size;
+    arguments.add_option("--appearance", appearance, "In place of the usual one")->check(CLI::IsMember(appearances));
+    arguments.add_option("--size", size, "Of the window, in pixels")
+        ->delimiter('x')
+        ->check(CLI::Range(300, 10'000))
+        ->type_name("1366x768");
     flags.addTo(arguments);
     if (const auto status = parseArguments(arguments, argc, argv)) return *status;
     if (!recipeFile.empty()) flags.file = recipeFile;
@@ -58,7 +67,11 @@ int main(int argc, char** argv) {
     // Qt adopts the user's locale, which would make the C library misread "0.5".
     std::setlocale(LC_NUMERIC, "C");
     QApplication::setDesktopFileName("delegraph");
+    QApplication::setApplicationVersion(DELEGRAPH_VERSION);
     MainWindow window;
+    if (screenshot.empty()) window.restoreLayout();
+    if (!appearance.empty()) window.setAppearance(appearances.at(appearance));
+    if (size.first > 0) window.resize(size.first, size.second);
     window.show();
     if (file.empty()) window.document().setRecipe(project->recipe, {});
     else if (isLessonFile(file)) QTimer::singleShot(0, &window, [&] { window.openLesson(file); });

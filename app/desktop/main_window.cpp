@@ -1,23 +1,15 @@
-// The window's structure. Its commands are in the files beside this one.
+// The window itself. Its panels and commands are in the files beside this one.
 #include "app/desktop/main_window.h"
 
 #include "engine/support/text.h"
-#include "views/panels/assessment_view.h"
+#include "views/look/preferences.h"
+#include "views/look/resources.h"
 #include "views/panels/banner.h"
-#include "views/panels/data_panel.h"
-#include "views/panels/diff_view.h"
-#include "views/panels/inspector.h"
-#include "views/panels/options_panel.h"
-#include "views/panels/result_tabs.h"
 #include "views/panels/status_bar.h"
-#include "views/panels/step_list.h"
-#include "views/panels/text_view.h"
 #include "views/panels/welcome_page.h"
 
-#include <QCoreApplication>
 #include <QDropEvent>
 #include <QMimeData>
-#include <QSplitter>
 #include <QStackedWidget>
 #include <QToolBar>
 #include <QVBoxLayout>
@@ -25,61 +17,41 @@
 namespace dg {
 namespace {
 
-QString besideProgram(const QString& relative) {
-    return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/" + relative);
-}
-
-QString resource(const QString& name) { return besideProgram("../share/delegraph/" + name); }
-
-Path layoutWorker() { return besideProgram("delegraph-layout").toStdString(); }
-
-QTabWidget* tabs(std::initializer_list<std::pair<QWidget*, QString>> pages) {
-    auto* widget = new QTabWidget;
-    widget->setDocumentMode(true);
-    for (const auto& [page, title] : pages) widget->addTab(page, title);
-    return widget;
-}
-
-/// The part at `stretching` takes any extra room.
-QSplitter* splitter(Qt::Orientation orientation, const QList<QWidget*>& parts, const QList<int>& sizes,
-                    int stretching) {
-    auto* widget = new QSplitter(orientation);
-    for (QWidget* part : parts) widget->addWidget(part);
-    for (int i = 0; i < parts.size(); ++i) widget->setStretchFactor(i, i == stretching ? 1 : 0);
-    widget->setCollapsible(stretching, false);
-    widget->setSizes(sizes);
-    return widget;
+/// Widgets take their fonts when they are made, so this comes before any of them.
+Path lookAndLayoutWorker() {
+    useAppearance(static_cast<Appearance>(std::clamp(preferences().value("appearance").toInt(), 0, 2)));
+    return besideProgram("delegraph-layout").toStdString();
 }
 
 } // namespace
 
 MainWindow::MainWindow()
-    : m_document(layoutWorker()), m_project(m_document), m_pins(m_document), m_cures(new CureMenu(m_document, this)),
-      m_canvas(new Canvas(m_document)), m_compare(new ComparePage(m_document)), m_lesson(new LessonPanel(m_document)),
-      m_pages(new QStackedWidget), m_toolBar(addToolBar(tr("Tools"))) {
-    setWindowTitle("Delegraph");
+    : m_document(lookAndLayoutWorker()), m_project(m_document), m_pins(m_document),
+      m_cures(new CureMenu(m_document, this)), m_canvas(new Canvas(m_document, Canvas::Role::Main)),
+      m_compare(new ComparePage(m_document)), m_lesson(new LessonPanel(m_document)), m_pages(new QStackedWidget),
+      m_toolBar(addToolBar(tr("Tools"))), m_workspace(new QMainWindow) {
     setWindowIcon(QIcon(resource("icons/delegraph.png")));
     setAcceptDrops(true);
-    // Some dark themes leave this colour black.
-    QPalette hints;
-    hints.setColor(QPalette::PlaceholderText, Theme(palette()).faintText);
-    setPalette(hints);
     setContextMenuPolicy(Qt::NoContextMenu);
     setStatusBar(new StatusBar(m_document));
+    statusBar()->setBackgroundRole(QPalette::AlternateBase);
+    statusBar()->setAutoFillBackground(true);
     m_toolBar->setMovable(false);
-    m_toolBar->hide();
+    m_toolBar->setIconSize({20, 20});
+    m_toolBar->setContentsMargins(6, 0, 6, 4);
+    makeWorkspace();
     addFileActions();
     addEditActions();
     addViewActions();
     addTargetChooser();
     addCalibrationChooser();
-    addColouringChooser();
     addSearch();
     addRunActions();
+    m_welcome = new WelcomePage(resource("examples"), *m_open, addLessonActions(resource("lessons").toStdString()));
+    addHelpActions();
 
-    auto* welcome = new WelcomePage(resource("examples"), *m_open, addLessonActions(resource("lessons").toStdString()));
-    m_pages->addWidget(welcome);
-    m_pages->addWidget(makeWorkspace());
+    m_pages->addWidget(m_welcome);
+    m_pages->addWidget(m_workspace);
     auto* centre = new QWidget;
     auto* layout = new QVBoxLayout(centre);
     layout->setContentsMargins({});
@@ -89,9 +61,11 @@ MainWindow::MainWindow()
     setCentralWidget(centre);
     resize(1340, 720);
 
-    connect(welcome, &WelcomePage::exampleChosen, this,
+    connect(m_welcome, &WelcomePage::exampleChosen, this,
             [this](const QString& path) { openFile(path.toStdString(), /*savesBack=*/false); });
+    connect(m_welcome, &WelcomePage::recentChosen, this, [this](const QString& path) { openFile(path.toStdString()); });
     connect(&m_project, &ProjectFile::recoverable, this, &MainWindow::offerRecovery);
+    connect(&m_project, &ProjectFile::used, this, &MainWindow::rememberFile);
     connect(&m_document.undoStack(), &QUndoStack::cleanChanged, this,
             [this] { setWindowModified(m_project.hasUnsavedChanges()); });
     connect(m_compare, &ComparePage::otherModelWanted, this, [this] {
@@ -99,13 +73,10 @@ MainWindow::MainWindow()
             tr("PyTorch or TFLite models (*.pt2 *.tflite);;All files (*)"),
             [this](const Path& path) { m_compare->compareWith(path); });
     });
-    connect(&m_document, &Document::modelChanged, this, [this] {
-        setWindowTitle(qt(printable(m_document.model()->path.filename().string())) + "[*] – Delegraph");
-        m_toolBar->show();
-        m_pages->setCurrentIndex(1);
-        m_canvas->setFocus();
-    });
+    connect(&m_document, &Document::modelChanged, this, [this] { showWorkspace(true); });
+    connect(&m_document, &Document::closed, this, [this] { showWorkspace(false); });
     connect(&m_document, &Document::progressed, this, &MainWindow::enableCommands);
+    showWorkspace(false);
     enableCommands();
 }
 
@@ -121,28 +92,25 @@ MainWindow::~MainWindow() {
     delete m_cures;
 }
 
-QWidget* MainWindow::makeWorkspace() {
-    QWidget* graph = tabs({{m_canvas, tr("Graph")},
-                           {new TextView(m_document), tr("Text")},
-                           {new DiffView(m_document), tr("Changes")},
-                           {m_compare, tr("Compare")}});
-    graph->setObjectName("views");
-    auto* results = new ResultTabs(m_document);
-    connect(statusBar()->findChild<AssessmentView*>(), &AssessmentView::memoryWanted, results, &ResultTabs::showMemory);
-    connect(statusBar()->findChild<AssessmentView*>(), &AssessmentView::timeWanted, results, &ResultTabs::showTime);
-    connect(results, &ResultTabs::etdumpWanted, this, &MainWindow::chooseEtdump);
-    QSplitter* middle = splitter(Qt::Vertical, {graph, results}, {470, 160}, 0);
-    connect(results, &ResultTabs::roomWanted, middle, [middle](int height) {
-        const int all = middle->sizes()[0] + middle->sizes()[1], given = std::min(height, all * 11 / 20);
-        if (middle->sizes()[1] < given) middle->setSizes({all - given, given});
-    });
-    auto* samples = new DataPanel(m_document);
-    connect(samples, &DataPanel::pathWanted, this, &MainWindow::choosePath);
-    QWidget* side = tabs({{new Inspector(m_document, m_pins, *m_cures), tr("Node")},
-                          {new OptionsPanel(m_document), tr("Options")},
-                          {samples, tr("Data")}});
-    QWidget* left = splitter(Qt::Vertical, {m_lesson, tabs({{new StepList(m_document), tr("Steps")}})}, {350, 290}, 0);
-    return splitter(Qt::Horizontal, {left, middle, side}, {280, 740, 320}, 1);
+bool MainWindow::isSettled() const {
+    const auto isBusy = [](const Canvas* canvas) { return canvas->isLayingOut() || canvas->isGliding(); };
+    return !m_document.runningJob() && std::ranges::none_of(findChildren<Canvas*>(), isBusy) && m_compare->isSettled();
+}
+
+void MainWindow::showWorkspace(bool shown) {
+    setWindowTitle((shown ? qt(printable(m_document.model()->path.filename().string())) + "[*] – " : "") + "Delegraph");
+    m_toolBar->setVisible(shown);
+    statusBar()->setVisible(shown);
+    m_pages->setCurrentIndex(shown ? 1 : 0);
+    if (shown) m_canvas->setFocus();
+    else m_welcome->setRecent(preferences().value("recent").toStringList());
+}
+
+void MainWindow::setAppearance(Appearance appearance) {
+    useAppearance(appearance);
+    // The widgets hear of a new palette through an event.
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::ApplicationPaletteChange);
+    m_document.refreshViews();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -2,6 +2,7 @@
 
 #include "views/canvas/canvas.h"
 #include "views/document/project_file.h"
+#include "views/look/style.h"
 #include "views/panels/compare_page.h"
 #include "views/panels/cure_menu.h"
 #include "views/panels/lesson_panel.h"
@@ -16,6 +17,10 @@ class QToolBar;
 // The window: its panels, menus and dialogs, around one document.
 namespace dg {
 
+class PanelDock;
+class ResultTabs;
+class WelcomePage;
+
 class MainWindow : public QMainWindow {
     Q_OBJECT
 public:
@@ -26,7 +31,10 @@ public:
     ProjectFile& project() { return m_project; }
     void openLesson(const Path& path);
     /// Whether all work is done and drawn.
-    bool isSettled() const { return !m_document.runningJob() && !m_canvas->isLayingOut() && m_compare->isSettled(); }
+    bool isSettled() const;
+    /// As it was when the window was last closed.
+    void restoreLayout();
+    void setAppearance(Appearance appearance);
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -34,7 +42,21 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
-    QWidget* makeWorkspace();
+    void makeWorkspace();
+    void addAnswersDock();
+    void addSideDock();
+    /// Or else the welcome page.
+    void showWorkspace(bool shown);
+    void resetLayout();
+    void saveLayout();
+    void addRecentMenu(QMenu* menu);
+    void rememberFile(const Path& file);
+    void addCopyActions(QMenu* menu);
+    void addFoldingActions(QMenu* menu);
+    void addLookActions(QMenu* menu);
+    void addHelpActions();
+    void showPalette();
+    void showShortcuts();
     void addFileActions();
     void addMethodMenu(QMenu* menu);
     /// Pictures, reports and scripts.
@@ -43,7 +65,6 @@ private:
     void addViewActions();
     void addTargetChooser();
     void addCalibrationChooser();
-    void addColouringChooser();
     void chooseEtdump();
     void addSearch();
     void addRunActions();
@@ -82,6 +103,13 @@ private:
     LessonPanel* m_lesson;
     QStackedWidget* m_pages;
     QToolBar* m_toolBar;
+    WelcomePage* m_welcome = nullptr;
+    /// It holds the docks, so that they come and go with the model.
+    QMainWindow* m_workspace;
+    QDockWidget* m_answers = nullptr;
+    PanelDock *m_steps = nullptr, *m_lessonDock = nullptr, *m_side = nullptr;
+    ResultTabs* m_details = nullptr;
+    QByteArray m_firstLayout;
     QAction* m_open = nullptr;
     /// Lives while the window waits to close.
     std::unique_ptr<QObject> m_closing;

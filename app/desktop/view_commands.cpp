@@ -1,7 +1,10 @@
 // The View menu.
 
 #include "app/desktop/main_window.h"
+#include "views/look/preferences.h"
+#include "views/panels/result_tabs.h"
 
+#include <QActionGroup>
 #include <QMenuBar>
 
 namespace dg {
@@ -29,25 +32,67 @@ void MainWindow::addViewActions() {
     m_canvas->addAction(add("traceOutputs", tr("Trace O&utputs"), tr("Ctrl+]"),
                             [this] { m_canvas->trace(Diagram::Direction::Outputs); }));
     menu->addSeparator();
+    addFoldingActions(menu);
+    menu->addSeparator();
+    addLookActions(menu);
+}
 
+void MainWindow::addFoldingActions(QMenu* menu) {
+    StepBrowser& browser = m_document.browser();
+    m_canvas->addAction(addCommand(menu, "foldAll", tr("&Fold All"), tr("Ctrl+Shift+F"), Needs::Model,
+                                   [&browser] { browser.foldAll(); }));
+    m_canvas->addAction(addCommand(menu, "unfoldAll", tr("Unfol&d All"), tr("Ctrl+U"), Needs::Model, [&browser] {
+        Folding folding = browser.folding();
+        folding.unfoldsAll = true;
+        folding.opened.clear();
+        browser.setFolding(folding);
+    }));
     const auto addToggle = [&](const char* name, const QString& text, const QKeySequence& shortcut,
                                bool Folding::* flag) {
-        QAction* action = add(name, text, shortcut, [this, flag] {
-            Folding folding = m_document.browser().folding();
+        QAction* action = addCommand(menu, name, text, shortcut, Needs::Model, [&browser, flag] {
+            Folding folding = browser.folding();
             folding.*flag = !(folding.*flag);
             if (flag == &Folding::expandAll) folding.toggled.clear();
-            m_document.browser().setFolding(folding);
+            browser.setFolding(folding);
         });
         action->setCheckable(true);
-        connect(&m_document.browser(), &StepBrowser::diagramChanged, action,
-                [=, this] { action->setChecked(m_document.browser().folding().*flag); });
+        connect(&browser, &StepBrowser::diagramChanged, action,
+                [=, &browser] { action->setChecked(browser.folding().*flag); });
     };
     addToggle("expandClusters", tr("Open All QDQ &Clusters"), tr("Ctrl+L"), &Folding::expandAll);
     addToggle("groupByModule", tr("&Group by Module"), tr("Ctrl+G"), &Folding::byModule);
-    QAction* minimap = add("showMinimap", tr("&Minimap"), {}, [] {});
-    minimap->setCheckable(true);
-    minimap->setChecked(true);
-    connect(minimap, &QAction::toggled, m_canvas, &Canvas::setMinimapShown);
+}
+
+void MainWindow::addLookActions(QMenu* menu) {
+    QAction* details = m_details->toggleViewAction();
+    details->setShortcut(tr("Ctrl+D"));
+    menu->addActions({m_answers->toggleViewAction(), m_steps->toggleViewAction(), m_side->toggleViewAction(), details});
+    addCommand(menu, "resetLayout", tr("Reset the &Layout"), {}, Needs::Nothing, [this] { resetLayout(); });
+
+    QMenu* look = menu->addMenu(tr("App&earance"));
+    auto* appearances = new QActionGroup(look);
+    for (int index = 0; const char* name : {QT_TR_NOOP("As the System"), QT_TR_NOOP("Light"), QT_TR_NOOP("Dark")}) {
+        QAction* action = addCommand(look, name, tr(name), {}, Needs::Nothing, [this, index] {
+            preferences().setValue("appearance", index);
+            setAppearance(static_cast<Appearance>(index));
+        });
+        appearances->addAction(action)->setCheckable(true);
+        action->setChecked(preferences().value("appearance").toInt() == index++);
+    }
+    look->addSeparator();
+    const auto addPreference = [&](const char* name, const QString& text, const std::function<void(bool)>& use) {
+        QAction* action = look->addAction(text);
+        action->setObjectName(name);
+        action->setCheckable(true);
+        action->setChecked(preferences().value(name, true).toBool());
+        use(action->isChecked());
+        connect(action, &QAction::toggled, this, [=](bool on) {
+            preferences().setValue(name, on);
+            use(on);
+        });
+    };
+    addPreference("foldModules", tr("&Fold Modules"), [this](bool on) { m_document.browser().setFoldsModules(on); });
+    addPreference("animate", tr("&Animate Changes"), [this](bool on) { m_canvas->setGlides(on); });
 }
 
 } // namespace dg

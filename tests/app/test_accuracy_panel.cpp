@@ -36,6 +36,9 @@ private slots:
 
     void oneClickShowsTheDigitsAccuracy() {
         const TopOne top = document().runs().accuracy()->topOne;
+        VERIFY_CONTAINS(child<QToolButton>("right").text().toStdString(),
+                        fmt::format("{:.1f}% top-1", top.rightInProgram / 3.6));
+        child<ResultTabs>().show();
         QCOMPARE(top.labelled, 360);
         QVERIFY(top.rightInFloat > 0.93 * 360 && top.agreeing > 0.98 * 360);
         VERIFY_CONTAINS(label("accuracyHeadline"), fmt::format("top-1 {:.1f}% in float, {:.1f}% in int8",
@@ -50,17 +53,17 @@ private slots:
 
     void oneButtonCuresTheCollapsedExample() {
         openFashion();
-        QCOMPARE(child<QToolButton>("right").text(), "Right: no");
-        QTest::mouseClick(&child<QToolButton>("cureModel"), Qt::LeftButton);
+        VERIFY_CONTAINS(child<QToolButton>("right").text().toStdString(), "right? no");
+        QTest::mouseClick(&child<QToolButton>("rightOffer"), Qt::LeftButton);
         settle();
-        QCOMPARE(child<QToolButton>("right").text(), "Right, cured: yes");
-        QVERIFY(!child<QToolButton>("cureModel").isVisible());
+        VERIFY_CONTAINS(child<QToolButton>("right").text().toStdString(), "right? yes");
+        QVERIFY(!child<QToolButton>("rightOffer").isVisible());
         QVERIFY(document().runs().accuracy()->topOne.agreeing > 0.96 * 300);
         clickStep("equalize-channels");
 
         document().undoStack().undo();
         settle();
-        QVERIFY(child<QToolButton>("cureModel").isVisible());
+        QVERIFY(child<QToolButton>("rightOffer").isVisible());
     }
 
     void exportCuresWhatIsNotRight() {
@@ -74,6 +77,7 @@ private slots:
     }
 
     void thePlotTheTableAndTheGraphShareTheSelection() {
+        trigger("simulate");
         auto& plot = child<ErrorPlot>();
         QTest::mouseClick(&plot, Qt::LeftButton, {}, QPoint(qRound(plot.xOf(2)), 30));
         COMPARE_TEXT(document().browser().selectedNode()->name, "relu_1");
@@ -112,10 +116,11 @@ private slots:
         trigger("bisect");
         COMPARE_TEXT(label("bisectionCaption"), "No step changes the result by more than its tolerance.");
         table("bisection").setCurrentIndex(firstCell("bisection", rowNamed("bisection", "insert-qdq")));
-        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "insert-qdq");
+        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "Insert QDQ");
     }
 
     void imagesAreEvaluatedWithTheirSettings() {
+        child<ResultTabs>().show();
         QTest::keyClicks(&child<QLineEdit>("image:mean"), "-2\r");
         document().setPath(&Recipe::evaluation, fixture("images/rgb.png"));
         settle();

@@ -36,7 +36,7 @@ class TestLessons : public QObject, WindowDriver {
     }
 
 private slots:
-    void init() { startAfresh(); }
+    void init() { startAfresh(/*foldsModules=*/true); }
     void cleanup() { m_window.reset(); }
 
     void eachPageShowsTheNodesAndNumbersThatItCites_data() { addRowsFor("../../resources/lessons", ".md"); }
@@ -63,7 +63,7 @@ private slots:
             QVERIFY(!m_window->project().hasUnsavedChanges());
             click("lessonNext");
         }
-        QVERIFY(child<LessonPanel>().isHidden());
+        QVERIFY(!child<LessonPanel>().isVisible());
     }
 
     void goingBackUndoesWhatTheReaderTried() {
@@ -75,7 +75,7 @@ private slots:
         COMPARE_TEXT(label("lessonPlace"), "1 of 4");
         QVERIFY(m_window->document().recipe().cpu.empty());
         answerDialog("open", fixture("models/abs_neg.pt2"));
-        QVERIFY(child<LessonPanel>().isHidden());
+        QVERIFY(!child<LessonPanel>().isVisible());
     }
 
     void aTeachersLessonOpensAsItWasSaved() {

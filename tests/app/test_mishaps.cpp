@@ -211,8 +211,7 @@ private slots:
         writeFile(at("model.pt2"), readFile(example("digits")));
         open({.cures = {"relu=range:0:0.1"}});
         QVERIFY(document().assessment()->right.isNo());
-        QCOMPARE(child<QToolButton>("right").text(), "Right: no");
-        VERIFY_CONTAINS(label("banner"), "The program is not right");
+        VERIFY_CONTAINS(child<QToolButton>("right").text().toStdString(), "right? no");
 
         child<QAction>("export").trigger();
         child<QPushButton>("useExample").click();

@@ -32,21 +32,21 @@ private slots:
         QCOMPARE(table("layerTimes").text(0, 0), "conv2d_3");
         child<QDoubleSpinBox>("timeBudget").setValue(0.5);
         settle();
-        VERIFY_CONTAINS(child<QToolButton>("fast").text().toStdString(), "Fast: no");
+        VERIFY_CONTAINS(child<QToolButton>("fast").text().toStdString(), "enough? no");
         document().undoStack().undo();
         settle();
-        VERIFY_CONTAINS(child<QToolButton>("fast").text().toStdString(), "Fast: unknown");
+        VERIFY_CONTAINS(child<QToolButton>("fast").text().toStdString(), "enough? unknown");
     }
 
     void oneClickOptimisesForSize() {
         compileWith({.target = "ethos-u55-128", .memoryBudget = 14'000});
-        VERIFY_CONTAINS(child<QToolButton>("fits").text().toStdString(), "Fits: no");
-        QTest::mouseClick(&child<QToolButton>("optimiseForSize"), Qt::LeftButton);
+        VERIFY_CONTAINS(child<QToolButton>("fits").text().toStdString(), "fit? no");
+        QTest::mouseClick(&child<QToolButton>("fitsOffer"), Qt::LeftButton);
         settle();
-        VERIFY_CONTAINS(child<QToolButton>("fits").text().toStdString(), "Fits: yes");
+        VERIFY_CONTAINS(child<QToolButton>("fits").text().toStdString(), "fit? yes");
 
         compileWith({.target = "ethos-u55-128", .memoryBudget = 5000});
-        QVERIFY(!child<QToolButton>("optimiseForSize").isVisible());
+        QVERIFY(!child<QToolButton>("fitsOffer").text().startsWith("Optimise"));
     }
 
     void aBoardsTimesStandBesideTheEstimates() {

@@ -29,7 +29,7 @@ private slots:
         QVERIFY(!child<QAction>("export").isEnabled());
         answerDialog("open", example("keyword_spotter"));
         VERIFY_CONTAINS(label("status"), "1 partition · 11 of 11 ops");
-        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "partition");
+        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "Partition");
         COMPARE_TEXT(diagram().frames.at(0).title, "Partition 0 · NPU · 11 ops");
         QVERIFY(m_window->minimumSizeHint().width() <= 1366 && m_window->minimumSizeHint().height() <= 700);
 
@@ -82,6 +82,7 @@ private slots:
     void anExampleOpensFromTheWelcomePage() {
         QTest::mouseClick(&child<QPushButton>("gelu_classifier"), Qt::LeftButton);
         settle();
+        showTable("blockers");
         auto& view = table("blockers");
         QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(firstCell("blockers")).center());
         VERIFY_CONTAINS(inspector(), "Neutron has no gelu operator");

@@ -3,8 +3,6 @@
 #include "engine/containers/npy.h"
 #include "engine/report/memory_tables.h"
 #include "views/panels/arena_view.h"
-#include "views/panels/memory_panel.h"
-#include "views/panels/result_tabs.h"
 
 #include <QMessageBox>
 #include <QPlainTextEdit>
@@ -26,6 +24,7 @@ class TestWorkbench : public QObject, WindowDriver {
     }
 
     void clickFirstBlocker() const {
+        showTable("blockers");
         auto& view = table("blockers");
         QTest::mouseClick(view.viewport(), Qt::LeftButton, {},
                           view.visualRect(firstCell("blockers")).topLeft() + QPoint(20, 5));
@@ -45,7 +44,7 @@ private slots:
 
     void theMemoryPanelShowsTheArenaAndChecksTheBudget() {
         answerDialog("open", example("gelu_classifier"));
-        child<ResultTabs>().setCurrentWidget(&child<MemoryPanel>());
+        child<ResultTabs>().showMemory();
         QCoreApplication::processEvents();
         const MemoryUse memory = *m_window->document().memory();
         VERIFY_CONTAINS(label("memoryHeadline"), headlineOf(memory) + " · flash about");
@@ -67,6 +66,7 @@ private slots:
         answerDialog("open", fixture("artifacts/portable.pte"));
         COMPARE_TEXT(label("banner"), "");
         VERIFY_CONTAINS(titles(), "softmax");
+        child<ResultTabs>().show();
         VERIFY_CONTAINS(label("memoryHeadline"), "Arena ");
         child<QAction>("method:features").trigger();
         settle();
@@ -74,6 +74,10 @@ private slots:
         QCOMPARE(diagram().boxes.size(), 5);
         answerDialog("open", fixture("artifacts/ethos_u.pte"));
         VERIFY_CONTAINS(inspector(), "Delegate 1: EthosUBackend");
+        for (const Diagram::Box& box : diagram().boxes) {
+            QCOMPARE(box.accepted, box.name.starts_with("partition#"));
+            QCOMPARE(box.reason.empty(), box.accepted || box.isPill());
+        }
     }
 
     void aFinishedFileIsRunAsStored() {
@@ -176,28 +180,20 @@ private slots:
 
     void stepsMarkTheirChangesAndIdleOnesHide() {
         answerDialog("open", example("keyword_spotter"));
-        child<QCheckBox>("hideIdleSteps").click();
         clickStep("normalize-ops");
         press(Qt::Key_Down, Qt::AltModifier);
-        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "fold-batch-norm");
+        QCOMPARE(child<QTreeWidget>("steps").currentItem()->text(0), "Fold batch norm");
         VERIFY_CONTAINS(child<QTextBrowser>("stepSummary").toPlainText().toStdString(), "3 removed");
         QVERIFY(pixelsOf(Theme(canvas().palette()).danger) > 200);
         press(Qt::Key_F8);
         QVERIFY(inspector().starts_with("conv2d\n"));
-        child<QTabWidget>("views").setCurrentIndex(2);
+        child<QTabWidget>("views").setCurrentIndex(3);
         VERIFY_CONTAINS(child<QPlainTextEdit>("changes").toPlainText().toStdString(), "- %batch_norm = ");
-    }
-
-    void theMinimapMovesTheView() {
-        answerDialog("open", example("keyword_spotter"));
-        const int before = centreOf("relu").y();
-        QTest::mouseClick(&child<Minimap>(), Qt::LeftButton, {}, {28, 150});
-        QVERIFY(centreOf("relu").y() < before - 200);
     }
 
     void targetsRecipesAndModelsAreCompared() {
         answerDialog("open", report("lone_batch_norm"));
-        child<QTabWidget>("views").setCurrentIndex(3);
+        child<QTabWidget>("views").setCurrentIndex(4);
         settle();
         VERIFY_CONTAINS(rowOf("targets", 0), "imxrt700 | 2 | 1");
         VERIFY_CONTAINS(rowOf("targets", 1), "ethos-u55-128 | 1 | 0");
@@ -217,7 +213,7 @@ private slots:
 
     void comparisonsFollowUndo() {
         answerDialog("open", report("lone_batch_norm"));
-        child<QTabWidget>("views").setCurrentIndex(3);
+        child<QTabWidget>("views").setCurrentIndex(4);
         settle();
         Document& document = m_window->document();
         // It is undone while the table for the edit is still being made.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "tests/support.h"
+#include "views/look/preferences.h"
 
 #include "app/desktop/main_window.h"
 #include "views/panels/result_table.h"
+#include "views/panels/result_tabs.h"
 
 #include <QAbstractItemModelTester>
 #include <QCheckBox>
@@ -12,6 +14,7 @@
 #include <QLineEdit>
 #include <QPushButton>
 #include <QTextBrowser>
+#include <QToolButton>
 #include <QTreeWidget>
 
 namespace dg::test {
@@ -39,9 +42,13 @@ protected:
             if (table(name).text(row, 0) == text) return row;
         return -1;
     }
-    QModelIndex firstCell(const char* name, int row = 0) const { return table(name).rows().index(row, 0); }
+    QModelIndex firstCell(const char* name, int row = 0) const { return table(name).model()->index(row, 0); }
+    void showTable(const char* name) const {
+        child<ResultTabs>().showPage(&table(name));
+        QCoreApplication::processEvents();
+    }
     void tickFirstRow(const char* name) const {
-        QVERIFY(table(name).rows().setData(firstCell(name), Qt::Checked, Qt::CheckStateRole));
+        QVERIFY(table(name).model()->setData(firstCell(name), Qt::Checked, Qt::CheckStateRole));
     }
     bool isFirstRowTicked(const char* name) const {
         return firstCell(name).data(Qt::CheckStateRole).toInt() == Qt::Checked;
@@ -49,6 +56,7 @@ protected:
 
     void settle() const {
         QVERIFY(QTest::qWaitFor([this] { return m_window->isSettled(); }, 60000));
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     }
 
     void answerDialog(const char* action, const Path& path) const {
@@ -82,8 +90,14 @@ protected:
 
     void clickStep(const QString& name) const {
         auto& steps = child<QTreeWidget>("steps");
-        QTreeWidgetItem* item = steps.findItems(name, Qt::MatchRecursive | Qt::MatchCaseSensitive).value(0);
-        if (!item || item->isHidden()) reject("the window lists no step {}", name.toStdString());
+        QTreeWidgetItemIterator each(&steps);
+        while (*each && (*each)->data(0, Qt::AccessibleDescriptionRole) != name) ++each;
+        QTreeWidgetItem* item = *each;
+        if (!item) reject("the window lists no step {}", name.toStdString());
+        if (item->isHidden()) {
+            child<QToolButton>("showIdleSteps").click();
+            return clickStep(name);
+        }
         steps.scrollToItem(item);
         QTest::mouseClick(steps.viewport(), Qt::LeftButton, {}, steps.visualItemRect(item).center());
         settle();
@@ -115,8 +129,13 @@ protected:
         QVERIFY(QTest::qWaitForWindowActive(m_window.get()));
     }
 
-    void startAfresh() {
+    /// Most tests are about single ops, so by default nothing is folded.
+    void startAfresh(bool foldsModules = false) {
+        m_window.reset();
         qputenv("XDG_DATA_HOME", m_data.emplace().path().c_str());
+        QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, m_data->path().c_str());
+        preferences().setValue("foldModules", foldsModules);
+        preferences().setValue("animate", false);
         startWindow();
     }
 

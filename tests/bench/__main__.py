@@ -128,6 +128,8 @@ def open_row():
         netron = CACHE.with_name("browser") / "bin/python", Path(__file__).with_name("netron_drawing.py"), file
         mine, theirs = in_turn(ours("open", file), netron)
         report(f"Open and draw {name}", mine[0], "Netron", theirs[0], at_least=goal)
+    (mine,) = in_turn(ours("fold", folder_of("densenet121") / "model.pt2"))
+    report("Fold or unfold in densenet121", mine[0], "The limit", 0.1, at_most=1)
 
 
 @contextmanager

@@ -140,6 +140,33 @@ Numbers retuning(const Path& file, const Recipe& plain) {
     return {slowest};
 }
 
+/// The slowest of unfolding the largest fold three times over, and folding each again.
+Numbers folding(const Path& file, const Recipe& recipe) {
+    Window shown;
+    shown.openAndSettle(file, recipe);
+    StepBrowser& browser = shown.document.browser();
+    double slowest = 0;
+    std::vector<std::string> keys;
+    for (int turn = 0; turn < 6; ++turn) {
+        const ScenePtr scene = shown.canvas.scene();
+        const Diagram& diagram = scene->diagram();
+        slowest = std::max(slowest, secondsOf([&] {
+                               if (turn < 3) {
+                                   const auto largest = std::ranges::max_element(diagram.boxes, {}, &Diagram::Box::ops);
+                                   keys.push_back(largest->fold);
+                                   browser.unfold(diagram, static_cast<int>(largest - diagram.boxes.begin()));
+                               } else {
+                                   const auto frame =
+                                       std::ranges::find(diagram.frames, keys[5 - turn], &Diagram::Frame::fold);
+                                   browser.fold(diagram, static_cast<int>(frame - diagram.frames.begin()));
+                               }
+                               shown.drawWhen([&](const Diagram& drawn) { return &drawn != &diagram; });
+                           }));
+        shown.settle();
+    }
+    return {slowest};
+}
+
 /// What the estimate of time and memory adds to each retune.
 Numbers estimating(const Path& file, const Recipe& recipe) {
     const CompilationPtr compilation = Session::open(file, recipe)->compilation();
@@ -163,6 +190,8 @@ Numbers frames(const Path& file, const Recipe& recipe) {
     Window shown;
     shown.document.worksAhead = false;
     shown.openAndSettle(file, recipe);
+    shown.window.findChild<QAction*>("unfoldAll")->trigger();
+    shown.settle();
     QScrollBar& bar = *shown.canvas.verticalScrollBar();
     const auto pan = [&](int frame) {
         bar.setValue(bar.maximum() / 2 + frame * 37);
@@ -200,7 +229,7 @@ int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
         {"inference", inference}, {"evaluate", evaluating},        {"check", checking}, {"open", firstDrawing},
         {"retune", retuning},     {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall},
-        {"turns", takingTurns},   {"estimate", estimating}};
+        {"turns", takingTurns},   {"estimate", estimating},        {"fold", folding}};
     if (argc == 2 && argv[1] == std::string_view("peak")) {
         for (const double rate : kernelRates()) fmt::print("{} ", rate);
         return 0;

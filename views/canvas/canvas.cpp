@@ -1,79 +1,74 @@
 #include "views/canvas/canvas.h"
 
-#include "engine/support/text.h"
-
-#include <QApplication>
 #include <QPainter>
+#include <QResizeEvent>
 #include <QScrollBar>
-#include <QTextDocument>
-#include <QToolTip>
-#include <QWheelEvent>
 #include <cmath>
 
 namespace dg {
 namespace {
 
-constexpr double kBorder = 28, kLargestZoom = 4;
+constexpr double kBorder = 12, kSlack = 80, kLargestZoom = 4;
 
 int boxFor(const Diagram& diagram, const NodeKey& key) {
     const Node* node = key.in(*diagram.graph);
     return node ? diagram.boxOf[node->id] : -1;
 }
 
-std::map<int, BoxTime> timesOfBoxes(const Diagram& diagram, const Profile& profile) {
-    std::map<int, BoxTime> times;
-    double slowest = 0;
-    for (const LayerCost& layer : profile.layers) {
-        const int box = layer.node.empty() ? -1 : boxFor(diagram, {layer.node, layer.origin});
-        if (box < 0 || (layer.basis == Basis::Unknown && !layer.measuredMs)) continue;
-        BoxTime& time = times.try_emplace(box, BoxTime{.isMeasured = true}).first->second;
-        time.ms += layer.measuredMs.value_or(layer.ms);
-        time.isMeasured &= layer.measuredMs.has_value();
-        slowest = std::max(slowest, time.ms);
-    }
-    for (auto& [box, time] : times) time.share = slowest > 0 ? time.ms / slowest : 0;
-    return times;
+/// The top middle of the box or the frame with this key.
+std::optional<QPointF> topOfFold(const Scene& scene, const std::string& key) {
+    const Diagram& diagram = scene.diagram();
+    if (const auto box = std::ranges::find(diagram.boxes, key, &Diagram::Box::fold); box != diagram.boxes.end())
+        return QPointF(0, scene.boxRect(static_cast<int>(box - diagram.boxes.begin())).top());
+    const auto frame = std::ranges::find(diagram.frames, key, &Diagram::Frame::fold);
+    if (frame == diagram.frames.end()) return std::nullopt;
+    return QPointF(0, scene.frameRect(static_cast<int>(frame - diagram.frames.begin())).top());
 }
 
 } // namespace
 
-Canvas::Canvas(Document& document) : m_document(document), m_style(font()), m_minimap(new Minimap(this)) {
-    setMinimapShown(true);
-    connect(m_minimap, &Minimap::centreChosen, this, [this](QPointF centre) {
-        m_atStart = false;
-        setCentre(centre);
-    });
-    if (document.browser().diagram()) layOut();
+Canvas::Canvas(Document& document, Role role) : m_document(document), m_role(role), m_style(font()) {
+    layOut();
     setFrameShape(QFrame::NoFrame);
-    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    setAccessibleName(tr("Graph"));
-    connect(&document, &Document::modelChanged, this, [this] {
-        m_layoutJob.cancel();
-        m_scene = nullptr;
-        m_minimap->present(nullptr, {});
-        m_zoom = 1;
-        m_atStart = true;
+    setAccessibleName(role == Role::StepBefore ? tr("Graph before the step") : tr("Graph"));
+    viewport()->setMouseTracking(true);
+    m_gliding.setDuration(260);
+    m_gliding.setStartValue(0.0);
+    m_gliding.setEndValue(1.0);
+    m_gliding.setEasingCurve(QEasingCurve::OutCubic);
+    connect(&m_gliding, &QVariantAnimation::valueChanged, this, [this](const QVariant& progress) {
+        m_highlights.glide.progress = progress.toDouble();
         viewport()->update();
     });
+    for (const auto gone : {&Document::modelChanged, &Document::closed})
+        connect(&document, gone, this, [this] {
+            m_layoutJob.cancel();
+            m_scene = nullptr;
+            m_zoom = 1;
+            m_atStart = true;
+            viewport()->update();
+        });
     connect(&document.browser(), &StepBrowser::diagramChanged, this, &Canvas::layOut);
-    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &Canvas::refreshHighlights);
-    connect(&document, &Document::costsChanged, this, [this] {
-        if (m_highlights.colouring == Colouring::Time) refreshHighlights();
-    });
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &Canvas::refreshFigures);
+    connect(&document, &Document::costsChanged, this, &Canvas::refreshFigures);
     connect(&document.browser(), &StepBrowser::selectionChanged, this, [this] {
         m_tracing.reset();
         refreshHighlights();
         revealSelection();
-        m_revealsWhenDrawn = isLayingOut();
+        const Node* node = m_document.browser().selectedNode();
+        m_revealsWhenDrawn = isLayingOut() || (node && m_document.browser().diagram()->hides(*node));
     });
 }
 
 // The scene
 
 void Canvas::layOut() {
+    const DiagramPtr& diagram =
+        m_role == Role::StepBefore ? m_document.browser().diagramBefore() : m_document.browser().diagram();
+    if (!diagram) return;
     m_layoutJob.restart(
         tr("Drawing"),
-        [diagram = m_document.browser().diagram(), style = m_style, session = m_document.session()](const Job& job) {
+        [diagram, style = m_style, session = m_document.session()](const Job& job) {
             return std::make_shared<const Scene>(diagram, style, *session, job);
         },
         [this](const Result<ScenePtr>& scene) {
@@ -86,15 +81,61 @@ void Canvas::layOut() {
 }
 
 void Canvas::setScene(ScenePtr scene) {
-    const auto shift = m_scene && !m_atStart ? shiftToKeepPlace(*scene) : std::nullopt;
+    const ScenePtr before = m_scene;
+    const auto shift = before && !m_atStart ? shiftToKeepPlace(*scene) : std::nullopt;
+    const QPointF centre = m_centre;
     m_scene = std::move(scene);
-    setCentre(m_atStart ? QPointF() : m_centre + shift.value_or(QPointF()));
+    m_toggled.clear();
+    m_beforeLook.reset();
+    m_highlights.hoveredBox = -1;
+    refreshFigures();
     refreshHighlights();
+    setCentre(m_atStart ? QPointF() : m_centre + shift.value_or(QPointF()));
     if (std::exchange(m_revealsWhenDrawn, false)) revealSelection();
+    const bool isAnotherStep = before && before->diagram().step->name != m_scene->diagram().step->name;
+    if (const auto& change = m_document.browser().firstChange();
+        change && isAnotherStep && m_highlights.selectedBox < 0) {
+        lookAt(*change);
+        endLook(/*goesBack=*/false);
+    }
+    m_gliding.stop();
+    m_highlights.glide = {};
+    if (before && m_glides && isVisible()) glideFrom(*before, m_centre - centre);
+    const std::string& caveat = m_scene->placement().caveat;
+    if (!caveat.empty() && m_role == Role::Main && (!before || before->placement().caveat.empty()))
+        m_document.announce(Message::Kind::Warning, qt(caveat));
 }
 
-/// Follows the selection if it is in view, or else the box nearest the middle that the next scene has too.
+void Canvas::glideFrom(const Scene& before, QPointF shift) {
+    const NodeFinder find(*before.diagram().graph);
+    const Diagram& diagram = m_scene->diagram();
+    const std::vector<int> boxes = boxesInView();
+    bool moves = false;
+    for (const int box : boxes) {
+        const Node* twin = find(NodeKey::of(diagram.graph->node(diagram.boxes[box].node)));
+        moves |= !twin || diagram.boxes[box].change == Change::Kind::Added;
+        if (!twin || diagram.boxes[box].change == Change::Kind::Added ||
+            diagram.boxes[box].kind == Diagram::Kind::Output)
+            continue;
+        const QPointF offset =
+            before.boxRect(before.diagram().boxOf[twin->id]).center() + shift - m_scene->boxRect(box).center();
+        m_highlights.glide.offsets[box] = offset;
+        moves |= offset.manhattanLength() > 1;
+    }
+    if (moves) m_gliding.start();
+}
+
+std::vector<int> Canvas::boxesInView() const {
+    std::vector<int> boxes = m_scene ? m_scene->within(visibleArea()).boxes : std::vector<int>();
+    std::erase_if(boxes, [&](int box) { return !m_scene->boxRect(box).intersects(visibleArea()); });
+    return boxes;
+}
+
+/// Follows what was just folded; or the selection if it is in view; or the box nearest the middle that both have.
 std::optional<QPointF> Canvas::shiftToKeepPlace(const Scene& next) const {
+    if (!m_toggled.empty())
+        if (const auto from = topOfFold(*m_scene, m_toggled), to = topOfFold(next, m_toggled); from && to)
+            return *to - *from;
     std::vector<int> candidates = m_scene->within(visibleArea()).boxes;
     std::ranges::sort(candidates, {}, [&](int box) {
         const QRectF rect = m_scene->boxRect(box);
@@ -109,13 +150,27 @@ std::optional<QPointF> Canvas::shiftToKeepPlace(const Scene& next) const {
     return std::nullopt;
 }
 
+void Canvas::refreshFigures() {
+    if (!m_scene) return;
+    const Result<Profile>& profile = m_document.costs().profile();
+    const auto& accuracy = m_document.runs().accuracy();
+    m_highlights.figures =
+        figuresOf(m_scene->diagram(), profile ? &*profile : nullptr, accuracy ? &*accuracy : nullptr);
+    m_highlights.slowestMs = 0;
+    for (const BoxFigures& figures : m_highlights.figures)
+        m_highlights.slowestMs = std::max(m_highlights.slowestMs, figures.ms.value_or(0));
+    viewport()->update();
+}
+
 void Canvas::refreshHighlights() {
     if (!m_scene) return;
-    const Diagram& diagram = m_scene->diagram();
+    const Diagram &diagram = m_scene->diagram(), &whole = diagram.whole();
     const Node* selected = m_document.browser().selectedNode();
-    m_highlights.selectedBox = selected ? boxFor(diagram, NodeKey::of(*selected)) : -1;
-    m_highlights.matches =
-        m_marked.empty() ? diagram.search(m_search.trimmed().toStdString()) : diagram.boxesFrom(m_marked);
+    const int selectedInWhole = selected ? boxFor(whole, NodeKey::of(*selected)) : -1;
+    m_highlights.selectedBox = selectedInWhole < 0 ? -1 : diagram.shown(selectedInWhole);
+    if (!m_marked.empty()) m_matches = whole.boxesFrom(m_marked);
+    else m_matches = m_search.isEmpty() ? std::vector<int>() : whole.search(m_search.trimmed().toStdString());
+    m_highlights.matches = diagram.shown(m_matches);
     m_highlights.selected.clear();
     for (const Node* node : m_document.browser().selectedNodes())
         m_highlights.selected.push_back(boxFor(diagram, NodeKey::of(*node)));
@@ -126,20 +181,9 @@ void Canvas::refreshHighlights() {
     for (const Node* member : scale.members) sharing.insert(NodeKey::of(*member).origin);
     m_highlights.sharing = sharing.size() > 1 ? diagram.boxesFrom(sharing) : std::vector<int>();
     m_highlights.related = selected ? diagram.boxesFrom({NodeKey::of(*selected).origin}) : std::vector<int>();
-    m_highlights.traced = m_tracing && m_highlights.selectedBox >= 0
-                              ? diagram.trace(m_highlights.selectedBox, *m_tracing)
-                              : std::vector<int>();
-    m_minimap->present(m_scene, m_highlights);
-    m_highlights.sqnrDb.clear();
-    if (const auto& accuracy = m_document.runs().accuracy())
-        for (const Node& node : diagram.graph->nodes)
-            if (const LayerAccuracy* layer = accuracy->layer(node.sourceTensor.origin))
-                m_highlights.sqnrDb[diagram.boxOf[node.id]] =
-                    (m_highlights.colouring == Colouring::OwnError ? layer->own : layer->total).sqnrDb();
-    const Result<Profile>& profile = m_document.costs().profile();
-    m_highlights.times.clear();
-    if (m_highlights.colouring == Colouring::Time && profile) m_highlights.times = timesOfBoxes(diagram, *profile);
-    emit matchesChanged(static_cast<int>(m_highlights.matches.size()));
+    m_highlights.traced = m_tracing && selectedInWhole >= 0 ? diagram.shown(whole.trace(selectedInWhole, *m_tracing))
+                                                            : std::vector<int>();
+    emit matchesChanged(static_cast<int>(m_matches.size()));
     viewport()->update();
 }
 
@@ -167,11 +211,6 @@ void Canvas::trace(Diagram::Direction direction) {
     refreshHighlights();
 }
 
-void Canvas::setMinimapShown(bool shown) {
-    m_minimap->setVisible(shown);
-    setViewportMargins(0, 0, shown ? Minimap::kWidth : 0, 0);
-}
-
 QImage Canvas::picture() const {
     constexpr double kLongestSide = 32000, kMostPixels = 64e6;
     if (!m_scene) return {};
@@ -188,7 +227,6 @@ QImage Canvas::picture() const {
 }
 
 void Canvas::paintEvent(QPaintEvent*) {
-    m_minimap->setVisibleArea(visibleArea());
     const Theme theme(palette());
     QPainter painter(viewport());
     painter.fillRect(viewport()->rect(), theme.background);
@@ -211,9 +249,13 @@ void Canvas::setCentre(QPointF centre) {
     const auto limited = [&](QScrollBar* bar, double wanted, double low, double high, int pixels, double whenAllFits) {
         const double reach = (pixels / 2.0 - kBorder) / m_zoom;
         const bool fits = high - low <= 2 * reach;
-        // Once the user has moved, a short graph may sit anywhere in view, so that a box can hold still.
-        const double first = fits ? high - reach : low + reach, last = fits ? low + reach : high - reach;
-        const double value = std::clamp(fits && (m_atStart || m_zoom < 0.35) ? whenAllFits : wanted, first, last);
+        // Once the user has moved, a short graph may sit anywhere in view, and a long one has room at its ends, so that
+        // a box can hold still.
+        const double slack = m_atStart ? 0 : kSlack / m_zoom;
+        const double first = fits ? high - reach : low + reach - slack,
+                     last = fits ? low + reach : high - reach + slack;
+        const double value =
+            std::clamp(fits && (m_atStart || m_zoom < kSummaryZoom) ? whenAllFits : wanted, first, last);
         bar->setRange(qRound((fits ? value : first) * m_zoom), qRound((fits ? value : last) * m_zoom));
         bar->setPageStep(pixels);
         bar->setSingleStep(40);
@@ -226,6 +268,7 @@ void Canvas::setCentre(QPointF centre) {
                         bounds.center().y())};
     m_settingScrollBars = false;
     viewport()->update();
+    emit moved();
 }
 
 void Canvas::scrollContentsBy(int, int) {
@@ -233,10 +276,14 @@ void Canvas::scrollContentsBy(int, int) {
     m_atStart = false;
     m_centre = QPointF(horizontalScrollBar()->value(), verticalScrollBar()->value()) / m_zoom;
     viewport()->update();
+    emit moved();
 }
 
 void Canvas::resizeEvent(QResizeEvent* event) {
-    m_minimap->setGeometry(viewport()->geometry().right() + 1, viewport()->y(), Minimap::kWidth, viewport()->height());
+    if (m_role == Role::Main && m_atStart) {
+        const double rows = (height() - 2 * kBorder + layout::kRowGap) / SceneStyle::kRowHeight;
+        m_document.browser().setRows(std::max(std::floor(rows * 10) / 10, 3.0));
+    }
     // The top edge holds still, also when a scroll bar comes or goes.
     const double grown = event->size().height() - event->oldSize().height();
     setCentre(m_atStart ? QPointF() : m_centre + QPointF(0, grown / 2 / m_zoom));
@@ -270,132 +317,35 @@ void Canvas::fitAll() {
 void Canvas::revealSelection() {
     if (!m_scene || m_highlights.selectedBox < 0) return;
     m_atStart = false;
-    if (const QRectF rect = m_scene->boxRect(m_highlights.selectedBox); !visibleArea().contains(rect))
+    if (const QRectF rect = m_scene->boxRect(m_highlights.selectedBox);
+        !visibleArea().contains(rect.adjusted(0, -layout::kRowGap, 0, layout::kRowGap)))
         setCentre(rect.center());
 }
 
-void Canvas::selectBox(int box) {
-    const Diagram& diagram = m_scene->diagram();
-    m_document.browser().select(box < 0 ? NodeKey() : NodeKey::of(diagram.graph->node(diagram.boxes[box].node)));
-}
-
-void Canvas::showMatch(int direction) { selectNextOf(m_highlights.matches, direction); }
-
-void Canvas::showChange(int direction) {
-    std::vector<int> changed;
-    for (int i = 0; m_scene && i < std::ssize(m_scene->diagram().boxes); ++i)
-        if (const Diagram::Box& box = m_scene->diagram().boxes[i];
-            box.change != Change::Kind::None || !box.removed.empty())
-            changed.push_back(i);
-    selectNextOf(changed, direction);
-}
-
-void Canvas::selectNextOf(const std::vector<int>& matches, int direction) {
-    if (!m_scene || matches.empty()) return;
-    const auto next = direction > 0 ? std::ranges::upper_bound(matches, m_highlights.selectedBox) - matches.begin()
-                                    : std::ranges::lower_bound(matches, m_highlights.selectedBox) - matches.begin() - 1;
-    selectBox(matches[(next + std::ssize(matches)) % std::ssize(matches)]);
-}
-
-/// Up and down follow arrows; left and right go to the nearest box on that side.
-void Canvas::moveSelection(int key) {
-    const int from = m_highlights.selectedBox;
-    std::vector<int> candidates;
-    if (from < 0) candidates = m_scene->within(visibleArea()).boxes;
-    const QPointF here = from < 0 ? m_centre : m_scene->boxRect(from).center();
-    for (const Diagram::Arrow& arrow : m_scene->diagram().arrows) {
-        if (key == Qt::Key_Down && arrow.from == from) candidates.push_back(arrow.to);
-        if (key == Qt::Key_Up && arrow.to == from) candidates.push_back(arrow.from);
-    }
-    if (key == Qt::Key_Left || key == Qt::Key_Right)
-        for (const int box : m_scene->within({here - QPointF(0, 100), QSizeF(1, 200)}).boxes)
-            if ((m_scene->boxRect(box).center().x() - here.x()) * (key == Qt::Key_Left ? -1 : 1) > 1)
-                candidates.push_back(box);
-    if (!candidates.empty())
-        selectBox(std::ranges::min(candidates, {},
-                                   [&](int box) { return (m_scene->boxRect(box).center() - here).manhattanLength(); }));
-}
-
-void Canvas::toggleClusterAt(int box, int frame) {
-    const Diagram& diagram = m_scene->diagram();
-    NodeId op = frame >= 0 ? diagram.frames[frame].op : -1;
-    if (box >= 0) op = diagram.clusterOpOf[diagram.boxes[box].node];
-    if (op >= 0) m_document.browser().toggleCluster(diagram.graph->node(op));
-}
-
-// Input
-
-void Canvas::wheelEvent(QWheelEvent* event) {
-    if (event->modifiers() & Qt::ControlModifier)
-        zoomAround(event->position(), std::pow(1.0015, event->angleDelta().y()));
-    else QAbstractScrollArea::wheelEvent(event);
-}
-
-void Canvas::mousePressEvent(QMouseEvent* event) {
-    m_lastMouse = event->position();
-    m_dragging = false;
-    if (!m_scene || event->button() != Qt::RightButton) return;
-    if (const int box = m_scene->boxAt(toScene(event->position())); std::ranges::count(m_highlights.selected, box) == 0)
-        selectBox(box);
-}
-
-void Canvas::mouseMoveEvent(QMouseEvent* event) {
-    const QPointF moved = event->position() - m_lastMouse;
-    m_dragging |= moved.manhattanLength() >= QApplication::startDragDistance();
-    if (!m_dragging) return;
-    viewport()->setCursor(Qt::ClosedHandCursor);
-    m_lastMouse = event->position();
+void Canvas::lookAt(const NodeKey& key) {
+    const int box = m_scene ? boxFor(m_scene->diagram(), key) : -1;
+    if (box < 0) return;
+    m_beforeLook = m_beforeLook.value_or(m_centre);
+    m_highlights.hoveredBox = box;
+    viewport()->update();
+    if (visibleArea().contains(m_scene->boxRect(box))) return;
     m_atStart = false;
-    setCentre(m_centre - moved / m_zoom);
+    setCentre(m_scene->boxRect(box).center());
 }
 
-void Canvas::mouseReleaseEvent(QMouseEvent* event) {
-    viewport()->unsetCursor();
-    if (!m_scene || m_dragging || event->button() != Qt::LeftButton) return;
-    const int box = m_scene->boxAt(toScene(event->position()));
-    if (!(event->modifiers() & (Qt::ControlModifier | Qt::ShiftModifier))) return selectBox(box);
-    if (const Diagram& diagram = m_scene->diagram(); box >= 0 && &diagram == m_document.browser().diagram().get())
-        m_document.browser().toggleSelected(diagram.graph->node(diagram.boxes[box].node));
+void Canvas::endLook(bool goesBack) {
+    m_highlights.hoveredBox = -1;
+    const QPointF start = std::exchange(m_beforeLook, std::nullopt).value_or(m_centre);
+    setCentre(goesBack ? start : m_centre);
 }
 
-void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {
-    if (!m_scene) return;
-    // The release that follows must not select whatever has moved under the pointer.
-    m_dragging = true;
-    m_lastMouse = event->position();
-    const QPointF point = toScene(event->position());
-    if (m_zoom < 0.35) zoomAround(event->position(), 1 / m_zoom);
-    else toggleClusterAt(m_scene->boxAt(point), m_scene->frameAt(point));
-}
-
-void Canvas::keyPressEvent(QKeyEvent* event) {
-    if (!m_scene) return;
-    switch (event->key()) {
-    case Qt::Key_Up:
-    case Qt::Key_Down:
-    case Qt::Key_Left:
-    case Qt::Key_Right: return moveSelection(event->key());
-    case Qt::Key_Return:
-    case Qt::Key_Space: return toggleClusterAt(m_highlights.selectedBox, -1);
-    case Qt::Key_Escape: return selectBox(-1);
-    case Qt::Key_Home: return verticalScrollBar()->triggerAction(QScrollBar::SliderToMinimum);
-    case Qt::Key_End: return verticalScrollBar()->triggerAction(QScrollBar::SliderToMaximum);
-    default: QAbstractScrollArea::keyPressEvent(event);
-    }
-}
-
-bool Canvas::viewportEvent(QEvent* event) {
-    if (event->type() != QEvent::ToolTip || !m_scene) return QAbstractScrollArea::viewportEvent(event);
-    const auto* help = static_cast<QHelpEvent*>(event);
-    QString tip;
-    if (const int index = m_scene->boxAt(toScene(help->pos())); index >= 0) {
-        const Diagram::Box& box = m_scene->diagram().boxes[index];
-        const std::string hint = box.foldedCluster ? "Double-click to open its QDQ cluster." : "";
-        tip = Qt::convertFromPlainText(
-            qt(join(split(fmt::format("{}\n{}\n{}", box.name, box.reason, hint), '\n'), "\n")), Qt::WhiteSpaceNormal);
-    }
-    QToolTip::showText(help->globalPos(), tip, this);
-    return true;
+void Canvas::alignWith(const Canvas& other) {
+    const auto shift = m_scene && other.m_scene ? other.shiftToKeepPlace(*m_scene) : std::nullopt;
+    if (!shift) return;
+    const QSignalBlocker quiet(this);
+    m_atStart = false;
+    m_zoom = other.m_zoom;
+    setCentre(other.m_centre + *shift);
 }
 
 } // namespace dg

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "views/canvas/minimap.h"
+#include "views/canvas/scene_painter.h"
 #include "views/document/document.h"
 
 #include <QAbstractScrollArea>
+#include <QVariantAnimation>
 
 // Draws the document's diagram, and keeps the place that the user is looking at when that changes.
 namespace dg {
@@ -11,13 +12,19 @@ namespace dg {
 class Canvas : public QAbstractScrollArea {
     Q_OBJECT
 public:
-    explicit Canvas(Document& document);
+    /// Only the main one decides how far a model is folded.
+    enum class Role { Main, Beside, StepBefore };
+    explicit Canvas(Document& document, Role role = Role::Beside);
 
     /// Null until the first layout is done.
     const ScenePtr& scene() const { return m_scene; }
     bool isLayingOut() const { return m_layoutJob.isRunning(); }
+    bool isGliding() const { return m_gliding.state() == QAbstractAnimation::Running; }
     /// In the viewport's coordinates.
     QRectF boxOnScreen(int box) const { return transform().mapRect(m_scene->boxRect(box)); }
+
+    QRectF frameOnScreen(int frame) const { return transform().mapRect(m_scene->frameRect(frame)); }
+    std::vector<int> boxesInView() const;
 
     double zoom() const { return m_zoom; }
     void zoomBy(double factor);
@@ -31,12 +38,19 @@ public:
     void trace(Diagram::Direction direction);
     /// Marks these ops as search results are.
     void setMarked(std::set<OriginId> origins);
-    void setMinimapShown(bool shown);
+    void setGlides(bool glides) { m_glides = glides; }
+    /// Brings the box that holds a node into view, and rings it.
+    void lookAt(const NodeKey& key);
+    /// Ends a look: by going back to where it began, or by staying.
+    void endLook(bool goesBack);
+    /// Shows the same ops at the same place and size as the other does.
+    void alignWith(const Canvas& other);
     /// The whole graph, as large as an image allows.
     QImage picture() const;
 
 signals:
     void drawn();
+    void moved();
     void matchesChanged(int count);
 
 protected:
@@ -55,10 +69,16 @@ private:
     void layOut();
     void setScene(ScenePtr scene);
     std::optional<QPointF> shiftToKeepPlace(const Scene& next) const;
+    void glideFrom(const Scene& before, QPointF shift);
+    void refreshFigures();
     void refreshHighlights();
     void revealSelection();
     void selectBox(int box);
+    /// These are boxes of the whole diagram.
     void selectNextOf(const std::vector<int>& boxes, int direction);
+    /// The frame whose title is at this point, if it can be folded. Else -1.
+    int foldableAt(QPointF point) const;
+    QString toolTipAt(QPointF point) const;
     void moveSelection(int key);
     void toggleClusterAt(int box, int frame);
 
@@ -69,14 +89,19 @@ private:
     void setCentre(QPointF centre);
 
     Document& m_document;
-
+    Role m_role;
     SceneStyle m_style;
     ScenePtr m_scene;
     Highlights m_highlights;
     QString m_search;
     std::set<OriginId> m_marked;
     std::optional<Diagram::Direction> m_tracing;
-    Minimap* m_minimap;
+    std::vector<int> m_matches;
+    std::optional<QPointF> m_beforeLook;
+    /// What was last folded or unfolded, whose top holds still.
+    std::string m_toggled;
+    QVariantAnimation m_gliding;
+    bool m_glides = false, m_clickedFold = false;
     QPointF m_centre, m_lastMouse;
     double m_zoom = 1;
     /// The selection changed while a scene was being laid out.

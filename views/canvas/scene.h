@@ -15,10 +15,16 @@ class Session;
 struct SceneStyle {
     explicit SceneStyle(const QFont& base);
 
-    static constexpr double kInset = 12, kTitleHeight = 20, kLineHeight = 15, kMargin = 5, kMarkWidth = 16,
-                            kBadgeWidth = 34;
+    static constexpr double kInset = 9, kTile = 28, kTitleHeight = 19, kLineHeight = 16, kMargin = 4.5,
+                            kPillHeight = 24;
+    /// Where a box's text starts, and the room at its right for a figure.
+    static constexpr double kTextLeft = 2 * kInset + kTile + 2, kFigureWidth = 92;
+    static constexpr double kRowHeight = kTitleHeight + kLineHeight + 2 * kMargin + layout::kRowGap;
     QFont title, small, smallBold;
 };
+
+/// Under its title.
+QString secondLineOf(const Diagram::Box& box);
 
 inline QRectF toQt(const layout::Rect& rect) { return {rect.x, rect.y, rect.width, rect.height}; }
 
@@ -49,6 +55,7 @@ public:
     int boxAt(QPointF point) const;
     /// The innermost frame.
     int frameAt(QPointF point) const;
+    QRectF frameRect(int frame) const { return toQt(m_placement.frames[frame]); }
 
 private:
     void placeLabels();

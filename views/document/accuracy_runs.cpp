@@ -23,6 +23,11 @@ AccuracyRuns::AccuracyRuns(Document& document)
           },
           [this](const Error& error) { m_document.announce(error); }) {}
 
+void AccuracyRuns::evaluateQuietly() {
+    m_samples = Path();
+    evaluateAgain();
+}
+
 void AccuracyRuns::simulate(const Path& input) {
     m_samples = input;
     emit accuracyWanted();
@@ -86,7 +91,7 @@ void AccuracyRuns::followCompilation() {
     const Path& evaluation = m_document.shownSession()->recipe().evaluation;
     const bool hasNewSamples = !evaluation.empty() && evaluation != m_evaluationPath;
     m_evaluationPath = evaluation;
-    if (hasNewSamples) simulate({});
+    if (hasNewSamples) evaluateQuietly();
     else evaluateAgain();
 }
 

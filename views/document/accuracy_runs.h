@@ -18,6 +18,8 @@ public:
     bool isEvaluating() const { return m_accuracy.isRunning(); }
     /// On the recipe's samples if the path is empty.
     void simulate(const Path& input);
+    /// The same on the recipe's samples, but without opening the tables.
+    void evaluateQuietly();
     const LayerAccuracy* selectedLayer() const;
 
     const std::optional<Sensitivity>& sensitivity() const { return m_sensitivity.value(); }

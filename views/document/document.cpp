@@ -77,6 +77,33 @@ void Document::reload() {
         });
 }
 
+void Document::close() {
+    m_browser.selectAll({});
+    for (LatestJob* job : m_jobs) job->cancel();
+    m_undoStack.clear();
+    {
+        const QSignalBlocker quietDocument(this), quietRuns(m_runs), quietCosts(m_costs);
+        m_session = m_shown = nullptr;
+        m_model = nullptr;
+        m_findings = nullptr;
+        m_compilation = nullptr;
+        m_baseline.reset();
+        m_browser.forgetView();
+        m_runs.dropResults();
+        workAhead();
+    }
+    emit closed();
+    emit progressed();
+}
+
+void Document::refreshViews() {
+    if (!m_model) return;
+    for (const auto changed : {&Document::offersChanged, &Document::costsChanged, &Document::assessmentChanged})
+        emit(this->*changed)();
+    emit m_browser.shownStepsChanged();
+    emit m_runs.accuracyChanged();
+}
+
 // The recipe
 
 void Document::setRecipe(const Recipe& recipe, const QString& description) {

@@ -22,6 +22,9 @@ public:
     void adopt(const SessionPtr& session);
     /// Reads the file again, and keeps the recipe, its history and the view.
     void reload();
+    void close();
+    /// Has every view take its colours anew.
+    void refreshViews();
     const Path& layoutWorker() const { return m_layoutWorker; }
 
     /// That of the latest recipe. This and the next are null until a file is open.
@@ -86,6 +89,8 @@ public:
 
 signals:
     void modelChanged();
+    /// There is now no model, and no other signal follows until one is open.
+    void closed();
     void recipeChanged();
     void compilationChanged();
     void offersChanged();

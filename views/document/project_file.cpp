@@ -27,6 +27,7 @@ ProjectFile::ProjectFile(Document& document) : m_document(document) {
     m_quiet.setSingleShot(true);
     m_quiet.setInterval(400);
     connect(&document, &Document::modelChanged, this, &ProjectFile::followModel);
+    connect(&document, &Document::closed, this, [this] { m_path.clear(); });
     connect(&document.undoStack(), &QUndoStack::indexChanged, this, &ProjectFile::keepUnsavedChanges);
     // A file that is replaced, not rewritten, shows only in its folder.
     for (const auto changed : {&QFileSystemWatcher::fileChanged, &QFileSystemWatcher::directoryChanged})
@@ -43,6 +44,7 @@ void ProjectFile::followModel() {
     const Path model = m_document.model()->path;
     const auto opening = std::exchange(m_opening, std::nullopt);
     m_path = opening && opening->first == model ? opening->second : Path();
+    if (opening) emit used(m_path.empty() ? model : m_path);
     m_stamp = stampOf(model);
     if (const QStringList old = m_watcher.files() + m_watcher.directories(); !old.empty()) m_watcher.removePaths(old);
     m_watcher.addPaths({infoOf(model).absoluteFilePath(), infoOf(model).absolutePath()});
@@ -58,6 +60,7 @@ bool ProjectFile::save(const Path& path) {
     m_document.announce(saved ? Message::Kind::Note : Message::Kind::Error, saved ? *saved : qt(saved.error().what()));
     if (!saved) return false;
     m_path = path;
+    emit used(path);
     m_document.undoStack().setClean();
     discardUnsavedChanges();
     return true;
@@ -84,6 +87,7 @@ void ProjectFile::keepUnsavedChanges() {
 }
 
 void ProjectFile::reloadIfChanged() {
+    if (!m_document.model()) return;
     const Path model = m_document.model()->path;
     if (!infoOf(model).exists() || stampOf(model) == m_stamp) return;
     m_stamp = stampOf(model);

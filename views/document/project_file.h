@@ -23,6 +23,8 @@ public:
     void discardUnsavedChanges();
 
 signals:
+    /// A project or a model has been opened, or a project saved.
+    void used(const dg::Path& file);
     /// The model has just been opened, and these changes to its recipe were never saved or discarded.
     void recoverable(const dg::Recipe& recipe);
 

@@ -10,7 +10,8 @@ StepBrowser::StepBrowser(Document& document)
 
 void StepBrowser::forgetView() {
     m_wantedStep = kPartitionStep;
-    m_diagram = nullptr;
+    m_steps.clear();
+    m_diagram = m_diagramBefore = m_overview = nullptr;
     m_folding = {};
     m_selection.clear();
     m_selectedNodes.clear();
@@ -42,7 +43,8 @@ void StepBrowser::showStep(int index) {
 void StepBrowser::showStep(const std::string& name) { showStep(indexOf(name)); }
 
 bool StepBrowser::isShown(int step) const {
-    return !m_hidesIdleSteps || step == m_stepIndex || m_steps[step]->skipped || !m_steps[step]->outcome.empty();
+    return !m_hidesIdleSteps || step == m_stepIndex || m_steps[step]->skipped || step == 0 ||
+           !m_steps[step]->outcome.empty();
 }
 
 void StepBrowser::moveStep(int direction) {
@@ -69,16 +71,87 @@ void StepBrowser::toggleCluster(const Node& op) {
     setFolding(std::move(folding));
 }
 
+void StepBrowser::unfold(const Diagram& diagram, int box) {
+    m_folding.opened[diagram.boxes[box].fold] = true;
+    redraw();
+}
+
+void StepBrowser::fold(const Diagram& diagram, int frame) {
+    const NodeFinder find(*diagram.graph);
+    const auto isInside = [&](const NodeKey& key) {
+        const Node* node = find(key);
+        int around = node ? diagram.boxes[diagram.boxOf[node->id]].frame : -1;
+        while (around > frame) around = diagram.frames[around].parent;
+        return around == frame;
+    };
+    m_folding.opened[diagram.frames[frame].fold] = false;
+    std::erase_if(m_folding.revealed, isInside);
+    if (std::ranges::any_of(m_selection, isInside)) selectAll({});
+    redraw();
+}
+
+void StepBrowser::foldAll() {
+    selectAll({});
+    setFolding({.byModule = m_folding.byModule});
+}
+
+void StepBrowser::setFoldsModules(bool folds) {
+    m_foldsModules = folds;
+    setFolding(m_folding);
+}
+
+void StepBrowser::setRows(double rows) {
+    if (std::exchange(m_rows, rows) != rows && m_foldsModules && !m_steps.empty()) redraw();
+}
+
+void StepBrowser::setBeforeWanted(bool wanted) {
+    m_wantsBefore = wanted;
+    if (wanted && !m_steps.empty()) redraw();
+}
+
+Folding StepBrowser::foldingToDraw() const {
+    Folding folding = m_folding;
+    folding.rows = m_foldsModules ? m_rows : 0;
+    const Findings* findings = m_document.findings();
+    if (!findings || findings->blockers.empty()) return folding;
+    folding.trouble = NodeKey::of(*findings->blockers.front().nodes.front());
+    for (const Blocker& blocker : findings->blockers)
+        for (const Node* node : blocker.nodes) folding.causes[node->name] = blocker.message;
+    return folding;
+}
+
 void StepBrowser::redraw() {
+    struct Drawn {
+        DiagramPtr diagram, before, overview;
+        std::optional<NodeKey> firstChange;
+    };
+    if (!m_selection.empty() && std::ranges::count(m_folding.revealed, m_selection.front()) == 0)
+        m_folding.revealed.push_back(m_selection.front());
     const StepPtr step = m_steps[m_stepIndex], before = m_stepIndex > 0 ? m_steps[m_stepIndex - 1] : nullptr;
+    const StepPtr partitioned = m_steps[std::max(indexOf(kPartitionStep), 0)];
+    const bool showsChange = m_selection.empty() && m_folding.opened.empty();
     m_diagramJob.restart(
         tr("Drawing"),
-        [session = m_document.session(), step, before, folding = m_folding](const Job&) {
-            return std::make_shared<const Diagram>(session->diagramOf(step, folding, before));
+        [=, session = m_document.session(), folding = foldingToDraw(), overview = m_overview,
+         wantsBefore = m_wantsBefore](const Job&) {
+            Folding shown = folding;
+            Drawn drawn{shared(session->diagramOf(step, shown, before)), nullptr, overview};
+            if (showsChange && !drawn.diagram->changes.empty()) {
+                drawn.firstChange = NodeKey::of(drawn.diagram->graph->node(drawn.diagram->changes.front().place));
+                shown.revealed.push_back(*drawn.firstChange);
+                if (drawn.diagram->unfolded) drawn.diagram = shared(folded(drawn.diagram->whole(), shown));
+            }
+            if (wantsBefore) drawn.before = shared(session->diagramOf(before ? before : step, shown));
+            if (overview && overview->step == partitioned) return drawn;
+            const bool isPlain =
+                step == partitioned && drawn.diagram->unfolded && !shown.expandAll && shown.toggled.empty();
+            drawn.overview = isPlain ? drawn.diagram->unfolded : shared(session->diagramOf(partitioned));
+            return drawn;
         },
-        [this](const Result<DiagramPtr>& diagram) {
-            if (!diagram) return m_document.announce(diagram.error());
-            m_diagram = *diagram;
+        [this](const Result<Drawn>& drawn) {
+            if (!drawn) return m_document.announce(drawn.error());
+            std::tie(m_diagram, m_diagramBefore, m_overview, m_firstChange) =
+                std::tie(drawn->diagram, drawn->before, drawn->overview, drawn->firstChange);
             findSelection();
             emit diagramChanged();
         });
@@ -90,6 +163,7 @@ void StepBrowser::selectAll(const NodeKeys& keys) {
     if (keys == m_selection || !m_diagram) return;
     m_selection = keys;
     findSelection();
+    if (selectedNode() && m_diagram->hides(*selectedNode())) redraw();
     emit selectionChanged();
 }
 

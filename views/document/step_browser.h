@@ -22,6 +22,7 @@ public:
     /// To the next step that is shown, or the one before.
     void moveStep(int direction);
     bool isShown(int step) const;
+    bool hidesIdleSteps() const { return m_hidesIdleSteps; }
     void setIdleStepsHidden(bool hidden);
 
     /// It stays until the next one is ready, so that the canvas does not flicker.
@@ -29,6 +30,22 @@ public:
     const Folding& folding() const { return m_folding; }
     void setFolding(Folding folding);
     void toggleCluster(const Node& op);
+    /// These two take an index into a diagram that is on show.
+    void unfold(const Diagram& diagram, int box);
+    void fold(const Diagram& diagram, int frame);
+    /// Back to the folds that a model opens with.
+    void foldAll();
+    bool foldsModules() const { return m_foldsModules; }
+    void setFoldsModules(bool folds);
+    /// How many boxes the canvas has room for.
+    void setRows(double rows);
+    /// That of the step before; null unless it is wanted.
+    const DiagramPtr& diagramBefore() const { return m_diagramBefore; }
+    void setBeforeWanted(bool wanted);
+    /// The partitioned model with no folds, whichever step is on show.
+    const DiagramPtr& overview() const { return m_overview; }
+    /// What a step's diagram was unfolded to show, while nothing is selected.
+    const std::optional<NodeKey>& firstChange() const { return m_firstChange; }
 
     /// The selection as nodes of the current diagram. The first is the one that is inspected.
     const std::vector<const Node*>& selectedNodes() const { return m_selectedNodes; }
@@ -62,14 +79,17 @@ private:
     int indexOf(std::string_view step) const;
     void redraw();
     void findSelection();
+    Folding foldingToDraw() const;
 
     Document& m_document;
     std::vector<StepPtr> m_steps;
     int m_stepIndex = 0;
     /// The step to show whenever a compilation has it.
     std::string m_wantedStep;
-    bool m_hidesIdleSteps = false;
-    DiagramPtr m_diagram;
+    bool m_hidesIdleSteps = true, m_foldsModules = true, m_wantsBefore = false;
+    double m_rows = 6.5;
+    DiagramPtr m_diagram, m_diagramBefore, m_overview;
+    std::optional<NodeKey> m_firstChange;
     Folding m_folding;
     NodeKeys m_selection;
     std::vector<const Node*> m_selectedNodes;

@@ -20,7 +20,7 @@ public:
         m_image.setDevicePixelRatio(pixelRatio);
         m_image.fill(Qt::transparent);
         painter.begin(&m_image);
-        font.setPointSizeF(font.pointSizeF() * 0.85);
+        font.setPointSizeF(font.pointSizeF() * 0.93);
         painter.setFont(font);
         painter.fillRect(QRectF(0, 0, kWidth, kHeight), theme.wash(theme.text, 0.04));
     }

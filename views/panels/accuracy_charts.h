@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/accuracy/accuracy.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 
 #include <QImage>
 

@@ -1,7 +1,7 @@
 #include "views/panels/accuracy_panel.h"
 #include "engine/report/accuracy_tables.h"
 #include "engine/support/text.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 #include "views/panels/error_plot.h"
 #include "views/panels/result_table.h"
 
@@ -53,8 +53,14 @@ AccuracyPanel::AccuracyPanel(Document& document)
     m_warnings.caption->hide();
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->addWidget(stacked(QBoxLayout::TopToBottom, m_headline, m_pages, 1));
-    // It asks for room when it is shown, and must not hold the other tabs open.
+    auto* simulate = new QPushButton(tr("Simulate"));
+    simulate->setObjectName("simulateButton");
+    connect(simulate, &QPushButton::clicked, this, [this] { m_document.runs().simulate({}); });
+    connect(&document.runs(), &AccuracyRuns::accuracyChanged, simulate,
+            [=, this] { simulate->setVisible(!m_document.runs().accuracy() && m_document.compilation()); });
+    layout->addWidget(
+        stacked(QBoxLayout::TopToBottom, stacked(QBoxLayout::LeftToRight, m_headline, simulate, 0), m_pages, 1));
+    // It must not hold the other tabs open.
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 
     connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &AccuracyPanel::listAccuracy);

@@ -1,6 +1,6 @@
 #include "views/panels/arena_view.h"
 #include "engine/support/text.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -73,7 +73,7 @@ void ArenaView::paintEvent(QPaintEvent*) {
     const auto& memory = m_document.memory();
     if (!memory) return;
     QFont small = font();
-    small.setPointSizeF(small.pointSizeF() * 0.85);
+    small.setPointSizeF(small.pointSizeF() * 0.93);
     painter.setFont(small);
     const QRectF plot = area();
     const auto level = [&](int64_t bytes, const QColor& colour, Qt::PenStyle style) {
@@ -90,7 +90,7 @@ void ArenaView::paintEvent(QPaintEvent*) {
     for (const MemoryBlock& block : memory->blocks) {
         const bool marked = selected && (selected->name == block.name ||
                                          (block.origin >= 0 && NodeKey::of(*selected).origin == block.origin));
-        const QColor colour = marked ? theme.selection : theme.partition(0);
+        const QColor colour = marked ? theme.selection : theme.npu;
         const QRectF box = rectOf(block);
         painter.setPen(box.width() > 5 ? QPen(colour) : QPen(Qt::NoPen));
         painter.setBrush(theme.wash(colour, box.width() > 5 ? 0.25 : 0.7));

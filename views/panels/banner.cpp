@@ -1,6 +1,7 @@
 #include "views/panels/banner.h"
 
-#include "views/canvas/theme.h"
+#include "views/look/symbols.h"
+#include "views/look/theme.h"
 
 #include <QApplication>
 #include <QHBoxLayout>
@@ -17,7 +18,8 @@ Banner::Banner(Document& document) : m_text(new QLabel), m_pin(new QToolButton) 
     m_pin->setObjectName("pinCulprit");
     m_pin->setText(tr("Pin It to the CPU"));
     auto* dismiss = new QToolButton;
-    dismiss->setText(tr("Close"));
+    dismiss->setIcon(symbolIcon("close"));
+    dismiss->setAccessibleName(tr("Close the message"));
     dismiss->setAutoRaise(true);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(12, 6, 6, 6);
@@ -34,12 +36,7 @@ Banner::Banner(Document& document) : m_text(new QLabel), m_pin(new QToolButton) 
         document.setRecipe(recipe, tr("Pin %1 to the CPU").arg(qt(m_node)));
     });
     connect(&document, &Document::recipeChanged, this, &QWidget::hide);
-    connect(&document, &Document::assessmentChanged, this, [this, &document] {
-        const auto assessment = document.assessment();
-        // An announcement that is on show is newer than the compilation.
-        if (assessment && assessment->right.isNo() && isHidden())
-            present({Message::Kind::Error, tr("The program is not right. %1").arg(qt(assessment->right.message))});
-    });
+    connect(&document, &Document::closed, this, &QWidget::hide);
     connect(&document, &Document::announced, this, &Banner::present);
     connect(&document, &Document::compilationChanged, this, [this, &document] {
         if (!document.compilation()) return;

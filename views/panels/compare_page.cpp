@@ -51,7 +51,7 @@ ComparePage::ComparePage(Document& document)
     connect(&m_other, &Document::announced, this,
             [this](const Message& message) { m_document.announce(message.kind, message.text); });
     connect(m_targets, &QTreeView::activated, this, [this](const QModelIndex& index) {
-        const QString target = m_targets->text(index.row(), 0);
+        const QString target = index.siblingAtColumn(0).data().toString();
         m_document.setRecipe(retargeted(m_document.recipe(), target.toStdString()), tr("Choose %1").arg(target));
     });
 }
@@ -83,7 +83,6 @@ void ComparePage::showSideBySide() {
         graphs->addWidget(m_right = new Canvas(m_document));
         tables->addWidget(m_figures = new ResultTable(m_document, "figures", tr("Figures")));
         tables->addWidget(m_differences = new ResultTable(m_document, "differences", tr("Differences")));
-        for (Canvas* canvas : {m_left, m_right}) canvas->setMinimapShown(false);
         page->addWidget(graphs);
         page->addWidget(tables);
         page->setSizes({280, 160});

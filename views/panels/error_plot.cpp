@@ -1,6 +1,6 @@
 #include "views/panels/error_plot.h"
 #include "engine/support/text.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -74,7 +74,7 @@ void ErrorPlot::paintEvent(QPaintEvent*) {
     const auto& accuracy = m_document.runs().accuracy();
     if (!accuracy || accuracy->layers.empty()) return;
     QFont small = font();
-    small.setPointSizeF(small.pointSizeF() * 0.85);
+    small.setPointSizeF(small.pointSizeF() * 0.93);
     painter.setFont(small);
 
     const QRectF plot = area();

@@ -3,7 +3,7 @@
 #include "engine/report/accuracy_tables.h"
 #include "engine/report/reports.h"
 #include "engine/support/text.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 #include "views/panels/accuracy_charts.h"
 
 #include <QCheckBox>
@@ -32,7 +32,7 @@ QString heading(std::string_view title, std::string_view subtitle, const Theme& 
 QString panel(const QColor& colour, const QString& title, const QString& body, const Theme& theme) {
     return QString("<table width='100%' cellpadding='8' style='margin-top:10px' "
                    "bgcolor='%1'><tr><td><b>%2</b>%3</td></tr></table>")
-        .arg(theme.wash(colour, 0.12).name(), coloured(colour, title), body);
+        .arg(Theme::mix(theme.card, colour, 0.11).name(), coloured(colour, title), body);
 }
 
 QString paragraph(const QString& label, const QString& html) {
@@ -82,7 +82,7 @@ QString verdictHtml(const Document& document, const Node& op, const Theme& theme
         if (partitioning.forced.contains(op.id))
             for (const Refusal& refusal : partitioning.forced.at(op.id))
                 waived += paragraph(coloured(theme.danger, Inspector::tr("Forced:")), escaped(refusal.finding.message));
-        return panel(theme.partition(id), Inspector::tr("On the NPU, in partition %1").arg(id), waived, theme);
+        return panel(theme.npu, Inspector::tr("On the NPU, in partition %1").arg(id), waived, theme);
     }
     QString reasons;
     for (const Refusal& refusal : partitioning.refusals[op.id]) {
@@ -144,7 +144,10 @@ QString modelHtml(const Module& module, const Model& model, const Theme& theme) 
                                byteSize(facts.weightBytes), model.delegates.empty() ? "" : " outside the delegates"),
                    theme) +
            sectionHtml(ends, theme) + sectionHtml(ops, theme) + delegates + "<p>" +
-           coloured(theme.faintText, Inspector::tr("Select a node to see its verdict, scales and source line.")) +
+           coloured(
+               theme.faintText,
+               Inspector::tr(
+                   "Click a layer in the graph or the strip to see where it runs, its scales and its source line.")) +
            "</p>";
 }
 

@@ -1,12 +1,11 @@
 #include "views/panels/lesson_panel.h"
 
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 #include "views/panels/labels.h"
 
 #include <QPushButton>
 #include <QTextBlock>
 #include <QTextBrowser>
-#include <QToolButton>
 #include <QVBoxLayout>
 
 namespace dg {
@@ -29,9 +28,6 @@ void tintQuotes(QTextDocument& text, const QColor& tint) {
 LessonPanel::LessonPanel(Document& document)
     : m_document(document), m_title(helpLabel({})), m_place(helpLabel({})), m_text(new QTextBrowser),
       m_back(new QPushButton(tr("Back"))), m_next(new QPushButton) {
-    hide();
-    setBackgroundRole(QPalette::Base);
-    setAutoFillBackground(true);
     m_text->setObjectName("lessonText");
     m_text->setAccessibleName(tr("Lesson"));
     m_text->setFrameShape(QFrame::NoFrame);
@@ -42,15 +38,8 @@ LessonPanel::LessonPanel(Document& document)
     m_back->setObjectName("lessonBack");
     m_back->setShortcut(tr("Alt+Left"));
     m_next->setObjectName("lessonNext");
-    auto* leave = new QToolButton;
-    leave->setText("×");
-    leave->setToolTip(tr("Leave the lesson"));
-    leave->setAccessibleName(leave->toolTip());
-    leave->setAutoRaise(true);
-
     auto *top = new QHBoxLayout, *bottom = new QHBoxLayout;
     top->addWidget(m_title, 1);
-    top->addWidget(leave);
     bottom->addWidget(m_place, 1);
     bottom->addWidget(m_back);
     bottom->addWidget(m_next);
@@ -61,7 +50,7 @@ LessonPanel::LessonPanel(Document& document)
     layout->addWidget(m_text, 1);
     layout->addLayout(bottom);
 
-    connect(leave, &QToolButton::clicked, this, &LessonPanel::end);
+    connect(&document, &Document::closed, this, &LessonPanel::end);
     connect(m_back, &QPushButton::clicked, this, [this] { showPage(m_pageIndex - 1); });
     connect(m_next, &QPushButton::clicked, this,
             [this] { m_pageIndex + 1 < std::ssize(m_lesson.pages) ? showPage(m_pageIndex + 1) : end(); });
@@ -76,13 +65,13 @@ LessonPanel::LessonPanel(Document& document)
 void LessonPanel::start(Lesson lesson) {
     m_lesson = std::move(lesson);
     m_title->setText(tr("Lesson: %1").arg(qt(m_lesson.title)));
-    show();
+    emit activeChanged(m_isActive = true);
     showPage(0);
 }
 
 void LessonPanel::end() {
     m_waits = Waits::Nothing;
-    hide();
+    emit activeChanged(m_isActive = false);
 }
 
 void LessonPanel::showPage(int index) {
@@ -118,7 +107,7 @@ void LessonPanel::showStepOfPage() {
     else
         m_document.announce(Message::Kind::Warning,
                             tr("The lesson names a step %1, which this target lacks.").arg(qt(page().step)));
-    m_document.browser().setFolding({.expandAll = page().opensClusters});
+    m_document.browser().setFolding({.expandAll = page().opensClusters, .unfoldsAll = true});
     if (page().simulates) m_document.runs().simulate({});
 }
 

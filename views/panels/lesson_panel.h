@@ -18,6 +18,10 @@ public:
     explicit LessonPanel(Document& document);
 
     void start(Lesson lesson);
+    bool isActive() const { return m_isActive; }
+
+signals:
+    void activeChanged(bool isActive);
 
 private:
     /// What the page still has to wait for.
@@ -32,6 +36,7 @@ private:
     Document& m_document;
     Lesson m_lesson;
     int m_pageIndex = 0;
+    bool m_isActive = false;
     Waits m_waits = Waits::Nothing;
     QLabel *m_title, *m_place;
     QTextBrowser* m_text;

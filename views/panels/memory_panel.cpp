@@ -2,7 +2,7 @@
 #include "engine/report/memory_tables.h"
 #include "engine/report/time_tables.h"
 #include "engine/support/text.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 #include "views/panels/arena_view.h"
 #include "views/panels/labels.h"
 #include "views/panels/result_table.h"

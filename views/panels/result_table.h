@@ -3,9 +3,11 @@
 #include "views/document/document.h"
 #include "views/panels/table_model.h"
 
+#include <QSortFilterProxyModel>
 #include <QTreeView>
 
-// The view of a table of results. A row that stands for nodes selects them.
+// The view of a table of results. It sorts and filters, and a row that stands for nodes selects them. Rows are
+// counted as in the table that was presented.
 namespace dg {
 
 class ResultTable : public QTreeView {
@@ -22,6 +24,9 @@ public:
     QString text(int row, int column) const { return m_rows.index(row, column).data().toString(); }
     /// Without picking it.
     void setCurrentRow(int row);
+    void setFilter(const QString& text) { m_shown->setFilterFixedString(text); }
+    /// The rows on show, with tabs between the cells.
+    QString asText() const;
 
 signals:
     void rowPicked(int row);
@@ -34,6 +39,7 @@ private:
 
     Document& m_document;
     TableModel m_rows;
+    QSortFilterProxyModel* m_shown;
     QString m_whenEmpty;
     std::vector<NodeKeys> m_keys;
     bool m_isFollowing = false;

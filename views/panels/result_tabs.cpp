@@ -1,53 +1,61 @@
 #include "views/panels/result_tabs.h"
 
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 #include "views/panels/accuracy_panel.h"
 #include "views/panels/memory_panel.h"
 #include "views/panels/result_table.h"
 #include "views/panels/time_panel.h"
 
+#include <QLineEdit>
+
 namespace dg {
 
 ResultTabs::ResultTabs(Document& document)
-    : m_document(document), m_blockers(addTable("blockers", tr("Blockers"))),
-      m_remedies(addTable("remedies", tr("Remedies"))), m_cpuOps(addTable("cpuOps", tr("CPU ops"))),
-      m_partitions(addTable("partitions", tr("Partitions"))), m_messages(addTable("messages", tr("Messages"))),
-      m_accuracy(new AccuracyPanel(document)), m_time(new TimePanel(document)), m_memory(new MemoryPanel(document)) {
-    insertTab(indexOf(m_messages), m_accuracy, tr("Accuracy"));
-    insertTab(indexOf(m_messages), m_time, tr("Time"));
-    insertTab(indexOf(m_messages), m_memory, tr("Memory"));
+    : PanelDock("details", tr("Details"), {40, 17}), m_document(document),
+      m_blockers(new ResultTable(document, "blockers", tr("Blockers"))),
+      m_remedies(new ResultTable(document, "remedies", tr("Remedies"))),
+      m_cpuOps(new ResultTable(document, "cpuOps", tr("CPU ops"))),
+      m_partitions(new ResultTable(document, "partitions", tr("Partitions"))),
+      m_messages(new ResultTable(document, "messages", tr("Messages"))), m_accuracy(new AccuracyPanel(document)),
+      m_time(new TimePanel(document)), m_memory(new MemoryPanel(document)) {
+    addPage(m_accuracy, tr("Accuracy"));
+    addPage(m_time, tr("Time"));
+    addPage(m_memory, tr("Memory"));
+    for (ResultTable* table : {m_blockers, m_remedies, m_cpuOps, m_partitions, m_messages})
+        addPage(table, table->accessibleName());
+    auto* filter = new QLineEdit;
+    filter->setObjectName("tableFilter");
+    filter->setAccessibleName(tr("Filter the rows"));
+    filter->setPlaceholderText(tr("Filter"));
+    filter->setClearButtonEnabled(true);
+    filter->setMaximumWidth(160);
+    addToTitle(filter);
+    connect(filter, &QLineEdit::textChanged, this, [this](const QString& text) {
+        for (ResultTable* table : findChildren<ResultTable*>()) table->setFilter(text);
+    });
     connect(&document, &Document::modelChanged, this, [this] {
         // A finished file has no compilation to report on.
         const Model& model = *m_document.model();
-        for (int tab = 0; tab <= indexOf(m_accuracy); ++tab) setTabVisible(tab, !model.isArtifact);
-        setTabVisible(indexOf(m_time), !model.isArtifact || model.format == "TFLite");
-        if (model.isArtifact) setCurrentWidget(m_memory);
-        else if (currentWidget() == m_memory) setCurrentIndex(0);
+        for (QWidget* page :
+             std::initializer_list<QWidget*>{m_accuracy, m_blockers, m_remedies, m_cpuOps, m_partitions})
+            setPageVisible(page, !model.isArtifact);
+        setPageVisible(m_time, !model.isArtifact || model.format == "TFLite");
+        if (model.isArtifact) choosePage(m_memory);
     });
-    setDocumentMode(true);
     connect(&document, &Document::offersChanged, this, &ResultTabs::listBlockersAndRemedies);
     connect(&document, &Document::compilationChanged, this, &ResultTabs::listMessages);
     connect(&document, &Document::costsChanged, this, &ResultTabs::listPlacement);
-    connect(&document.costs(), &CostRuns::vendorRunWanted, this, [this] { setCurrentWidget(m_partitions); });
+    connect(&document.costs(), &CostRuns::vendorRunWanted, this, [this] { showPage(m_partitions); });
     connect(m_time, &TimePanel::etdumpWanted, this, &ResultTabs::etdumpWanted);
     connect(&document, &Document::assessmentChanged, this, &ResultTabs::listMessages);
     connect(&document, &Document::announced, this, &ResultTabs::listMessages);
-    connect(&document.runs(), &AccuracyRuns::accuracyWanted, this, [this] { setCurrentWidget(m_accuracy); });
-    connect(this, &QTabWidget::currentChanged, this, [this] {
-        if (currentWidget() == m_accuracy || currentWidget() == m_time) emit roomWanted(21 * fontMetrics().height());
-        if (currentWidget() == m_memory) emit roomWanted(15 * fontMetrics().height());
-    });
+    connect(&document.runs(), &AccuracyRuns::accuracyWanted, this, [this] { showPage(m_accuracy); });
     connect(&m_remedies->rows(), &TableModel::ticked, this,
             [this](int row, bool on) { m_document.setRemedy(m_remedies->text(row, 0).toStdString(), on); });
 }
 
-void ResultTabs::showTime() { setCurrentWidget(m_time); }
-
-ResultTable* ResultTabs::addTable(const char* name, const QString& title) {
-    auto* table = new ResultTable(m_document, name, title);
-    addTab(table, title);
-    return table;
-}
+void ResultTabs::showTime() { showPage(m_time); }
+void ResultTabs::showMemory() { showPage(m_memory); }
 
 void ResultTabs::listBlockersAndRemedies() {
     const Findings* findings = m_document.findings();
@@ -59,7 +67,7 @@ void ResultTabs::listBlockersAndRemedies() {
     }
     m_blockers->present(findings ? blockerTable(*findings, offers) : Table(),
                         findings ? tr("Nothing keeps an op off the NPU.") : tr("Not compiled."), keys);
-    countInTitle(m_blockers);
+    setCount(m_blockers, m_blockers->rowCount());
     // The old rows stay while the next are tried, so that several can be ticked in a row.
     if (findings && m_document.isTryingRemedies() && m_remedies->rowCount() > 0 && m_document.keepsTarget()) return;
     // A tick says that a remedy is on, so its name need not.
@@ -68,7 +76,7 @@ void ResultTabs::listBlockersAndRemedies() {
     const QString whenIdle = m_document.hasTriedRemedies() ? tr("No remedy applies.") : tr("Not tried.");
     m_remedies->present(remedies, m_document.isTryingRemedies() ? tr("Trying each remedy…") : whenIdle);
     for (int row = 0; row < std::ssize(offers); ++row) m_remedies->rows().setTicked(row, offers[row].chosen);
-    countInTitle(m_remedies);
+    setCount(m_remedies, m_remedies->rowCount());
 }
 
 void ResultTabs::listPlacement() {
@@ -92,8 +100,8 @@ void ResultTabs::listPlacement() {
     }
     m_cpuOps->present(cpuOps, findings ? tr("Every op is on the NPU.") : tr("Not compiled."), cpuKeys);
     m_partitions->present(partitions, findings ? tr("Nothing was delegated.") : tr("Not compiled."), partitionKeys);
-    countInTitle(m_cpuOps);
-    countInTitle(m_partitions);
+    setCount(m_cpuOps, m_cpuOps->rowCount());
+    setCount(m_partitions, m_partitions->rowCount());
 }
 
 void ResultTabs::listMessages() {
@@ -107,13 +115,7 @@ void ResultTabs::listMessages() {
     m_messages->present(table, tr("No messages."));
     for (int row = 0; row < std::ssize(messages); ++row)
         m_messages->rows().setColour(row, 0, kinds[static_cast<size_t>(messages[row].kind)].second);
-    countInTitle(m_messages);
-}
-
-void ResultTabs::countInTitle(ResultTable* table) {
-    const int count = table->rowCount();
-    setTabText(indexOf(table),
-               count == 0 ? table->accessibleName() : QString("%1 (%2)").arg(table->accessibleName()).arg(count));
+    setCount(m_messages, m_messages->rowCount());
 }
 
 } // namespace dg

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "views/document/document.h"
-
-#include <QTabWidget>
+#include "views/panels/panel_dock.h"
 
 // The tables under the graph.
 namespace dg {
@@ -11,27 +10,23 @@ class AccuracyPanel;
 class ResultTable;
 class TimePanel;
 
-class ResultTabs : public QTabWidget {
+class ResultTabs : public PanelDock {
     Q_OBJECT
 
 public:
     explicit ResultTabs(Document& document);
 
     void showTime();
-    void showMemory() { setCurrentWidget(m_memory); }
+    void showMemory();
 
 signals:
-    /// The tab on show is cramped below this height.
-    void roomWanted(int height);
     void etdumpWanted();
 
 private:
-    ResultTable* addTable(const char* name, const QString& title);
     void listBlockersAndRemedies();
     void listPlacement();
 
     void listMessages();
-    void countInTitle(ResultTable* table);
 
     Document& m_document;
     ResultTable *m_blockers, *m_remedies, *m_cpuOps, *m_partitions, *m_messages;

@@ -1,7 +1,5 @@
 #include "views/panels/status_bar.h"
 
-#include "views/panels/assessment_view.h"
-
 #include <QHBoxLayout>
 #include <QLabel>
 #include <QProgressBar>
@@ -14,7 +12,9 @@ StatusBar::StatusBar(Document& document)
       m_progress(new QWidget) {
     m_summary->setObjectName("status");
     m_summary->setTextFormat(Qt::RichText);
-    m_summary->setContentsMargins(6, 2, 6, 2);
+    m_summary->setContentsMargins(10, 0, 6, 0);
+    m_summary->setForegroundRole(QPalette::PlaceholderText);
+    m_summary->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     m_bar->setFixedSize(140, 12);
     m_bar->setTextVisible(false);
     auto* cancel = new QToolButton;
@@ -23,7 +23,6 @@ StatusBar::StatusBar(Document& document)
     auto* layout = new QHBoxLayout(m_progress);
     layout->setContentsMargins({});
     for (QWidget* widget : std::initializer_list<QWidget*>{m_activity, m_bar, cancel}) layout->addWidget(widget);
-    addWidget(new AssessmentView(document));
     addWidget(m_summary, 1);
     addPermanentWidget(m_progress);
     m_summary->setMinimumHeight(m_progress->sizeHint().height());
@@ -35,6 +34,7 @@ StatusBar::StatusBar(Document& document)
     connect(&m_patience, &QTimer::timeout, m_progress, &QWidget::show);
     connect(cancel, &QToolButton::clicked, &document, &Document::cancel);
     connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &StatusBar::showSummary);
+    connect(&document, &Document::closed, this, &StatusBar::showSummary);
     connect(&document, &Document::progressed, this, &StatusBar::showProgress);
 }
 

@@ -1,66 +1,136 @@
 #include "views/panels/step_list.h"
 
-#include "views/canvas/theme.h"
+#include "engine/support/text.h"
+#include "views/look/glossary.h"
+#include "views/look/symbols.h"
+#include "views/look/theme.h"
 
 #include <QCheckBox>
-#include <QHeaderView>
+#include <QPainter>
+#include <QSlider>
+#include <QStyledItemDelegate>
 #include <QTextBrowser>
+#include <QToolButton>
 #include <QTreeWidget>
 #include <QVBoxLayout>
 
 namespace dg {
 namespace {
 
-constexpr int kIndexRole = Qt::UserRole;
+constexpr int kIndexRole = Qt::UserRole, kOutcomeRole = kIndexRole + 1;
 constexpr size_t kNearMissesShown = 20;
+
+/// Puts what a step did after its name, as far as there is room.
+class OutcomeDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        QStyledItemDelegate::paint(painter, option, index);
+        const QString outcome = index.data(kOutcomeRole).toString();
+        const QRect room =
+            option.rect.adjusted(option.fontMetrics.horizontalAdvance(index.data().toString()) + 12, 0, -4, 0);
+        painter->setFont(option.font);
+        painter->setPen(Theme(option.palette).faintText);
+        for (const QString& text : {outcome, outcome.section(' ', 0, 0)})
+            if (option.fontMetrics.horizontalAdvance(text) <= room.width())
+                return painter->drawText(room, Qt::AlignRight | Qt::AlignVCenter, text);
+    }
+};
+
+/// "Insert QDQ", for insert-qdq.
+QString stepTitle(const std::string& name) {
+    QStringList words = qt(capitalized(name)).split('-');
+    for (QString& word : words)
+        if (QStringList{"qdq", "tosa", "gru", "vgf", "io", "m"}.contains(word)) word = word.toUpper();
+    return words.join(' ').replace("tflite", "TFLite");
+}
 
 } // namespace
 
 StepList::StepList(Document& document)
     : m_document(document), m_tree(new QTreeWidget), m_summary(new QTextBrowser),
-      m_skip(new QCheckBox(tr("Skip this pass"))) {
+      m_skip(new QCheckBox(tr("Skip this pass"))), m_idle(new QToolButton), m_play(new QToolButton),
+      m_slider(new QSlider(Qt::Horizontal)) {
     m_tree->setObjectName("steps");
     m_tree->setAccessibleName(tr("Steps"));
-    m_tree->setColumnCount(2);
+    m_tree->setItemDelegate(new OutcomeDelegate(m_tree));
     m_tree->setHeaderHidden(true);
     m_tree->setRootIsDecorated(false);
     m_tree->setIndentation(10);
     m_tree->setFrameShape(QFrame::NoFrame);
-    m_tree->header()->setStretchLastSection(false);
-    m_tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    m_tree->header()->setSectionResizeMode(1, QHeaderView::ResizeToContents);
     m_summary->setObjectName("stepSummary");
     m_summary->setFrameShape(QFrame::NoFrame);
-    m_summary->setFixedHeight(9 * fontMetrics().lineSpacing());
+    m_summary->setMaximumHeight(5 * fontMetrics().lineSpacing() + 10);
+    m_summary->setMinimumHeight(2 * fontMetrics().lineSpacing());
+    m_tree->setMinimumHeight(3 * fontMetrics().lineSpacing());
+    m_summary->setAccessibleName(tr("What the step does"));
     m_summary->viewport()->setAutoFillBackground(false);
-    m_summary->document()->setDocumentMargin(8);
+    m_summary->document()->setDocumentMargin(4);
     m_skip->setObjectName("skipPass");
 
-    auto* skipRow = new QHBoxLayout;
-    skipRow->setContentsMargins(8, 0, 8, 6);
-    auto* hide = new QCheckBox(tr("Hide idle"));
-    hide->setObjectName("hideIdleSteps");
-    hide->setToolTip(tr("Hide the steps that change nothing"));
-    connect(hide, &QCheckBox::toggled, &document.browser(), &StepBrowser::setIdleStepsHidden);
-    skipRow->addWidget(m_skip);
-    skipRow->addWidget(hide, 0, Qt::AlignRight);
+    m_idle->setObjectName("showIdleSteps");
+    m_idle->setAutoRaise(true);
+    m_idle->setIcon(symbolIcon("down"));
+    m_idle->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    connect(m_idle, &QToolButton::clicked, this,
+            [this] { m_document.browser().setIdleStepsHidden(!m_document.browser().hidesIdleSteps()); });
+    auto* rule = new QFrame;
+    rule->setFixedHeight(1);
+    rule->setBackgroundRole(QPalette::AlternateBase);
+    rule->setAutoFillBackground(true);
     auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(0);
-    layout->addWidget(m_tree);
-    layout->addWidget(m_summary);
-    layout->addLayout(skipRow);
+    layout->setContentsMargins(4, 0, 4, 0);
+    layout->setSpacing(2);
+    for (QWidget* part : std::initializer_list<QWidget*>{m_tree, m_idle, rule, m_summary, m_skip})
+        layout->addWidget(part);
+    layout->addLayout(makePlayer());
 
     connect(&document, &Document::compilationChanged, this, &StepList::listSteps);
     connect(&document.browser(), &StepBrowser::stepChanged, this, &StepList::showCurrent);
-    connect(&document.browser(), &StepBrowser::shownStepsChanged, this, &StepList::showCurrent);
-    connect(&document.browser(), &StepBrowser::diagramChanged, this, &StepList::showCurrent);
+    connect(&document.browser(), &StepBrowser::shownStepsChanged, this, [this] {
+        listSteps();
+        showCurrent();
+    });
+    connect(&document.browser(), &StepBrowser::diagramChanged, this, &StepList::describeCurrent);
+    for (const auto gone : {&Document::modelChanged, &Document::closed})
+        connect(&document, gone, this, [this] { setPlaying(false); });
     connect(m_tree, &QTreeWidget::currentItemChanged, this, [this](QTreeWidgetItem* item) {
         if (item && item->parent()) m_document.browser().showStep(item->data(0, kIndexRole).toInt());
     });
     connect(m_skip, &QCheckBox::clicked, this, [this](bool skip) {
         m_document.setSkipped(m_document.browser().steps()[m_document.browser().stepIndex()]->name, skip);
     });
+}
+
+QLayout* StepList::makePlayer() {
+    m_play->setObjectName("playSteps");
+    m_play->setAutoRaise(true);
+    m_play->setAccessibleName(tr("Play the steps"));
+    m_play->setToolTip(m_play->accessibleName());
+    m_slider->setObjectName("stepSlider");
+    m_slider->setAccessibleName(tr("Step"));
+    m_slider->setPageStep(1);
+    m_playing.setInterval(1400);
+    setPlaying(false);
+    connect(m_slider, &QSlider::valueChanged, this, [this](int stop) { m_document.browser().showStep(m_shown[stop]); });
+    connect(m_play, &QToolButton::clicked, this, [this] {
+        if (!m_playing.isActive() && m_slider->value() == m_slider->maximum()) m_slider->setValue(0);
+        setPlaying(!m_playing.isActive());
+    });
+    connect(&m_playing, &QTimer::timeout, this, [this] {
+        m_document.browser().moveStep(1);
+        if (m_slider->value() == m_slider->maximum()) setPlaying(false);
+    });
+    auto* row = new QHBoxLayout;
+    row->addWidget(m_play);
+    row->addWidget(m_slider);
+    return row;
+}
+
+void StepList::setPlaying(bool playing) {
+    playing ? m_playing.start() : m_playing.stop();
+    m_play->setIcon(symbolIcon(playing ? "pause" : "play"));
 }
 
 void StepList::listSteps() {
@@ -77,15 +147,16 @@ void StepList::listSteps() {
             heading->setSizeHint(0, {0, fontMetrics().height() + 8});
             heading->setTextAlignment(0, Qt::AlignLeft | Qt::AlignBottom);
             heading->setFlags(Qt::ItemIsEnabled);
+            heading->setToolTip(0, meaningOf(title));
             heading->setExpanded(true);
         }
-        auto* item = new QTreeWidgetItem(heading, {qt(step->name), step->skipped ? tr("skipped") : qt(step->outcome)});
+        auto* item = new QTreeWidgetItem(heading, {stepTitle(step->name)});
+        item->setData(0, kOutcomeRole, step->skipped ? tr("skipped") : qt(step->outcome));
         item->setData(0, kIndexRole, index++);
-        item->setToolTip(0, qt(step->name));
-        item->setSizeHint(0, {0, fontMetrics().height() + 4});
-        item->setTextAlignment(1, Qt::AlignRight | Qt::AlignVCenter);
-        item->setForeground(1, step->skipped ? theme.cpu : theme.faintText);
-        if (step->outcome.empty()) item->setForeground(0, theme.wire);
+        item->setData(0, Qt::AccessibleDescriptionRole, qt(step->name));
+        item->setToolTip(0, Qt::convertFromPlainText(qt(step->name + "\n" + step->summary), Qt::WhiteSpaceNormal));
+        item->setSizeHint(0, {0, fontMetrics().height() + 5});
+        if (step->outcome.empty()) item->setForeground(0, theme.faintText);
     }
 }
 
@@ -100,6 +171,21 @@ void StepList::showCurrent() {
     for (QTreeWidgetItemIterator item(m_tree); *item; ++item)
         if ((*item)->data(0, kIndexRole) == m_document.browser().stepIndex()) m_tree->setCurrentItem(*item);
 
+    const StepBrowser& browser = m_document.browser();
+    m_shown.clear();
+    for (int step = 0; step < std::ssize(browser.steps()); ++step)
+        if (browser.isShown(step)) m_shown.push_back(step);
+    const QSignalBlocker quietSlider(m_slider);
+    m_slider->setRange(0, static_cast<int>(m_shown.size()) - 1);
+    m_slider->setValue(static_cast<int>(std::ranges::find(m_shown, browser.stepIndex()) - m_shown.begin()));
+    const size_t hidden = browser.steps().size() - m_shown.size();
+    m_idle->setVisible(hidden > 0 || !browser.hidesIdleSteps());
+    m_idle->setText(hidden > 0 ? tr("Show %1 that changed nothing").arg(hidden)
+                               : tr("Hide those that changed nothing"));
+    describeCurrent();
+}
+
+void StepList::describeCurrent() {
     const Step& step = *m_document.browser().steps()[m_document.browser().stepIndex()];
     QString text = qt(step.summary);
     if (const DiagramPtr& diagram = m_document.browser().diagram();
@@ -109,7 +195,7 @@ void StepList::showCurrent() {
          std::span(step.log.nearMisses).first(std::min(step.log.nearMisses.size(), kNearMissesShown)))
         text += tr("\n\nDeclined at %1: %2.").arg(qt(miss.node), qt(miss.reason));
     m_summary->setPlainText(text);
-    m_skip->setEnabled(step.optional);
+    m_skip->setVisible(step.optional);
     m_skip->setChecked(step.skipped);
 }
 

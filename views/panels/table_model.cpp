@@ -2,6 +2,7 @@
 
 #include "engine/support/text.h"
 #include "views/document/message.h"
+#include "views/look/glossary.h"
 
 #include <QTextDocument>
 
@@ -56,7 +57,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
 QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
     if (role == Qt::DisplayRole) return qt(printable(m_table.columns[section]));
-    if (role == Qt::ToolTipRole && m_columnHelp.contains(section)) return m_columnHelp.at(section);
+    if (role == Qt::ToolTipRole)
+        return m_columnHelp.contains(section) ? m_columnHelp.at(section) : meaningOf(qt(m_table.columns[section]));
     return {};
 }
 

@@ -1,6 +1,6 @@
 #include "views/panels/text_view.h"
 
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 
 #include <QFontDatabase>
 #include <QRegularExpression>

@@ -1,7 +1,7 @@
 #include "views/panels/timeline_view.h"
 
 #include "engine/support/text.h"
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -111,13 +111,13 @@ void TimelineView::paintEvent(QPaintEvent*) {
     painter.fillRect(rect(), theme.background);
     if (m_lengthMs == 0) return;
     QFont small = font();
-    small.setPointSizeF(small.pointSizeF() * 0.85);
+    small.setPointSizeF(small.pointSizeF() * 0.93);
     painter.setFont(small);
     const Node* selected = m_document.browser().selectedNode();
     for (bool isOdd = false; const Bar& bar : m_bars) {
         const bool isMarked = selected && (selected->name == bar.key.name ||
                                            (bar.key.origin >= 0 && NodeKey::of(*selected).origin == bar.key.origin));
-        const QColor engine = bar.engine == Engine::Npu ? theme.partition(0) : theme.cpu;
+        const QColor engine = bar.engine == Engine::Npu ? theme.npu : theme.cpu;
         QRectF box = rectOf(bar);
         box.setWidth(std::max(box.width(), 1.0));
         isOdd = !isOdd;

@@ -1,8 +1,14 @@
 #include "views/panels/welcome_page.h"
 
+#include "views/look/style.h"
+#include "views/look/symbols.h"
+#include "views/look/theme.h"
+#include "views/panels/labels.h"
+
 #include <QAction>
+#include <QFileInfo>
 #include <QFontDatabase>
-#include <QLabel>
+#include <QPainter>
 #include <QPushButton>
 #include <QVBoxLayout>
 
@@ -21,36 +27,66 @@ constexpr Example kExamples[] = {
      QT_TR_NOOP("A small audio network that runs wholly on the NPU. Pin an op, and see its partition split.")},
     {"gelu_classifier.pt2", QT_TR_NOOP("Classifier with a GELU"),
      QT_TR_NOOP("One op in the middle stays on the CPU. See why, and what it does to the rest.")},
+    {"sensor_gru.pt2", QT_TR_NOOP("Sensor GRU"),
+     QT_TR_NOOP("A recurrent network that one NPU takes and another does not. Apply a remedy.")},
 };
 
-QLabel* label(const QString& text, double scale, QFont::Weight weight) {
-    auto* result = new QLabel(text);
-    QFont font = result->font();
-    font.setPointSizeF(font.pointSizeF() * scale);
-    font.setWeight(weight);
-    result->setFont(font);
-    return result;
+QLabel* headingLabel(const QString& text, double scale = 1.15) {
+    auto* label = new QLabel(text);
+    label->setFont(weighted(label->font(), QFont::DemiBold, scale));
+    return label;
 }
 
-QPushButton* choice(const QString& title, const QString& description) {
-    auto* button = new QPushButton;
-    button->setAccessibleName(title);
-    auto* layout = new QVBoxLayout(button);
-    layout->setContentsMargins(14, 10, 14, 10);
-    layout->setSpacing(2);
-    layout->addWidget(label(title, 1, QFont::DemiBold));
-    layout->addWidget(label(description, 1, QFont::Normal));
-    button->setMinimumSize(layout->sizeHint());
+class ExamplePicture : public QWidget {
+public:
+    explicit ExamplePicture(QString symbol) : m_symbol(std::move(symbol)) { setFixedHeight(84); }
+
+protected:
+    void paintEvent(QPaintEvent*) override {
+        const Theme theme(palette());
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(Theme::mix(theme.card, theme.npu, 0.11));
+        painter.drawRoundedRect(rect(), 6, 6);
+        paintSymbol(painter, m_symbol, QRect(width() / 2 - 32, height() / 2 - 32, 64, 64), theme.npu);
+    }
+
+private:
+    QString m_symbol;
+};
+
+/// A button that is as large as what is laid out in it.
+class Choice : public QPushButton {
+public:
+    Choice(const QString& name, const QString& title) {
+        setObjectName(name);
+        setAccessibleName(title);
+        setCursor(Qt::PointingHandCursor);
+        setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
+    }
+    QSize sizeHint() const override { return layout()->sizeHint(); }
+    QSize minimumSizeHint() const override { return layout()->minimumSize(); }
+};
+
+QPushButton* rowChoice(const QString& name, const QString& title, const QString& description) {
+    auto* button = new Choice(name, title);
+    auto* row = new QHBoxLayout(button);
+    row->setContentsMargins(12, 7, 12, 7);
+    QLabel *first = titleLabel(title), *second = helpLabel(description);
+    for (QLabel* label : {first, second}) label->setWordWrap(false);
+    second->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    button->setToolTip(description.toHtmlEscaped());
+    row->addWidget(first);
+    row->addWidget(second, 1);
     return button;
 }
 
 QLayout* lessonList(const QList<QAction*>& lessons) {
     auto* column = new QVBoxLayout;
-    column->setSpacing(8);
-    column->addWidget(label(WelcomePage::tr("Take a lesson"), 1.1, QFont::DemiBold));
+    column->addWidget(headingLabel(WelcomePage::tr("Take a lesson")));
     for (QAction* lesson : lessons) {
-        auto* button = choice(lesson->iconText(), lesson->toolTip());
-        button->setObjectName(lesson->objectName());
+        QPushButton* button = rowChoice(lesson->objectName(), lesson->iconText(), lesson->toolTip());
         QObject::connect(button, &QPushButton::clicked, lesson, &QAction::trigger);
         column->addWidget(button);
     }
@@ -60,47 +96,81 @@ QLayout* lessonList(const QList<QAction*>& lessons) {
 
 } // namespace
 
-WelcomePage::WelcomePage(const QString& examplesFolder, QAction& open, const QList<QAction*>& lessons) {
-    setBackgroundRole(QPalette::Base);
-    setAutoFillBackground(true);
-    auto* column = new QVBoxLayout;
-    column->setSpacing(8);
-
-    column->addWidget(label(tr("Try an example"), 1.1, QFont::DemiBold));
+WelcomePage::WelcomePage(const QString& examplesFolder, QAction& open, const QList<QAction*>& lessons)
+    : m_recent(new QVBoxLayout) {
+    setFrameShape(QFrame::NoFrame);
+    setWidgetResizable(true);
+    setAlignment(Qt::AlignCenter);
+    auto* examples = new QHBoxLayout;
+    examples->setSpacing(10);
     for (const Example& example : kExamples) {
-        auto* button = choice(tr(example.title), tr(example.description));
-        button->setObjectName(QString(example.file).section('.', 0, 0));
+        const QString name = QString(example.file).section('.', 0, 0);
+        auto* button = new Choice(name, tr(example.title));
+        auto* column = new QVBoxLayout(button);
+        column->addWidget(new ExamplePicture(name));
+        column->addWidget(titleLabel(tr(example.title)));
+        column->addWidget(helpLabel(tr(example.description)));
+        column->addStretch();
         connect(button, &QPushButton::clicked, this,
                 [=, this] { emit exampleChosen(examplesFolder + "/" + example.file); });
-        column->addWidget(button);
+        examples->addWidget(button, 1);
     }
+    auto* below = new QHBoxLayout;
+    below->setSpacing(8);
+    below->addLayout(makeOwnColumn(open), 1);
+    below->addSpacing(20);
+    below->addLayout(lessonList(lessons), 1);
 
-    column->addSpacing(20);
-    column->addWidget(label(tr("Or save your own model"), 1.1, QFont::DemiBold));
+    auto* page = new QWidget;
+    page->setMaximumWidth(1240);
+    auto* column = new QVBoxLayout(page);
+    column->setContentsMargins(24, 12, 24, 12);
+    column->addStretch();
+    column->addWidget(headingLabel("Delegraph", 2.6));
+    column->addWidget(helpLabel(
+        tr("See what your PyTorch model does on a small NPU: is it right, is it fast enough, and does it fit?")));
+    column->addSpacing(14);
+    column->addWidget(headingLabel(tr("Try an example")));
+    column->addLayout(examples);
+    column->addSpacing(14);
+    column->addLayout(below);
+    column->addStretch();
+    setWidget(page);
+}
+
+QLayout* WelcomePage::makeOwnColumn(QAction& open) {
     auto* code = new QLabel(
         "program = torch.export.export(model.eval(), (example_input,))\ntorch.export.save(program, \"model.pt2\")");
     code->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     code->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    code->setBackgroundRole(QPalette::Window);
+    code->setBackgroundRole(QPalette::AlternateBase);
     code->setAutoFillBackground(true);
     code->setMargin(12);
-    column->addWidget(code);
-    auto* browse = choice(tr("Open a model…"),
-                          tr("Or a finished .pte, .tflite or .tosa file. You can also drop one on this window."));
+    auto* browse = new QPushButton(tr("Open a model…"));
+    setPrimary(*browse);
     connect(browse, &QPushButton::clicked, &open, &QAction::trigger);
-    column->addWidget(browse);
+    auto* row = new QHBoxLayout;
+    row->addWidget(browse);
+    row->addWidget(helpLabel(tr("Or drop a .pt2, .pte, .tflite or .tosa file on this window.")), 1);
+    auto* column = new QVBoxLayout;
+    column->addWidget(headingLabel(tr("Bring your own model")));
+    column->addWidget(code);
+    column->addLayout(row);
+    column->addSpacing(8);
+    column->addLayout(m_recent);
     column->addStretch();
+    return column;
+}
 
-    auto* grid = new QGridLayout(this);
-    grid->setHorizontalSpacing(32);
-    grid->addWidget(label("Delegraph", 2.8, QFont::DemiBold), 1, 1);
-    grid->addWidget(label(tr("See what your PyTorch model does on a small NPU, and why."), 1.25, QFont::Normal), 2, 1,
-                    1, 2);
-    grid->setRowMinimumHeight(3, 16);
-    grid->addLayout(column, 4, 1);
-    grid->addLayout(lessonList(lessons), 4, 2);
-    for (const int margin : {0, 3}) grid->setColumnStretch(margin, 1);
-    for (const int margin : {0, 5}) grid->setRowStretch(margin, 1);
+void WelcomePage::setRecent(const QStringList& files) {
+    constexpr int kListed = 3;
+    while (const std::unique_ptr<QLayoutItem> item{m_recent->takeAt(0)}) item->widget()->deleteLater();
+    if (!files.empty()) m_recent->addWidget(headingLabel(tr("Go on where you were")));
+    for (const QString& file : files.mid(0, kListed)) {
+        QPushButton* button = rowChoice("recentFile", QFileInfo(file).fileName(), QFileInfo(file).path());
+        connect(button, &QPushButton::clicked, this, [=, this] { emit recentChosen(file); });
+        m_recent->addWidget(button);
+    }
 }
 
 } // namespace dg

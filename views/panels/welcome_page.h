@@ -1,17 +1,26 @@
 #pragma once
 
-#include <QWidget>
+#include <QScrollArea>
 
-// What the window shows with no model: the examples, the lessons, and how to save a `.pt2`.
+class QVBoxLayout;
+
+// What the window shows with no model: recent files, the examples, the lessons, and how to save a `.pt2`.
 namespace dg {
 
-class WelcomePage : public QWidget {
+class WelcomePage : public QScrollArea {
     Q_OBJECT
 public:
     WelcomePage(const QString& examplesFolder, QAction& open, const QList<QAction*>& lessons);
+    void setRecent(const QStringList& files);
 
 signals:
     void exampleChosen(const QString& path);
+    void recentChosen(const QString& path);
+
+private:
+    QLayout* makeOwnColumn(QAction& open);
+
+    QVBoxLayout* m_recent;
 };
 
 } // namespace dg

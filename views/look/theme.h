@@ -14,7 +14,6 @@ struct Theme {
     /// `amount` of `colour` over the background.
     QColor wash(const QColor& colour, double amount) const { return mix(background, colour, amount); }
     static QColor mix(const QColor& base, const QColor& colour, double amount);
-    QColor partition(int id) const;
     QColor kind(Diagram::Kind kind) const;
     /// From red at 10 dB to green at 40 dB.
     QColor error(double sqnrDb) const;
@@ -27,7 +26,9 @@ struct Theme {
     }
 
     bool dark;
-    QColor background, card, text, faintText, outline, wire, selection, match, cpu, danger, added, shared;
+    QColor background, card, text, faintText, outline, wire, selection, match, npu, cpu, danger, added, shared;
+    /// Between the panels.
+    QColor gutter;
 };
 
 } // namespace dg

@@ -1,30 +1,24 @@
-#include "views/canvas/theme.h"
+#include "views/look/theme.h"
 
 namespace dg {
 namespace {
 
-QColor hue(int degrees, bool dark) { return QColor::fromHsl(degrees, dark ? 140 : 165, dark ? 150 : 100); }
+QColor hue(int degrees, bool dark) { return QColor::fromHsl(degrees, dark ? 140 : 130, dark ? 160 : 112); }
 
 } // namespace
 
 Theme::Theme(const QPalette& palette)
-    : dark(palette.color(QPalette::Base).lightness() < 128),
-      background(mix(palette.color(QPalette::Base), palette.color(QPalette::Text), dark ? 0 : 0.015)),
-      card(mix(palette.color(QPalette::Base), Qt::white, dark ? 0.07 : 1)), text(palette.color(QPalette::Text)),
-      faintText(wash(text, 0.6)), outline(wash(text, 0.26)), wire(wash(text, 0.48)),
-      selection(dark ? 0x6ea8ff : 0x2563eb), match(dark ? 0xeab308 : 0xfacc15), cpu(dark ? 0xf59e4b : 0xc2590a),
-      danger(dark ? 0xf87171 : 0xc62828), added(dark ? 0x4ade80 : 0x15803d), shared(dark ? 0xc4a1ff : 0x7c3aed) {}
+    : dark(palette.color(QPalette::Base).lightness() < 128), background(dark ? 0x191c24 : 0xf6f7fa),
+      card(palette.color(QPalette::Base)), text(palette.color(QPalette::Text)), faintText(wash(text, 0.68)),
+      outline(wash(text, 0.17)), wire(wash(text, 0.5)), selection(dark ? 0x6ea8ff : 0x2b5fd9),
+      match(dark ? 0xeab308 : 0xfacc15), npu(dark ? 0x3cc4b0 : 0x0b8577), cpu(dark ? 0xf59e4b : 0xb85c08),
+      danger(dark ? 0xf87171 : 0xc93035), added(dark ? 0x4ade80 : 0x15803d), shared(dark ? 0xc4a1ff : 0x7c3aed),
+      gutter(dark ? 0x101218 : 0xeaedf2) {}
 
 QColor Theme::mix(const QColor& base, const QColor& colour, double amount) {
     const auto channel = [&](int from, int to) { return qRound(from + (to - from) * amount); };
     return {channel(base.red(), colour.red()), channel(base.green(), colour.green()),
             channel(base.blue(), colour.blue())};
-}
-
-QColor Theme::partition(int id) const {
-    // Orange is kept for the CPU.
-    constexpr int kHues[] = {168, 222, 275, 128, 195, 318};
-    return hue(kHues[std::max(id, 0) % std::size(kHues)], dark);
 }
 
 QColor Theme::kind(Diagram::Kind kind) const {
