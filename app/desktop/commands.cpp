@@ -4,6 +4,7 @@
 #include "engine/containers/npy.h"
 #include "engine/support/text.h"
 #include "views/look/glossary.h"
+#include "views/look/resources.h"
 #include "views/look/symbols.h"
 #include "views/panels/result_table.h"
 #include "views/panels/result_tabs.h"
@@ -52,8 +53,10 @@ void MainWindow::enableCommands() {
 
 void MainWindow::ask(const QString& title, QFileDialog::FileMode mode, const QString& filter,
                      const std::function<void(const Path&)>& chosen, const QString& suffix) {
-    const QString folder = m_document.model() ? qt(m_document.model()->path.parent_path().string()) : QString();
-    auto* dialog = new QFileDialog(this, title, folder, filter);
+    const QFileInfo model(m_document.model() ? qt(m_document.model()->path.string()) : QString());
+    const bool isUsersOwn = m_document.model() && !model.absoluteFilePath().startsWith(resource(""));
+    auto* dialog = new QFileDialog(this, title, isUsersOwn ? model.path() : QString(), filter);
+    if (!suffix.isEmpty() && m_document.model()) dialog->selectFile(model.completeBaseName() + "." + suffix);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(mode);
     dialog->setDefaultSuffix(suffix);

@@ -77,7 +77,7 @@ void MainWindow::addHelpActions() {
                [this] { showPalette(); });
     menu->addSeparator();
     addCommand(menu, "manual", tr("&Manual"), tr("F1"), Needs::Nothing,
-               [this] { (new ManualView("README.md", this))->show(); });
+               [this] { (new ManualView("docs/window.md", this))->show(); });
     addCommand(menu, "glossary", tr("&Glossary"), {}, Needs::Nothing,
                [this] { (new ManualView("docs/glossary.md", this))->show(); });
     addCommand(menu, "shortcuts", tr("&Shortcuts"), {}, Needs::Nothing, [this] { showShortcuts(); });

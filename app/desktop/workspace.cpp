@@ -39,6 +39,7 @@ void MainWindow::makeWorkspace() {
     m_workspace->setContentsMargins(8, 8, 8, 0);
     m_workspace->setCentralWidget(new Sheet(new GraphPages(m_document, m_canvas, m_compare)));
     m_workspace->setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
+    m_workspace->setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
 
     m_lessonDock = new PanelDock("lesson", tr("Lesson"), {19, 26});
     m_lessonDock->addPage(m_lesson, tr("Lesson"));
@@ -93,14 +94,13 @@ void MainWindow::addSideDock() {
     connect(m_answers->findChild<AnswerCards*>(), &AnswerCards::samplesWanted, this,
             [=, this] { m_side->showPage(samples); });
     const auto follow = [=, this] {
-        const Findings* findings = m_document.findings();
-        const int count = findings && findings->summary.hasNpu ? static_cast<int>(findings->blockers.size()) : 0;
+        const int count = problems->count();
         m_side->setCount(problems, count);
         const bool isSelected = m_document.browser().selectedNode() != nullptr;
         if (m_side->currentPage() == inspector || m_side->currentPage() == problems)
             m_side->choosePage(count > 0 && !isSelected ? static_cast<QWidget*>(problems) : inspector);
     };
-    connect(&m_document, &Document::compilationChanged, this, follow);
+    connect(problems, &ProblemsPanel::listed, this, follow);
     connect(&m_document.browser(), &StepBrowser::selectionChanged, this, follow);
 }
 

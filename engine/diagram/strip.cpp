@@ -2,30 +2,19 @@
 
 #include "engine/support/text.h"
 
+#include <cmath>
+
 namespace dg {
 namespace {
-
-/// An error this far below the signal has no height.
-constexpr double kNegligibleDb = 50;
-/// Taller bars are cut off, so that one outlier does not flatten the rest.
-constexpr double kTallestOverUsual = 1.5;
-
-/// The height that one bar in twenty passes, of those that have any.
-double usualHeight(const Strip& strip) {
-    std::vector<double> heights;
-    for (const Strip::Bar& bar : strip.bars)
-        if (bar.height > 0) heights.push_back(bar.height);
-    std::ranges::sort(heights, std::greater());
-    return heights.empty() ? 0 : heights[heights.size() / 20];
-}
 
 /// The text is empty if it is not known.
 std::pair<double, std::string> amountOf(const BoxFigures& figures, Measure measure) {
     switch (measure) {
     case Measure::Time: return {figures.ms.value_or(0), figures.timeText()};
     case Measure::Error:
-        if (!figures.sqnrDb) return {};
-        return {std::max(kNegligibleDb - *figures.sqnrDb, 0.0), decibels(*figures.sqnrDb)};
+        if (!figures.ownSqnrDb) return {};
+        return {std::pow(10, -std::max(*figures.ownSqnrDb, 0.0) / 10),
+                decibels(*figures.ownSqnrDb) + " by its own error"};
     case Measure::Memory:
         return {figures.sramBytes, figures.sramBytes > 0 ? byteSize(figures.sramBytes) + " in use" : ""};
     default: return {figures.macs, figures.macs > 0 ? roughCount(figures.macs) + " MACs" : ""};
@@ -36,7 +25,7 @@ std::pair<double, std::string> amountOf(const BoxFigures& figures, Measure measu
 
 Strip stripOf(const Diagram& whole, const std::vector<BoxFigures>& figures, Measure measure) {
     Strip strip;
-    double tallest = measure == Measure::Error ? kNegligibleDb : 0;
+    double tallest = 0;
     std::map<int, BoxFigures> ofPartition;
     for (const int index : runningOrder(whole)) {
         const Diagram::Box& box = whole.boxes[index];
@@ -58,8 +47,7 @@ Strip stripOf(const Diagram& whole, const std::vector<BoxFigures>& figures, Meas
         sum.ms = sum.ms.value_or(0) + *figures[index].ms;
         sum.isMeasured &= figures[index].isMeasured;
     }
-    if (measure != Measure::Error) tallest = std::min(tallest, kTallestOverUsual * usualHeight(strip));
-    for (Strip::Bar& bar : strip.bars) bar.height = tallest > 0 ? std::min(bar.height / tallest, 1.0) : 0;
+    for (Strip::Bar& bar : strip.bars) bar.height = tallest > 0 ? std::sqrt(bar.height / tallest) : 0;
     for (Strip::Partition& partition : strip.partitions) partition.time = ofPartition[partition.id].timeText();
     return strip;
 }

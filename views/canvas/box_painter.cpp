@@ -41,6 +41,7 @@ struct BoxPainter : Easel {
     }
 
     QString figure() const {
+        if (style.isCompact) return {};
         if (showsError(highlights.colouring)) return sqnrDb() ? QString::fromStdString(decibels(*sqnrDb())) : "";
         return QString::fromStdString(figures.timeText());
     }
@@ -86,9 +87,10 @@ struct BoxPainter : Easel {
         QRectF line = rect.adjusted(std::max((rect.width() - width) / 2, 10.0), 0, -8, 0);
         line.setLeft(line.left() + 8 + write(line, title, style.smallBold, colour));
         write(line, text, style.small, colour);
-        if (highlights.colouring == Colouring::Time)
-            write({rect.right() + 6, rect.top(), SceneStyle::kFigureWidth, rect.height()}, figure(), style.smallBold,
-                  accent());
+        const bool isTimed = highlights.colouring == Colouring::Time;
+        if (isTimed || (timeShare() > 0.2 && !showsError(highlights.colouring)))
+            write({rect.right() + 8, rect.top(), SceneStyle::kFigureWidth, rect.height()}, figure(), style.smallBold,
+                  isTimed ? accent() : theme.text);
     }
 
     void paintCard() const {
@@ -115,7 +117,8 @@ struct BoxPainter : Easel {
             return painter.drawText(below, Qt::AlignVCenter | Qt::TextWordWrap | Qt::TextDontClip, secondLineOf(box));
         }
         write(below, secondLineOf(box), style.small, theme.faintText);
-        if (isFold && box.accepted) paintPlacement({below.right() - 56, below.center().y() - 2.5, 56, 5});
+        if (isFold && box.accepted && !style.isCompact)
+            paintPlacement({below.right() - 56, below.center().y() - 2.5, 56, 5});
     }
 
     /// The share of its ops on each side.

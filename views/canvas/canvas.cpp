@@ -28,6 +28,7 @@ std::optional<QPointF> topOfFold(const Scene& scene, const std::string& key) {
 } // namespace
 
 Canvas::Canvas(Document& document, Role role) : m_document(document), m_role(role), m_style(font()) {
+    m_style.isCompact = role != Role::Main;
     layOut();
     setFrameShape(QFrame::NoFrame);
     setAccessibleName(role == Role::StepBefore ? tr("Graph before the step") : tr("Graph"));
@@ -92,9 +93,9 @@ void Canvas::setScene(ScenePtr scene) {
     refreshHighlights();
     setCentre(m_atStart ? QPointF() : m_centre + shift.value_or(QPointF()));
     if (std::exchange(m_revealsWhenDrawn, false)) revealSelection();
-    const bool isAnotherStep = before && before->diagram().step->name != m_scene->diagram().step->name;
+    const bool isAnotherStep = !before || before->diagram().step->name != m_scene->diagram().step->name;
     if (const auto& change = m_document.browser().firstChange();
-        change && isAnotherStep && m_highlights.selectedBox < 0) {
+        change && isAnotherStep && (m_highlights.selectedBox < 0 || m_role != Role::Main)) {
         lookAt(*change);
         endLook(/*goesBack=*/false);
     }

@@ -13,7 +13,7 @@ class Canvas : public QAbstractScrollArea {
     Q_OBJECT
 public:
     /// Only the main one decides how far a model is folded.
-    enum class Role { Main, Beside, StepBefore };
+    enum class Role { Main, Beside, StepBefore, StepAfter };
     explicit Canvas(Document& document, Role role = Role::Beside);
 
     /// Null until the first layout is done.

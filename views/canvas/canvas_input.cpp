@@ -160,6 +160,8 @@ QString Canvas::toolTipAt(QPointF point) const {
     if (box.fold.empty() && !node.outputs.empty()) lines.push_back(typeLabel(node.type()));
     if (figures.sqnrDb) lines.push_back(decibels(*figures.sqnrDb) + " against the float model");
     if (!box.reason.empty()) lines.push_back("On the CPU: " + box.reason);
+    if (std::ranges::binary_search(m_highlights.sharing, index))
+        lines.emplace_back("The dashed ring says that it shares the selected layer's scale.");
     if (!box.fold.empty()) lines.emplace_back("Click to unfold it.");
     if (box.foldedCluster) lines.emplace_back("Double-click to see its Q and DQ.");
     std::erase(lines, "");

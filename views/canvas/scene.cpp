@@ -9,7 +9,7 @@
 namespace dg {
 namespace {
 
-constexpr double kBandHeight = 512, kWidestBox = 704, kWidestReason = 420;
+constexpr double kBandHeight = 512, kCompactBox = 224, kWidestBox = 704, kWidestReason = 420;
 
 QFont sized(QFont font, int pixels, QFont::Weight weight) {
     font.setPixelSize(pixels);
@@ -39,7 +39,8 @@ layout::Problem problemOf(const Diagram& diagram, const SceneStyle& style) {
         const double below = box.reason.empty()
                                  ? small.horizontalAdvance(second) + (box.ops > 0 ? SceneStyle::kFigureWidth : 0)
                                  : std::min(small.horizontalAdvance(second), kWidestReason);
-        const double width = rounded(std::max(head, below) + around + 2, box.fold.empty() ? 384 : 448);
+        const double width =
+            style.isCompact ? kCompactBox : rounded(std::max(head, below) + around + 2, box.fold.empty() ? 384 : 448);
         const double lines =
             box.reason.empty()
                 ? 1

@@ -21,6 +21,8 @@ struct SceneStyle {
     static constexpr double kTextLeft = 2 * kInset + kTile + 2, kFigureWidth = 92;
     static constexpr double kRowHeight = kTitleHeight + kLineHeight + 2 * kMargin + layout::kRowGap;
     QFont title, small, smallBold;
+    /// For a narrow canvas: boxes have no figures, and their texts may be shortened.
+    bool isCompact = false;
 };
 
 /// Under its title.

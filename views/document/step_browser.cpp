@@ -85,12 +85,14 @@ void StepBrowser::fold(const Diagram& diagram, int frame) {
         return around == frame;
     };
     m_folding.opened[diagram.frames[frame].fold] = false;
+    m_foldedAt = diagram.step->name;
     std::erase_if(m_folding.revealed, isInside);
     if (std::ranges::any_of(m_selection, isInside)) selectAll({});
     redraw();
 }
 
 void StepBrowser::foldAll() {
+    m_foldedAt = m_steps[m_stepIndex]->name;
     selectAll({});
     setFolding({.byModule = m_folding.byModule});
 }
@@ -129,7 +131,7 @@ void StepBrowser::redraw() {
         m_folding.revealed.push_back(m_selection.front());
     const StepPtr step = m_steps[m_stepIndex], before = m_stepIndex > 0 ? m_steps[m_stepIndex - 1] : nullptr;
     const StepPtr partitioned = m_steps[std::max(indexOf(kPartitionStep), 0)];
-    const bool showsChange = m_selection.empty() && m_folding.opened.empty();
+    const bool showsChange = m_foldedAt != step->name;
     m_diagramJob.restart(
         tr("Drawing"),
         [=, session = m_document.session(), folding = foldingToDraw(), overview = m_overview,

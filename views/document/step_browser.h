@@ -44,7 +44,7 @@ public:
     void setBeforeWanted(bool wanted);
     /// The partitioned model with no folds, whichever step is on show.
     const DiagramPtr& overview() const { return m_overview; }
-    /// What a step's diagram was unfolded to show, while nothing is selected.
+    /// What a step's diagram was unfolded to show.
     const std::optional<NodeKey>& firstChange() const { return m_firstChange; }
 
     /// The selection as nodes of the current diagram. The first is the one that is inspected.
@@ -86,6 +86,8 @@ private:
     int m_stepIndex = 0;
     /// The step to show whenever a compilation has it.
     std::string m_wantedStep;
+    /// The step where the user last folded something. Any other is unfolded at its first change.
+    std::string m_foldedAt;
     bool m_hidesIdleSteps = true, m_foldsModules = true, m_wantsBefore = false;
     double m_rows = 6.5;
     DiagramPtr m_diagram, m_diagramBefore, m_overview;

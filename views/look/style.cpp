@@ -133,7 +133,7 @@ public:
         switch (metric) {
         case PM_ScrollBarExtent: return 12;
         case PM_DockWidgetSeparatorExtent: return 8;
-        case PM_TabBarTabHSpace: return 18;
+        case PM_TabBarTabHSpace: return 16;
         case PM_TabBarTabShiftVertical: return 0;
         case PM_ToolBarItemSpacing: return 6;
         default: return QProxyStyle::pixelMetric(metric, option, widget);

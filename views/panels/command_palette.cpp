@@ -1,6 +1,7 @@
 #include "views/panels/command_palette.h"
 
 #include <QKeyEvent>
+#include <QLabel>
 #include <QLineEdit>
 #include <QListView>
 #include <QVBoxLayout>
@@ -24,16 +25,20 @@ CommandPalette::CommandPalette(std::vector<Entry> entries, QWidget* window)
     auto* field = new QLineEdit;
     field->setAccessibleName(windowTitle());
     field->setPlaceholderText(tr("Type a command, a target or a layer"));
+    auto* nothing = new QLabel(tr("No command, target or layer has all those words."));
+    nothing->hide();
     auto* layout = new QVBoxLayout(this);
     layout->addWidget(field);
+    layout->addWidget(nothing);
     layout->addWidget(m_list);
     resize(560, 380);
 
-    connect(field, &QLineEdit::textChanged, this, [this](const QString& text) {
+    connect(field, &QLineEdit::textChanged, this, [this, nothing](const QString& text) {
         QString pattern = "^";
         for (const QString& word : text.split(' ', Qt::SkipEmptyParts))
             pattern += "(?=.*" + QRegularExpression::escape(word) + ")";
         m_matching.setFilterRegularExpression(QRegularExpression(pattern, QRegularExpression::CaseInsensitiveOption));
+        nothing->setVisible(m_matching.rowCount() == 0);
         m_list->setCurrentIndex(m_matching.index(0, 0));
     });
     connect(field, &QLineEdit::returnPressed, this, [this] { choose(m_list->currentIndex()); });

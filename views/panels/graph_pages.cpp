@@ -93,7 +93,8 @@ void BeforeAndAfter::nameSteps() {
 void BeforeAndAfter::showEvent(QShowEvent*) {
     m_document.browser().setBeforeWanted(true);
     m_canvases = std::make_unique<QWidget>();
-    auto *before = new Canvas(m_document, Canvas::Role::StepBefore), *after = new Canvas(m_document);
+    auto *before = new Canvas(m_document, Canvas::Role::StepBefore),
+         *after = new Canvas(m_document, Canvas::Role::StepAfter);
     before->setObjectName("before");
     after->setObjectName("after");
     auto* row = new QHBoxLayout(m_canvases.get());

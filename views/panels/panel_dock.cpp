@@ -65,7 +65,10 @@ void PanelDock::showPage(QWidget* page) {
 QWidget* PanelDock::currentPage() const { return m_pages->currentWidget(); }
 void PanelDock::choosePage(QWidget* page) { m_tabs->setCurrentIndex(m_pages->indexOf(page)); }
 void PanelDock::setPageVisible(QWidget* page, bool visible) { m_tabs->setTabVisible(m_pages->indexOf(page), visible); }
-void PanelDock::addToTitle(QWidget* widget) { m_title->insertWidget(m_title->count() - 1, widget); }
+void PanelDock::addToTitle(QWidget* widget) {
+    m_title->insertWidget(m_title->count() - 1, widget);
+    m_tabs->setUsesScrollButtons(true);
+}
 
 void PanelDock::setCount(QWidget* page, int count) {
     const int index = m_pages->indexOf(page);

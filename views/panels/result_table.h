@@ -32,6 +32,7 @@ signals:
     void rowPicked(int row);
 
 protected:
+    void showEvent(QShowEvent*) override { scrollTo(currentIndex(), PositionAtCenter); }
     void paintEvent(QPaintEvent* event) override;
 
 private:

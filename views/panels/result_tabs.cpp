@@ -28,7 +28,7 @@ ResultTabs::ResultTabs(Document& document)
     filter->setAccessibleName(tr("Filter the rows"));
     filter->setPlaceholderText(tr("Filter"));
     filter->setClearButtonEnabled(true);
-    filter->setMaximumWidth(160);
+    filter->setFixedWidth(5 * fontMetrics().height());
     addToTitle(filter);
     connect(filter, &QLineEdit::textChanged, this, [this](const QString& text) {
         for (ResultTable* table : findChildren<ResultTable*>()) table->setFilter(text);

@@ -186,6 +186,8 @@ void StepList::showCurrent() {
 }
 
 void StepList::describeCurrent() {
+    // Once the panel has its size.
+    QTimer::singleShot(0, m_tree, [this] { m_tree->scrollTo(m_tree->currentIndex()); });
     const Step& step = *m_document.browser().steps()[m_document.browser().stepIndex()];
     QString text = qt(step.summary);
     if (const DiagramPtr& diagram = m_document.browser().diagram();
