@@ -52,11 +52,10 @@ Sections gathered(Sections parts) {
     if (parts.size() > 2 && !areAlike(parts))
         forEachStretch(std::exchange(parts, {}), isLike,
                        [&](Sections like) { parts.push_back(runOf(std::move(like))); });
-    const auto standsAlone = [](const Section& part) { return part.hasTrouble || part.kind == SectionKind::Ends; };
     while (parts.size() > kMostParts) {
         const size_t length = std::min(kLongestRun, (parts.size() + 3) / 4);
         const auto belongs = [&](const Section& first, const Section& next) {
-            return static_cast<size_t>(&next - &first) < length && !standsAlone(first) && !standsAlone(next);
+            return static_cast<size_t>(&next - &first) < length && !first.hasTrouble && !next.hasTrouble;
         };
         forEachStretch(std::exchange(parts, {}), belongs,
                        [&](Sections run) { parts.push_back(runOf(std::move(run))); });
@@ -80,10 +79,10 @@ public:
         const size_t first = std::ranges::find_if(all, isMiddle) - all.begin();
         const size_t end = std::max<size_t>(first, all.rend() - std::find_if(all.rbegin(), all.rend(), isMiddle));
         addEnds(parts, taken(all, 0, first));
-        for (Section& part : byPlacement(taken(all, first, end))) parts.push_back(std::move(part));
+        for (Section& part : gathered(byPlacement(taken(all, first, end)))) parts.push_back(std::move(part));
         addEnds(parts, taken(all, end, all.size()));
         if (parts.empty()) return {.kind = SectionKind::Run};
-        Section root = sectionOf(SectionKind::Run, gathered(std::move(parts)));
+        Section root = sectionOf(SectionKind::Run, std::move(parts));
         openWhatFits(root);
         return root;
     }

@@ -21,11 +21,24 @@ std::pair<double, std::string> amountOf(const BoxFigures& figures, Measure measu
     }
 }
 
+/// In proportion, but for the tallest twentieth. Those grow by the logarithm, so that they do not flatten the rest.
+void scaleToOne(std::vector<Strip::Bar>& bars) {
+    std::vector<double> amounts;
+    for (const Strip::Bar& bar : bars)
+        if (bar.height > 0) amounts.push_back(bar.height);
+    if (amounts.empty()) return;
+    std::ranges::sort(amounts, std::greater());
+    const double usual = amounts[amounts.size() / 20];
+    const auto heightOf = [&](double amount) {
+        return amount <= usual ? amount / usual : 1 + std::log(amount / usual) / 4;
+    };
+    for (Strip::Bar& bar : bars) bar.height = heightOf(bar.height) / heightOf(amounts.front());
+}
+
 } // namespace
 
 Strip stripOf(const Diagram& whole, const std::vector<BoxFigures>& figures, Measure measure) {
     Strip strip;
-    double tallest = 0;
     std::map<int, BoxFigures> ofPartition;
     for (const int index : runningOrder(whole)) {
         const Diagram::Box& box = whole.boxes[index];
@@ -37,7 +50,6 @@ Strip stripOf(const Diagram& whole, const std::vector<BoxFigures>& figures, Meas
                               box.title + " · " + (box.module.empty() ? box.name : box.module), text, box.reason,
                               amount, box.accepted, !box.reason.empty() || box.isPill()});
         strip.isKnown |= !text.empty();
-        tallest = std::max(tallest, amount);
         if (box.partition < 0) continue;
         if (strip.partitions.empty() || strip.partitions.back().id != box.partition)
             strip.partitions.push_back({.first = strip.bars.size() - 1, .id = box.partition});
@@ -47,7 +59,7 @@ Strip stripOf(const Diagram& whole, const std::vector<BoxFigures>& figures, Meas
         sum.ms = sum.ms.value_or(0) + *figures[index].ms;
         sum.isMeasured &= figures[index].isMeasured;
     }
-    for (Strip::Bar& bar : strip.bars) bar.height = tallest > 0 ? std::sqrt(bar.height / tallest) : 0;
+    scaleToOne(strip.bars);
     for (Strip::Partition& partition : strip.partitions) partition.time = ofPartition[partition.id].timeText();
     return strip;
 }

@@ -13,7 +13,7 @@ struct Strip {
         NodeKey key;
         /// "convolution 3×3 · blocks.1.conv_dw"; its measure, such as "≈ 1.3 ms"; and why it is on the CPU.
         std::string label, figure, reason;
-        /// From 0 to 1, as the square root of its measure, so that one outlier does not flatten the rest.
+        /// From 0 to 1.
         double height = 0;
         bool isOnNpu = false, isOnCpu = false;
     };

@@ -238,6 +238,17 @@ private slots:
         QCOMPARE(document().compilation()->partitioning().partitions.size(), 3);
     }
 
+    void aLinkToTheProgramFindsItsLayoutWorker() {
+        std::filesystem::create_symlink(program("delegraph-cli"), at("linked"));
+        std::filesystem::copy_file(program("delegraph-cli"), at("copied"));
+        const auto isCentred = [&](const char* name) {
+            shell(at(""), fmt::format("./{} draw '{}' --out graph.svg", name, example("keyword_spotter").string()));
+            return asText(readFile(at("graph.svg"))).find("Wires may cross") != std::string::npos;
+        };
+        QVERIFY(!isCentred("linked"));
+        QVERIFY(isCentred("copied"));
+    }
+
     void weightsThatWereCutOffBeforeTheyWereReadAreAnError() {
         const SessionPtr session = Session::open(at("model.pt2"), {});
         std::filesystem::resize_file(at("model.pt2"), 1000);

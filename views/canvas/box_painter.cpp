@@ -160,7 +160,7 @@ struct BoxPainter : Easel {
                           : text + QString(" and %1 more").arg(box.removed.size() - 1);
         const double width = std::min(QFontMetricsF(style.smallBold).horizontalAdvance(text) + 14,
                                       std::max(rect.width() / 2 - 10, 160.0));
-        tag({rect.left() + 14, rect.top() - 13, width, 16}, text, theme.danger);
+        tag({rect.right() - width + 8, rect.top() - 10, width, 16}, text, theme.danger);
     }
 };
 

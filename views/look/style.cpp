@@ -65,6 +65,7 @@ public:
                                 option->state.testFlag(State_HasFocus) ? theme.selection : theme.outline);
         case PE_FrameTabBarBase:
         case PE_FrameTabWidget:
+        case PE_PanelScrollAreaCorner:
         case PE_FrameStatusBarItem:
         case PE_IndicatorDockWidgetResizeHandle: return;
         default: QProxyStyle::drawPrimitive(element, option, painter, widget);
@@ -99,7 +100,7 @@ public:
         case CE_MenuBarEmptyArea: return painter->fillRect(rect, theme.card);
         case CE_MenuBarItem:
             QProxyStyle::drawControl(element, option, painter, widget);
-            return painter->fillRect(rect.x(), rect.bottom(), rect.width(), 1, theme.card);
+            return painter->fillRect(rect.x(), rect.bottom() - 1, rect.width(), 2, theme.card);
         case CE_Splitter:
             return painter->fillRect(rect.width() < rect.height() ? QRect(rect.center().x(), rect.y(), 1, rect.height())
                                                                   : QRect(rect.x(), rect.center().y(), rect.width(), 1),

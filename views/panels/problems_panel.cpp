@@ -119,7 +119,7 @@ QWidget* ProblemsPanel::makeCard(const QString& title, const std::string& text, 
             std::abs(offer->with.accuracy->sqnrDb - offer->without.accuracy->sqnrDb) >= 1)
             payoff += fmt::format(" · accuracy {} → {}", decibels(offer->without.accuracy->sqnrDb),
                                   decibels(offer->with.accuracy->sqnrDb));
-        column->addWidget(helpLabel(qt(payoff)));
+        column->addWidget(helpLabel(qt(payoff).replace(' ', QChar::Nbsp).replace(QString("·") + QChar::Nbsp, "· ")));
         setPrimary(*addButton("applyRemedy", tr("Apply the remedy"),
                               [this, name = offer->name] { m_document.setRemedy(name, true); }));
     }

@@ -108,7 +108,7 @@ void StripBars::drawPicture(const Theme& theme) {
         for (size_t index = 0; index < m_strip.bars.size(); ++index) {
             const Strip::Bar& bar = m_strip.bars[index];
             if (bar.isOnCpu != onCpu) continue;
-            const double tall = std::max((floor - 4) * (m_strip.isKnown ? bar.height : 0.3), onCpu ? 5.0 : 2.5);
+            const double tall = std::max((floor - 4) * (m_strip.isKnown ? bar.height : 0.3), 2.5);
             painter.setPen(Qt::NoPen);
             painter.setBrush(onCpu ? theme.cpu : (bar.isOnNpu ? theme.npu : theme.wire));
             painter.drawRoundedRect(QRectF(xOf(index) + (pitch - thickness) / 2, floor - tall, thickness, tall), 1.5,
