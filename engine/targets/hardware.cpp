@@ -8,7 +8,7 @@
 namespace dg {
 namespace {
 
-/// The highest clocks in the makers' data sheets.
+/// Each at its highest clocks, which a user's setup may be below.
 struct Board {
     std::string_view name;
     CpuCore core;
