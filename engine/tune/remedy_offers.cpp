@@ -60,7 +60,11 @@ std::optional<RemedyOffer> edgeOfferFor(const Compilation& compilation, const Pa
         return figures.cost ? figures.cost->npuCycles + figures.cost->cpuCycles : 0;
     };
     if (!offer.chosen && cyclesOf(offer.with) >= cyclesOf(offer.without)) return std::nullopt;
-    measure({.accuracyOn = Probe(), .floatAccuracy = true, .cost = true, .tools = tools});
+    // Answers with the vendor's figures are not remembered, so the accuracy is asked for apart from them.
+    measure({.cost = true, .tools = tools});
+    const auto costs = std::pair(offer.with.cost, offer.without.cost);
+    measure({.accuracyOn = Probe(), .floatAccuracy = true});
+    std::tie(offer.with.cost, offer.without.cost) = costs;
     return offer;
 }
 
