@@ -19,15 +19,6 @@ bool isPrimary(const QStyleOption& option, const QWidget* widget) {
     return widget && widget->property(kPrimary).toBool() && option.state.testFlag(QStyle::State_Enabled);
 }
 
-void paintRounded(QPainter& painter, const QRectF& rect, const QColor& fill, const QColor& edge, double radius = 6) {
-    painter.save();
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(edge);
-    painter.setBrush(fill);
-    painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
-    painter.restore();
-}
-
 void paintButton(QPainter& painter, const QStyleOption& option, const QWidget* widget) {
     const Theme theme(QApplication::palette());
     const bool isDown = option.state.testAnyFlags(QStyle::State_Sunken | QStyle::State_On);
@@ -201,6 +192,15 @@ void useAppearance(Appearance appearance) {
     }();
     QApplication::setPalette(
         paletteFor(appearance == Appearance::System ? isSystemDark : appearance == Appearance::Dark));
+}
+
+void paintRounded(QPainter& painter, const QRectF& rect, const QColor& fill, const QColor& edge, double radius) {
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(edge);
+    painter.setBrush(fill);
+    painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
+    painter.restore();
 }
 
 void setPrimary(QWidget& button, bool isPrimary) {

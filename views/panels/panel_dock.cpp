@@ -80,10 +80,7 @@ void PanelDock::paintEvent(QPaintEvent*) { paintSheet(*this); }
 void paintSheet(QWidget& widget, bool isMarked) {
     const Theme theme(widget.palette());
     QPainter painter(&widget);
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(isMarked ? theme.selection : theme.outline);
-    painter.setBrush(theme.card);
-    painter.drawRoundedRect(QRectF(widget.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 9, 9);
+    paintRounded(painter, widget.rect(), theme.card, isMarked ? theme.selection : theme.outline, 9);
 }
 
 } // namespace dg

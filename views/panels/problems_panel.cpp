@@ -19,10 +19,7 @@ protected:
     void paintEvent(QPaintEvent*) override {
         const Theme theme(palette());
         QPainter painter(this);
-        painter.setRenderHint(QPainter::Antialiasing);
-        painter.setPen(Qt::NoPen);
-        painter.setBrush(Theme::mix(theme.card, theme.cpu, 0.11));
-        painter.drawRoundedRect(rect(), 8, 8);
+        paintRounded(painter, rect(), Theme::mix(theme.card, theme.cpu, 0.11), Qt::transparent, 8);
     }
 };
 

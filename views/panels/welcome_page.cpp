@@ -45,10 +45,7 @@ protected:
     void paintEvent(QPaintEvent*) override {
         const Theme theme(palette());
         QPainter painter(this);
-        painter.setRenderHint(QPainter::Antialiasing);
-        painter.setPen(Qt::NoPen);
-        painter.setBrush(Theme::mix(theme.card, theme.npu, 0.11));
-        painter.drawRoundedRect(rect(), 6, 6);
+        paintRounded(painter, rect(), Theme::mix(theme.card, theme.npu, 0.11), Qt::transparent);
         paintSymbol(painter, m_symbol, QRect(width() / 2 - 32, height() / 2 - 32, 64, 64), theme.npu);
     }
 
