@@ -44,7 +44,7 @@ SessionPtr openSession(const Request& request) {
 
 SessionPtr compiled(const SessionPtr& opened, const Request& request) {
     SessionPtr session = withProgressShown([&](const Job& job) {
-        SessionPtr cured = opened->curedUnlessRight(request.minSqnr, job);
+        SessionPtr cured = opened->curedUnlessRight(request.goal, job);
         cured->compilation(job);
         return cured;
     });
@@ -126,7 +126,7 @@ int checkGates(const Session& session, const Request& request, const std::option
     const PlacementFigures placement = placementOf(session.compilation()->partitioning());
     requireAtMost(placement.partitions, "partition", "--max-partitions", request.maxPartitions);
     requireAtMost(placement.cpuOps, "CPU op", "--max-cpu-ops", request.maxCpuOps);
-    if (request.minSqnr) requireYes(assessment ? assessment->right : session.rightness(request.minSqnr));
+    if (request.goal.isSet()) requireYes(assessment ? assessment->right : session.rightness(request.goal));
     if (session.recipe().hasBudget()) {
         const Assessment answers =
             assessment ? *assessment : assessed(session, request, {}, vendorRunIfNeeded(session, request));

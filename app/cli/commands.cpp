@@ -15,7 +15,7 @@ SessionPtr otherSession(const Session& session, const Request& request) {
                                                        : Project{request.other, request.recipe};
     const SessionPtr opened =
         other.model.empty() ? session.withRecipe(other.recipe) : Session::open(other.model, other.recipe);
-    return opened->storedModel()->isArtifact ? opened : opened->curedUnlessRight(request.minSqnr);
+    return opened->storedModel()->isArtifact ? opened : opened->curedUnlessRight(request.goal);
 }
 
 } // namespace
@@ -43,8 +43,8 @@ int compile(const Request& request) {
     const Export written = session->exportTo(request.folder, {.converted = request.converted,
                                                               .needsProgram = request.needsProgram,
                                                               .tools = toolSettings(*session, request),
-                                                              .minSqnrDb = request.minSqnr,
-                                                              .right = session->rightness(request.minSqnr)});
+                                                              .goal = request.goal,
+                                                              .right = session->rightness(request.goal)});
     const Assessment assessment = withFitOffer(written.assessment, *session, request);
     print(session->findings()->summary.headline() + "\n" + vendorText(written.vendor) + assessmentText(assessment));
     if (written.isRefused()) {
@@ -64,11 +64,11 @@ int simulate(const Request& request) {
     const Tensors inputs = opened->inputsFrom(request.input);
     const SessionPtr session = compiled(opened, request);
     const Simulation simulation =
-        session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .minSqnrDb = request.minSqnr});
+        session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .goal = request.goal});
     // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
-    const bool gatesThisInput = request.minSqnr && !request.input.empty();
+    const bool gatesThisInput = request.goal.minSqnrDb && !request.goal.maxTop1Drop && !request.input.empty();
     const bool asksSamples = !session->recipe().evaluation.empty() && !simulation.right.isNo() && !gatesThisInput;
-    const Answer right = asksSamples ? session->rightness(request.minSqnr) : simulation.right;
+    const Answer right = asksSamples ? session->rightness(request.goal) : simulation.right;
     const VendorRun vendor = vendorRunIfNeeded(*session, request);
     const Assessment assessment = assessed(*session, request, right, vendor);
     warn(simulation.warnings);
@@ -85,7 +85,7 @@ int simulate(const Request& request) {
 int evaluate(const Request& request) {
     const SessionPtr session = compiledSession(request);
     const Compilation& compilation = *session->compilation();
-    const Accuracy accuracy = session->evaluate({}, request.minSqnr);
+    const Accuracy accuracy = session->evaluate({}, request.goal);
     const Assessment assessment = assessed(*session, request, accuracy.right, vendorRunIfNeeded(*session, request));
     std::optional<Sensitivity> ranking;
     if (request.sensitive || request.sensitiveSamples > 0)
@@ -143,7 +143,7 @@ int draw(const Request& request) {
 
 int report(const Request& request) {
     const SessionPtr session = compiledSession(request);
-    writeFile(request.output, asBytes(session->htmlReport(vendorRunIfNeeded(*session, request), request.minSqnr)));
+    writeFile(request.output, asBytes(session->htmlReport(vendorRunIfNeeded(*session, request), request.goal)));
     return checkGates(*session, request);
 }
 

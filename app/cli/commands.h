@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/accuracy/goal.h"
 #include "engine/pipeline/recipe.h"
 
 #include <optional>
@@ -31,7 +32,8 @@ struct Request {
     int foldedRows = 0;
     bool json = false, graph = false, steps = false, diff = false, remedies = false, byModule = false, memory = false;
     std::optional<size_t> maxPartitions, maxCpuOps;
-    std::optional<double> minSqnr, tolerance;
+    AccuracyGoal goal;
+    std::optional<double> tolerance;
     /// For evaluate: whether to rank the layers, and on how many samples.
     bool sensitive = false;
     size_t sensitiveSamples = 0;

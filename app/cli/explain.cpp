@@ -82,7 +82,7 @@ int explain(const Request& request) {
     }
     const Findings& findings = *session->findings();
     const VendorRun vendor = vendorRunIfNeeded(*session, request);
-    const Assessment assessment = assessed(*session, request, session->rightness(request.minSqnr), vendor);
+    const Assessment assessment = assessed(*session, request, session->rightness(request.goal), vendor);
     const auto tried = request.remedies ? offersFor(*session, request, vendor) : std::vector<RemedyOffer>();
     const std::vector<RemedyOffer>* offers = request.remedies ? &tried : nullptr;
     if (request.json) {

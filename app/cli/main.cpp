@@ -55,11 +55,16 @@ private:
         sub->add_option("--max-partitions", m_request.maxPartitions, "Exit with status 3 if there are more")
             ->check(CLI::NonNegativeNumber)
             ->type_name("N");
-        sub->add_option("--min-sqnr", m_request.minSqnr,
+        sub->add_option("--min-sqnr", m_request.goal.minSqnrDb,
                         "Exit with status 3 unless each output has this signal-to-noise ratio, on other samples than "
                         "the calibration's")
             ->check(CLI::Range(-200.0, 200.0))
             ->type_name("DB");
+        sub->add_option("--max-top1-drop", m_request.goal.maxTop1Drop,
+                        "Exit with status 3 unless top-1 accuracy falls by at most this much on such samples. Without "
+                        "labels, the fall is estimated")
+            ->check(CLI::Range(0.0, 100.0))
+            ->type_name("POINTS");
         sub->add_option("--save-recipe", m_request.saveRecipe,
                         "Write the recipe, with the model's path, to a project file")
             ->type_name("FILE");

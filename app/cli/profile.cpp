@@ -12,7 +12,7 @@ void printReport(const ProfileReport& report, const Request& request) {
 
 int profileTflite(const Session& session, const Request& request) {
     if (!request.etdump.empty() || request.remedies) rejectUsage("--etdump and --remedies need a .pt2 file");
-    if (request.maxCpuOps || request.maxPartitions || request.minSqnr)
+    if (request.maxCpuOps || request.maxPartitions || request.goal.isSet())
         rejectUsage("the gates for a .tflite are --max-ms, --memory-budget and --flash-budget");
     const auto [profile, assessment] = session.profileTflite(toolSettings(session, request));
     printReport({findTarget(session.recipe().target).name, profile, assessment}, request);
@@ -37,7 +37,7 @@ int profile(const Request& request) {
     const VendorRun vendor = tool && tool->report ? vendorRun(*session, request) : vendorRunIfNeeded(*session, request);
     const Profile profile = session->profile(vendor, etdumpOf(request));
     const Assessment assessment =
-        withFitOffer(assess(*session->findings(), session->rightness(request.minSqnr), profile), *session, request);
+        withFitOffer(assess(*session->findings(), session->rightness(request.goal), profile), *session, request);
     const auto offers = request.remedies ? offersFor(*session, request, vendor) : std::vector<RemedyOffer>();
     printReport({session->compilation()->target.name, profile, assessment, request.remedies ? &offers : nullptr,
                  request.moduleDepth},

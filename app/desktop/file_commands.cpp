@@ -165,7 +165,7 @@ void MainWindow::addDocumentExports(QMenu* menu) {
               [this](const Path& path) {
                   m_document.writer().saveWhenMade(
                       path, [session = m_document.session(), vendor = m_document.costs().vendorRun()](const Job& job) {
-                          return session->htmlReport(vendor, std::nullopt, job);
+                          return session->htmlReport(vendor, {}, job);
                       });
               });
     addExport("exportAccuracy", tr("Export Acc&uracy"), Needs::Simulation, tr("Tables (*.csv)"), "csv",

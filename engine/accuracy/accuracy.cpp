@@ -1,6 +1,5 @@
 #include "engine/accuracy/accuracy.h"
 #include "engine/accuracy/measurement.h"
-#include "engine/accuracy/rightness.h"
 #include "engine/ir/nodes_by_name.h"
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
@@ -113,10 +112,6 @@ int64_t classesOf(const Graph& model) {
     return model.outputs.empty() ? 0 : classCountOf(model.type(model.outputs.front()));
 }
 
-bool foldersAreClasses(const SampleStream& stream, const Graph& model) {
-    return stream.classes().empty() || std::ssize(stream.classes()) == classesOf(model);
-}
-
 /// Adds up what each sample showed.
 class Tally {
 public:
@@ -203,15 +198,9 @@ const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const
     return isFused ? layerOf(accuracy, graph, *user) : nullptr;
 }
 
-DataSet evaluationSetOf(const Compilation& compilation) {
-    const Recipe& recipe = compilation.recipe;
-    return {recipe.evaluation.empty() ? compilation.calibration : recipe.evaluation, recipe.labels, recipe.images};
-}
-
-Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job,
-                  std::optional<double> minSqnrDb) {
+Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job, const AccuracyGoal& goal) {
     const Graph& model = *compilation.model->graph;
-    RightnessCheck check(compilation, minSqnrDb);
+    RightnessCheck check(compilation, goal);
     SampleStream stream(*compilation.model, data);
     const bool usesFolders = foldersAreClasses(stream, model);
     Accuracy accuracy{.source = sourceName(data, compilation), .warnings = warningsAboutScales(compilation)};
@@ -231,16 +220,16 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
         });
         for (size_t sample = 0; sample < samples.size(); ++sample) {
             Measurement& found = measured[sample];
-            check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram);
             if (!usesFolders) found.values.labels.clear();
             tally.add(found);
+            check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram, found.values.labels);
         }
     }
     tally.finish();
 
     // Each sample here starts from the saved state, which is not how the device runs them.
-    accuracy.right = hasState(model) ? checkRightness(compilation, minSqnrDb, job) : check.answer(job);
-    if (!minSqnrDb) heedLabels(accuracy);
+    accuracy.right = hasState(model) ? checkRightness(compilation, goal, job) : check.answer(job);
+    if (!goal.isSet()) heedLabels(accuracy);
     addWeightRanges(compilation, accuracy);
     addClipping(model, accuracy);
     addDataWarnings(stream, model, accuracy);

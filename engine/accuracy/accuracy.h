@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/accuracy/answer.h"
 #include "engine/accuracy/error_sums.h"
+#include "engine/accuracy/rightness.h"
 #include "engine/accuracy/scale_warnings.h"
 
 // The error of each layer and output on a set of samples, told apart into quantization and lowering.
@@ -77,12 +77,9 @@ struct Accuracy {
     Answer right;
 };
 
-/// The recipe's evaluation samples; or else its calibration samples; or else the model's example input.
-DataSet evaluationSetOf(const Compilation& compilation);
-
 /// Streams the samples, so memory does not grow with their number.
 Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job = {},
-                  std::optional<double> minSqnrDb = std::nullopt);
+                  const AccuracyGoal& goal = {});
 
 /// The layer that holds the result of a node of any step, with what was fused into it. Null if there is none.
 const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const Node& node);

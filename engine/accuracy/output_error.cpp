@@ -45,10 +45,10 @@ void OutputError::addAxesOf(const Graph& model, Value sliced) {
             m_axes.push_back({sliced, axis, strides[axis], std::vector<PartError>(size)});
 }
 
-void OutputError::add(const Tensor& inFloat, const Tensor& inProgram) {
+void OutputError::add(const Tensor& inFloat, const Tensor& inProgram, const Ints& labels) {
     ++m_samples;
     m_sums.merge(ErrorSums::ofOutput(inFloat, inProgram));
-    m_topOne.add(inFloat, inProgram);
+    m_topOne.add(inFloat, inProgram, labels);
     const Tensor expectedTensor = inFloat.to(DType::F32), foundTensor = inProgram.to(DType::F32);
     const auto expected = expectedTensor.values<float>(), found = foundTensor.values<float>();
     if (m_samples == 1) {

@@ -35,10 +35,12 @@ class OutputError {
 public:
     OutputError(const Graph& model, Value output);
 
-    void add(const Tensor& inFloat, const Tensor& inProgram);
+    void add(const Tensor& inFloat, const Tensor& inProgram, const Ints& labels = {});
 
     const ErrorSums& sums() const { return m_sums; }
     const TopOneLoss& topOne() const { return m_topOne; }
+    /// Whether it is a row of scores for each entry of a batch.
+    bool hasScores() const { return m_topOne.classes() > 0; }
     /// For integers and bools.
     double equalShare() const;
     int64_t elements() const { return m_whole.count; }

@@ -15,12 +15,15 @@ using enum Answer::Status;
 constexpr double kLostDb = 12, kRightDb = 20;
 constexpr double kLeastEqualShare = 0.9;
 constexpr size_t kUsualSamples = 16, kMostSamples = 256, kSamplesToTrace = 2, kRepeatedCalls = 3;
+constexpr int64_t kFewestForTopOne = 32;
 
 /// What one output shows.
 struct Judgement {
     Answer::Status status;
     std::string text;
     std::optional<BadPart> part = std::nullopt;
+    /// In place of the one that the text suggests.
+    std::string figure = {};
 };
 
 std::string describe(const Graph& model, const std::string& output, const BadPart& part) {
@@ -44,6 +47,20 @@ Judgement againstGate(const Graph& model, const std::string& name, const OutputE
     return {Yes, fmt::format("{} has {}, and --min-sqnr is {:g}", name, decibels(sqnrDb), leastDb)};
 }
 
+Judgement againstGate(const TopOneLoss& topOne, double mostPoints) {
+    const TopOneDrop drop = topOne.drop();
+    const std::string points = fmt::format("{:.1f} points", std::fabs(drop.points));
+    const char* change = drop.points < 0 ? "rises by" : (drop.isLabelled ? "falls by" : "falls by an estimated");
+    Judgement judgement{drop.points > mostPoints ? No : Yes};
+    judgement.text = fmt::format("top-1 accuracy {} {}, {} --max-top1-drop is {:g}", change, points,
+                                 judgement.status == No ? "but" : "and", mostPoints);
+    judgement.figure = (drop.points < 0 ? "+" : "−") + points;
+    if (topOne.samples() >= kFewestForTopOne || (judgement.status == No && topOne.isLost())) return judgement;
+    judgement.status = Unknown;
+    judgement.text += fmt::format("; it takes at least {} samples to tell", kFewestForTopOne);
+    return judgement;
+}
+
 /// The least noise reorders near ties, so a sorted output may differ everywhere and be as good.
 bool followsSort(const Graph& model, Value output) {
     return std::ranges::any_of(std::span(model.nodes).first(output.node + 1), [](const Node& node) {
@@ -64,17 +81,23 @@ Judgement ofClasses(const TopOneLoss& topOne) {
     const double changed = static_cast<double>(topOne.changedPicks()) / static_cast<double>(topOne.samples());
     const std::string text =
         fmt::format("top-1 agreement with the float model is {}, an estimated loss of {:.1f} points",
-                    percent(1 - changed), 100 * topOne.estimate());
+                    percent(1 - changed), topOne.drop().estimated);
     if (topOne.isLost() && topOne.changedPicks() < 2)
         return {No, fmt::format("the class scores have {}", decibels(topOne.centredSqnrDb()))};
     if (topOne.isLost()) return {No, text};
     return topOne.isKept() ? Judgement{Yes, text} : Judgement{Unknown, text + ", which more samples must confirm"};
 }
 
-Judgement ofOutput(const Graph& model, size_t index, const OutputError& error, std::optional<double> minSqnrDb) {
+Judgement ofOutput(const Graph& model, size_t index, const OutputError& error, const AccuracyGoal& goal) {
     const std::string name = fmt::format("output_{}", index);
     const Value output = model.outputs[index];
-    if (minSqnrDb) return againstGate(model, name, error, *minSqnrDb);
+    if (goal.maxTop1Drop && index == 0 && !error.hasGoneConstant()) {
+        const Judgement picks = againstGate(error.topOne(), *goal.maxTop1Drop);
+        if (!goal.minSqnrDb) return picks;
+        const Judgement noise = againstGate(model, name, error, *goal.minSqnrDb);
+        return noise.status == No ? noise : picks;
+    }
+    if (goal.minSqnrDb) return againstGate(model, name, error, *goal.minSqnrDb);
     if (!isFloat(model.type(output).dtype)) {
         Judgement judgement = ofIntegers(name, error);
         if (judgement.status == No && followsSort(model, output)) judgement.status = Unknown;
@@ -96,6 +119,7 @@ Judgement ofOutput(const Graph& model, size_t index, const OutputError& error, s
 }
 
 std::string figureOf(const Graph& model, size_t index, const OutputError& error, const Judgement& judgement) {
+    if (!judgement.figure.empty()) return judgement.figure;
     if (judgement.part) return "Part of it is lost";
     if (!isFloat(model.type(model.outputs[index]).dtype)) return percent(error.equalShare()) + " equal";
     const TopOneLoss& topOne = error.topOne();
@@ -107,13 +131,14 @@ std::string figureOf(const Graph& model, size_t index, const OutputError& error,
 
 /// The output with the worst judgement.
 std::pair<size_t, Judgement> worstJudgement(const Graph& model, const std::vector<OutputError>& outputs,
-                                            std::optional<double> minSqnrDb) {
+                                            const AccuracyGoal& goal) {
     std::pair<size_t, Judgement> worst{0, {Yes, "the model has no output"}};
     const auto rank = [&](size_t index, const Judgement& judgement) {
-        return std::tuple(judgement.status != No, judgement.status == Yes, outputs[index].sums().sqnrDb());
+        const bool isGated = goal.maxTop1Drop && index == 0;
+        return std::tuple(judgement.status != No, judgement.status == Yes, !isGated, outputs[index].sums().sqnrDb());
     };
     for (size_t i = 0; i < outputs.size(); ++i)
-        if (Judgement judgement = ofOutput(model, i, outputs[i], minSqnrDb);
+        if (Judgement judgement = ofOutput(model, i, outputs[i], goal);
             i == 0 || rank(i, judgement) < rank(worst.first, worst.second))
             worst = {i, std::move(judgement)};
     return worst;
@@ -133,11 +158,13 @@ bool isCalibrationSample(const Compilation& compilation, const Tensors& inputs) 
            (compilation.cureChoice && compilation.cureChoice->heldOut.contains(fingerprint));
 }
 
-Answer checkOn(const Compilation& compilation, const Path& samples, std::optional<double> minSqnrDb, const Job& job) {
+Rightness checkOn(const Compilation& compilation, DataSet samples, const AccuracyGoal& goal, const Job& job) {
     const bool isStateful = hasState(*compilation.model->graph);
-    SampleStream stream(*compilation.model,
-                        {.path = samples, .images = compilation.recipe.images, .spread = !isStateful});
-    RightnessCheck check(compilation, minSqnrDb);
+    if (!goal.maxTop1Drop) samples.labels.reset();
+    samples.spread = !isStateful && !samples.labels;
+    SampleStream stream(*compilation.model, samples);
+    const bool usesLabels = foldersAreClasses(stream, *compilation.model->graph);
+    RightnessCheck check(compilation, goal);
     CarriedState floatState, programState;
     const auto outputsOf = [&](const State& step, CarriedState& state, const Sample& sample) {
         const auto carry = [&](const Node& node, Tensors& results, int) { state.watch(node, results); };
@@ -149,7 +176,7 @@ Answer checkOn(const Compilation& compilation, const Path& samples, std::optiona
     };
     std::vector<Sample> given;
     while (!check.isSettled()) {
-        job.report("Checking the result", minSqnrDb ? stream.progress() : -1);
+        job.report("Checking the result", goal.isSet() ? stream.progress() : -1);
         std::vector<Sample> few = stream.nextFew(*compilation.upTo(Phase::Prepare).state.graph);
         // A lone sample is given again, since only a later call reads what the first has stored.
         if (isStateful && given.size() == 1 && few.empty()) few.assign(kRepeatedCalls, given.front());
@@ -164,26 +191,35 @@ Answer checkOn(const Compilation& compilation, const Path& samples, std::optiona
         });
         // Sample by sample, so that the answer does not depend on the number of threads.
         for (size_t i = 0; i < few.size() && !check.isSettled(); ++i)
-            check.add(few[i].inputs, results[i].first, results[i].second);
+            within(few[i].name, [&] {
+                check.add(few[i].inputs, results[i].first, results[i].second, usesLabels ? few[i].labels : Ints());
+            });
     }
-    return check.answer(job);
+    return check.withFigures(job);
+}
+
+void requireScoresFor(const AccuracyGoal& goal, const Graph& model) {
+    if (goal.maxTop1Drop && (model.outputs.empty() || !OutputError(model, model.outputs.front()).hasScores()))
+        rejectUsage("--max-top1-drop is for a model whose first output is a row of class scores. Give --min-sqnr");
 }
 
 } // namespace
 
-RightnessCheck::RightnessCheck(const Compilation& compilation, std::optional<double> minSqnrDb)
-    : m_compilation(compilation), m_minSqnrDb(minSqnrDb) {
+RightnessCheck::RightnessCheck(const Compilation& compilation, const AccuracyGoal& goal)
+    : m_compilation(compilation), m_goal(goal) {
     const Graph& model = *compilation.model->graph;
     requireRunnable(model);
+    requireScoresFor(goal, model);
     for (const Value output : model.outputs) m_all.outputs.emplace_back(model, output);
     m_unseen = m_all;
 }
 
-void RightnessCheck::add(const Tensors& inputs, const Tensors& inFloat, const Tensors& inProgram) {
+void RightnessCheck::add(const Tensors& inputs, const Tensors& inFloat, const Tensors& inProgram, const Ints& labels) {
     const bool isUnseen = !isCalibrationSample(m_compilation, inputs);
     const auto addTo = [&](Evidence& evidence) {
         ++evidence.samples;
-        for (size_t i = 0; i < inFloat.size(); ++i) evidence.outputs[i].add(inFloat[i], inProgram[i]);
+        for (size_t i = 0; i < inFloat.size(); ++i)
+            evidence.outputs[i].add(inFloat[i], inProgram[i], i == 0 ? labels : Ints());
     };
     addTo(m_all);
     if (isUnseen) addTo(m_unseen);
@@ -195,7 +231,7 @@ void RightnessCheck::add(const Tensors& inputs, const Tensors& inFloat, const Te
 }
 
 bool RightnessCheck::isSettled() const {
-    if (m_nan || m_minSqnrDb) return m_nan.has_value();
+    if (m_nan || m_goal.isSet()) return m_nan.has_value();
     // A set may hold the calibration samples among others.
     const Evidence& evidence = m_unseen.samples > 0 ? m_unseen : m_all;
     const auto isClear = [&](const OutputError& output) {
@@ -233,12 +269,11 @@ Answer RightnessCheck::answer(const Job& job) const {
     };
     for (const Evidence* evidence : {&m_all, &m_unseen}) {
         if (evidence->samples == 0) continue;
-        if (const auto [index, judgement] = worstJudgement(model, evidence->outputs, m_minSqnrDb);
-            judgement.status == No)
+        if (const auto [index, judgement] = worstJudgement(model, evidence->outputs, m_goal); judgement.status == No)
             return answerFrom(*evidence, index, judgement);
     }
     const Evidence& evidence = hasUnseen ? m_unseen : m_all;
-    const auto [index, judgement] = worstJudgement(model, evidence.outputs, m_minSqnrDb);
+    const auto [index, judgement] = worstJudgement(model, evidence.outputs, m_goal);
     Answer answer = answerFrom(evidence, index, judgement);
     if (hasUnseen) return answer;
     answer.status = Unknown;
@@ -246,16 +281,42 @@ Answer RightnessCheck::answer(const Job& job) const {
     return answer;
 }
 
-Answer checkRightness(const Compilation& compilation, std::optional<double> minSqnrDb, const Job& job) {
-    const auto tryOn = [&](const Path& samples) {
-        return catchRejection([&] { return checkOn(compilation, samples, minSqnrDb, job); });
+Rightness RightnessCheck::withFigures(const Job& job) const {
+    const Evidence& evidence = m_unseen.samples > 0 ? m_unseen : m_all;
+    Rightness found{answer(job), evidence.samples, m_nan ? -kExactDb : kExactDb};
+    for (const OutputError& output : evidence.outputs) {
+        const std::optional<BadPart> part = output.lostPart(m_goal.minSqnrDb);
+        found.sqnrDb = std::min({found.sqnrDb, output.sums().sqnrDb(), part ? part->error.sqnrDb() : kExactDb});
+    }
+    if (m_goal.maxTop1Drop) found.topOne = evidence.outputs.front().topOne().drop();
+    return found;
+}
+
+DataSet evaluationSetOf(const Compilation& compilation) {
+    const Recipe& recipe = compilation.recipe;
+    return {recipe.evaluation.empty() ? compilation.calibration : recipe.evaluation, recipe.labels, recipe.images};
+}
+
+bool foldersAreClasses(const SampleStream& stream, const Graph& model) {
+    return stream.classes().empty() ||
+           (!model.outputs.empty() && std::ssize(stream.classes()) == classCountOf(model.type(model.outputs.front())));
+}
+
+Rightness measureRightness(const Compilation& compilation, const AccuracyGoal& goal, const Job& job) {
+    return checkOn(compilation, evaluationSetOf(compilation), goal, job);
+}
+
+Answer checkRightness(const Compilation& compilation, const AccuracyGoal& goal, const Job& job) {
+    requireScoresFor(goal, *compilation.model->graph);
+    const auto tryOn = [&](const DataSet& samples) {
+        return catchRejection([&] { return checkOn(compilation, samples, goal, job).answer; });
     };
-    const Path& evaluation = compilation.recipe.evaluation;
-    const auto answer = tryOn(evaluation.empty() ? compilation.calibration : evaluation);
+    const auto answer = tryOn(evaluationSetOf(compilation));
     if (answer) return *answer;
     // Evaluation samples that cannot be read must not let a wrong program through.
-    if (!evaluation.empty())
-        if (const auto other = tryOn(compilation.calibration); other && other->isNo()) return *other;
+    const DataSet calibration{.path = compilation.calibration, .images = compilation.recipe.images};
+    if (!compilation.recipe.evaluation.empty())
+        if (const auto other = tryOn(calibration); other && other->isNo()) return *other;
     return {Unknown, fmt::format("It could not be checked: {}.", answer.error().what())};
 }
 

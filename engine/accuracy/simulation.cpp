@@ -27,7 +27,7 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, const
         simulation.outputs.push_back(found.outputs[i].stored);
         simulation.outputSqnrDb.push_back(ErrorSums::ofOutput(inFloat[i], inProgram[i]).sqnrDb());
     }
-    RightnessCheck check(compilation, settings.minSqnrDb);
+    RightnessCheck check(compilation, settings.goal);
     check.add(inputs, inFloat, inProgram);
     simulation.right = check.answer(job);
     for (const auto& [origin, held] : found.layers)

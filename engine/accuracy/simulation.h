@@ -2,6 +2,7 @@
 
 #include "engine/accuracy/answer.h"
 #include "engine/accuracy/error_sums.h"
+#include "engine/accuracy/goal.h"
 #include "engine/containers/npy.h"
 #include "engine/pipeline/compilation.h"
 
@@ -37,8 +38,7 @@ struct Simulation {
 
 struct SimulationSettings {
     bool keepsTensors = false;
-    /// The user's gate; see `RightnessCheck`.
-    std::optional<double> minSqnrDb = std::nullopt;
+    AccuracyGoal goal = {};
 };
 
 /// `inputs` are those of the float model, even when the program takes codes.

@@ -1,6 +1,7 @@
 #include "engine/accuracy/top_one_loss.h"
 
 #include "engine/accuracy/error_sums.h"
+#include "engine/support/error.h"
 
 #include <algorithm>
 #include <cmath>
@@ -52,15 +53,18 @@ double TopOneLoss::Mean::standardError(double leastDeviation) const {
     return std::sqrt(std::max(squares / n - mean() * mean(), leastDeviation * leastDeviation) / n);
 }
 
-void TopOneLoss::add(const Tensor& inFloat, const Tensor& inProgram) {
+void TopOneLoss::add(const Tensor& inFloat, const Tensor& inProgram, const Ints& labels) {
     const std::vector<double> expected = inFloat.doubles(), found = inProgram.doubles();
     const auto isFinite = [](double value) { return std::isfinite(value); };
     if (m_classes == 0 || !std::ranges::all_of(expected, isFinite) || !std::ranges::all_of(found, isFinite)) return;
-    for (size_t first = 0; first < expected.size(); first += m_classes)
-        addRow(Row(expected).subspan(first, m_classes), Row(found).subspan(first, m_classes));
+    const size_t rows = expected.size() / m_classes;
+    for (size_t row = 0; row < rows; ++row)
+        addRow(Row(expected).subspan(row * m_classes, m_classes), Row(found).subspan(row * m_classes, m_classes),
+               labels.size() == rows ? std::optional(labels[row]) : std::nullopt);
 }
 
-void TopOneLoss::addRow(Row inFloat, Row inProgram) {
+void TopOneLoss::addRow(Row inFloat, Row inProgram, std::optional<int64_t> label) {
+    if (label >= m_classes) reject("its label is {}, but the model's classes are 0 to {}", *label, m_classes - 1);
     const bool isNormalized = holdsProbabilities(inFloat);
     const std::vector<double> expected = isNormalized ? std::vector(inFloat.begin(), inFloat.end()) : softmax(inFloat),
                               found =
@@ -71,7 +75,9 @@ void TopOneLoss::addRow(Row inFloat, Row inProgram) {
     m_ties += own != picked && inProgram[own] == inProgram[picked] ? 1 : 0;
     m_picks.insert(own);
     m_loss.add(1 - expected[picked] / expected[own]);
+    if (label) m_labelledDrop.add((own == label ? 1 : 0) - (picked == label ? 1 : 0));
     m_confidence.add(expected[own]);
+    m_drop.add((1 - expected[picked] / expected[own] + expected[own] - expected[picked]) / 2);
 
     const double floatMean = sumOf(inFloat) / static_cast<double>(m_classes),
                  programMean = sumOf(inProgram) / static_cast<double>(m_classes);
@@ -83,6 +89,15 @@ void TopOneLoss::addRow(Row inFloat, Row inProgram) {
         m_noise += std::pow(inFloat[i] - floatMean - (inProgram[i] - programMean), 2);
     }
     m_shift.add(moved / 2);
+}
+
+TopOneDrop TopOneLoss::drop() const {
+    if (samples() == 0) return {};
+    const bool isLabelled = m_labelledDrop.count == samples();
+    const Mean& drop = isLabelled ? m_labelledDrop : m_drop;
+    // In this order, 2 of 100 samples are exactly 2 points.
+    const double points = 100 * drop.sum / static_cast<double>(drop.count);
+    return {points, 100 * drop.standardError(0), isLabelled, 100 * m_drop.mean()};
 }
 
 double TopOneLoss::centredSqnrDb() const { return decibelsOf(m_signal, m_noise); }

@@ -120,8 +120,8 @@ Export exportArtifacts(const Findings& findings, const Path& folder, const Expor
                     "--calibration example to make do with {}",
                     compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
     requireNormalization(compilation);
-    const Answer right = settings.right ? *settings.right : checkRightness(compilation, settings.minSqnrDb, job);
-    const bool passes = settings.minSqnrDb ? right.isYes() : !right.isNo();
+    const Answer right = settings.right ? *settings.right : checkRightness(compilation, settings.goal, job);
+    const bool passes = settings.goal.isSet() ? right.isYes() : !right.isNo();
     if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(findings, right)};
 
     Export made{.vendor = runVendorTool(compilation, settings.tools, job)};

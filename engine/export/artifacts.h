@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/accuracy/goal.h"
 #include "engine/cost/vendor.h"
 #include "engine/tune/assessment.h"
 
@@ -12,11 +13,10 @@ struct ExportSettings {
     /// Whether it is an error if no .pte can be made.
     bool needsProgram = false;
     ToolSettings tools = {};
-    /// The user's gate; see `RightnessCheck`.
-    std::optional<double> minSqnrDb = std::nullopt;
+    AccuracyGoal goal = {};
     /// For this export alone. The recipe can say it for all.
     bool acceptsLoss = false;
-    /// From a check with this gate that the caller has just made. Otherwise the export makes its own.
+    /// From a check with this goal that the caller has just made. Otherwise the export makes its own.
     std::optional<Answer> right = std::nullopt;
 };
 

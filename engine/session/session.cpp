@@ -1,6 +1,5 @@
 #include "engine/session/session.h"
 
-#include "engine/accuracy/rightness.h"
 #include "engine/cost/assembly.h"
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
@@ -63,13 +62,13 @@ const std::vector<RemedyOffer>& Session::remedyOffers(const Job& job) const {
         [&] { return dg::remedyOffers(*compilation(job), m_shared->evaluator, std::nullopt, job); });
 }
 
-Answer Session::rightness(std::optional<double> minSqnrDb, const Job& job) const {
-    const auto check = [&] { return checkRightness(*compilation(job), minSqnrDb, job); };
-    return minSqnrDb ? check() : m_rightness.get(check);
+Answer Session::rightness(const AccuracyGoal& goal, const Job& job) const {
+    const auto check = [&] { return checkRightness(*compilation(job), goal, job); };
+    return goal.isSet() ? check() : m_rightness.get(check);
 }
 
-SessionPtr Session::curedUnlessRight(std::optional<double> minSqnrDb, const Job& job) const {
-    const bool cures = curesByDefault(*compilation(job)) && rightness(minSqnrDb, job).isNo();
+SessionPtr Session::curedUnlessRight(const AccuracyGoal& goal, const Job& job) const {
+    const bool cures = curesByDefault(*compilation(job)) && rightness(goal, job).isNo();
     return cures ? withRecipe(withModelCure(m_recipe, kAutoCure)) : shared_from_this();
 }
 
@@ -93,8 +92,8 @@ DataSet Session::evaluationSet(const Path& samples, const Job& job) const {
     return {.path = samples, .labels = Path(), .images = m_recipe.images};
 }
 
-Accuracy Session::evaluate(const Path& samples, std::optional<double> minSqnrDb, const Job& job) const {
-    return dg::evaluate(*compilation(job), evaluationSet(samples, job), job, minSqnrDb);
+Accuracy Session::evaluate(const Path& samples, const AccuracyGoal& goal, const Job& job) const {
+    return dg::evaluate(*compilation(job), evaluationSet(samples, job), job, goal);
 }
 
 Bisection Session::bisect(const Path& samples, std::optional<double> toleranceDb, const Job& job) const {
@@ -208,12 +207,12 @@ std::string Session::svgOf(const Diagram& diagram, const Job& job) const {
     return diagramSvg(diagram, m_shared->rowSolver, job);
 }
 
-std::string Session::htmlReport(const VendorRun& vendor, std::optional<double> minSqnrDb, const Job& job) const {
+std::string Session::htmlReport(const VendorRun& vendor, const AccuracyGoal& goal, const Job& job) const {
     const Findings& found = *findings(job);
     ReportPage page{.offers = remedyOffers(job),
-                    .accuracy = catchRejection([&] { return evaluate({}, minSqnrDb, job); }),
+                    .accuracy = catchRejection([&] { return evaluate({}, goal, job); }),
                     .profile = found.profileWith(vendor)};
-    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(minSqnrDb, job), page.profile);
+    page.assessment = assess(found, page.accuracy ? page.accuracy->right : rightness(goal, job), page.profile);
     page.graphSvg = svgOf(diagramAt(kPartitionStep, {}, job), job);
     return dg::htmlReport(found, page);
 }

@@ -55,11 +55,11 @@ public:
     Warnings warnings(const Job& job = {}) const { return compilation(job)->warnings(); }
     const std::vector<RemedyOffer>& remedyOffers(const Job& job = {}) const;
     /// With a gate, it is checked anew on all the samples.
-    Answer rightness(std::optional<double> minSqnrDb = std::nullopt, const Job& job = {}) const;
+    Answer rightness(const AccuracyGoal& goal = {}, const Job& job = {}) const;
 
     /// What the recipe comes to by default: this one, unless it is not right and has no cures. Then it is the
     /// same with the cure `auto`.
-    SessionPtr curedUnlessRight(std::optional<double> minSqnrDb = std::nullopt, const Job& job = {}) const;
+    SessionPtr curedUnlessRight(const AccuracyGoal& goal = {}, const Job& job = {}) const;
 
     // Running. An empty path stands for the recipe's evaluation samples.
 
@@ -68,8 +68,7 @@ public:
     /// The model as it is stored, on the sample that `inputsFrom` gives.
     Tensors run(const Path& input, const Job& job = {}) const;
     Simulation simulate(const Tensors& inputs, const SimulationSettings& settings = {}, const Job& job = {}) const;
-    Accuracy evaluate(const Path& samples = {}, std::optional<double> minSqnrDb = std::nullopt,
-                      const Job& job = {}) const;
+    Accuracy evaluate(const Path& samples = {}, const AccuracyGoal& goal = {}, const Job& job = {}) const;
     Bisection bisect(const Path& samples = {}, std::optional<double> toleranceDb = std::nullopt,
                      const Job& job = {}) const;
 
@@ -116,7 +115,7 @@ public:
     /// answer.
     Export exportTo(const Path& folder, const ExportSettings& settings = {}, const Job& job = {}) const;
     std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
-    std::string htmlReport(const VendorRun& vendor, std::optional<double> minSqnrDb, const Job& job = {}) const;
+    std::string htmlReport(const VendorRun& vendor, const AccuracyGoal& goal, const Job& job = {}) const;
     /// Its paths start at `folder`.
     PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
 

@@ -45,16 +45,16 @@ private slots:
     void onlyOtherSamplesShowAYes() {
         const CompilationPtr good = sampled("%x = input f32[4,8]\n%y = tanh %x\nreturn %y");
         VERIFY_CONTAINS(told(checkRightness(*good)), "yes: On 16 samples");
-        VERIFY_CONTAINS(told(checkRightness(*good, 20)), "yes: On 64 samples");
-        VERIFY_CONTAINS(told(checkRightness(*good, 60)), "no: On 64 samples, output_0 has");
+        VERIFY_CONTAINS(told(checkRightness(*good, {.minSqnrDb = 20})), "yes: On 64 samples");
+        VERIFY_CONTAINS(told(checkRightness(*good, {.minSqnrDb = 60})), "no: On 64 samples, output_0 has");
 
         Recipe recipe = good->recipe;
         std::filesystem::copy_file(recipe.calibration, m_folder.path() / "copy.npy");
         for (const Path& evaluation : {Path(), recipe.calibration, m_folder.path() / "copy.npy"}) {
             recipe.evaluation = evaluation;
             const CompilationPtr unproven = compiled(good->model, recipe);
-            VERIFY_CONTAINS(told(checkRightness(*unproven, 20)), "unknown: On 32 calibration samples");
-            VERIFY_CONTAINS(told(checkRightness(*unproven, 60)), "no: On 32 calibration samples");
+            VERIFY_CONTAINS(told(checkRightness(*unproven, {.minSqnrDb = 20})), "unknown: On 32 calibration samples");
+            VERIFY_CONTAINS(told(checkRightness(*unproven, {.minSqnrDb = 60})), "no: On 32 calibration samples");
             QVERIFY(!evaluate(*unproven, evaluationSetOf(*unproven)).right.isYes());
         }
     }
@@ -68,7 +68,7 @@ private slots:
             QVERIFY(right.isNo());
             COMPARE_TEXT(right.node, "scores");
         }
-        QVERIFY(checkRightness(*detector, -10).isYes());
+        QVERIFY(checkRightness(*detector, {.minSqnrDb = -10}).isYes());
     }
 
     void aLostSliceIsFoundWithoutAJoin() {

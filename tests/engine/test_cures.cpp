@@ -130,7 +130,7 @@ private slots:
         QCOMPARE(compilation.cureChoice->heldOut.size(), 8);
         QCOMPARE(compilation.result().statistics->samples, 24);
         QVERIFY(compilation.cureChoice->curedDb > 30 && compilation.cureChoice->plainDb < 10);
-        QVERIFY(!session->rightness(10).isYes());
+        QVERIFY(!session->rightness({.minSqnrDb = 10}).isYes());
     }
 
     void tooFewSamplesAreSaidAndFitNoWeights() {

@@ -37,7 +37,7 @@ void AccuracyRuns::simulate(const Path& input) {
 void AccuracyRuns::evaluateAgain() {
     if (!m_document.shownSession() || !m_samples) return m_accuracy.clear();
     m_accuracy.compute(tr("Evaluating"), [session = m_document.shownSession(), samples = *m_samples](const Job& job) {
-        return session->evaluate(samples, std::nullopt, job);
+        return session->evaluate(samples, {}, job);
     });
 }
 
@@ -60,7 +60,7 @@ void AccuracyRuns::bisect() {
     if (!m_document.shownSession()) return;
     m_bisection.compute(tr("Running each step"),
                         [session = m_document.shownSession(), samples = m_samples.value_or(Path())](const Job& job) {
-                            return session->bisect(samples, std::nullopt, job);
+                            return session->bisect(samples, {}, job);
                         });
 }
 

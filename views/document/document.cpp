@@ -180,7 +180,7 @@ void Document::workAhead() {
     if (!m_shown || !worksAhead) return;
     m_rightness.compute(tr("Checking the result"), [session = m_shown](const Job& job) {
         waitForDrawing(job);
-        return session->rightness(std::nullopt, job);
+        return session->rightness({}, job);
     });
     if (!m_compilation->flow.remedies.empty())
         m_offers.compute(tr("Trying remedies"), [session = m_shown](const Job& job) {

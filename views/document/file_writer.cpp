@@ -31,9 +31,9 @@ void FileWriter::exportTo(const Path& folder, ExportSettings settings) {
     using Outcome = std::pair<Recipe, Export>;
     const auto work = [session, folder, settings](const Job& job) {
         // The samples may have changed on disk since it was compiled.
-        const SessionPtr cured = session->withRecipe(session->recipe())->curedUnlessRight(settings.minSqnrDb, job);
+        const SessionPtr cured = session->withRecipe(session->recipe())->curedUnlessRight(settings.goal, job);
         ExportSettings checked = settings;
-        checked.right = cured->rightness(settings.minSqnrDb, job);
+        checked.right = cured->rightness(settings.goal, job);
         return Outcome(cured->recipe(), cured->exportTo(folder, checked, job));
     };
     m_job.enqueue(tr("Exporting"), work, [this, session, folder, settings](const Result<Outcome>& outcome) {
