@@ -31,6 +31,10 @@ void RecipeFlags::addTo(CLI::App& command) {
         "Samples to choose scales from: a .npy, .npz, .pt, .bin, .png or .jpg file, or a folder of them; "
         "or 'example', for the model's example input");
     add("--evaluation", m_evaluation, "PATH", "Samples to measure the accuracy on (default: the calibration samples)");
+    command
+        .add_flag("--hold-out", m_holdsOut,
+                  "Keep every third calibration sample from the scales, to measure the accuracy on")
+        ->group("Recipe");
     add("--labels", m_labels, "FILE", "An array with each evaluation sample's class (default: the subfolders' names)");
     addImageTo(command)->group("Recipe");
     addShapeTo(command)->group("Recipe");
@@ -92,6 +96,7 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         if (!m_target.empty()) recipe.target = m_target;
         if (!m_calibration.empty()) setCalibration(recipe, m_calibration);
         if (!m_method.empty()) recipe.method = m_method;
+        if (m_holdsOut) recipe.holdsOut = true;
         if (m_acceptsLoss) recipe.acceptsLoss = true;
         if (!m_evaluation.empty()) recipe.evaluation = m_evaluation;
         if (!m_labels.empty()) recipe.labels = m_labels;

@@ -24,7 +24,7 @@ public:
 
 private:
     std::string m_target, m_calibration, m_evaluation, m_labels, m_method;
-    bool m_acceptsLoss = false;
+    bool m_holdsOut = false, m_acceptsLoss = false;
     std::optional<uint64_t> m_memoryBudget, m_flashBudget;
     std::optional<double> m_maxMs;
     std::vector<std::string> m_shapes, m_settings, m_cpu, m_forced, m_dropped, m_skipped, m_remedies, m_images, m_cures;

@@ -67,7 +67,7 @@ int simulate(const Request& request) {
         session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .goal = request.goal});
     // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
     const bool gatesThisInput = request.goal.minSqnrDb && !request.goal.maxTop1Drop && !request.input.empty();
-    const bool asksSamples = !session->recipe().evaluation.empty() && !simulation.right.isNo() && !gatesThisInput;
+    const bool asksSamples = session->recipe().hasUnseenSamples() && !simulation.right.isNo() && !gatesThisInput;
     const Answer right = asksSamples ? session->rightness(request.goal) : simulation.right;
     const VendorRun vendor = vendorRunIfNeeded(*session, request);
     const Assessment assessment = assessed(*session, request, right, vendor);

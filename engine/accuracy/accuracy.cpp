@@ -104,6 +104,7 @@ double worstDbOf(const std::vector<ThreeWayError>& outputs) {
 
 std::string sourceName(const DataSet& data, const Compilation& compilation) {
     if (data.path.empty()) return compilation.model->exampleInputs.empty() ? "noise" : "the example input";
+    if (data.part == SamplePart::HeldOut) return "the held-out samples";
     return data.path == compilation.calibration ? "the calibration samples"
                                                 : (data.path / "").parent_path().filename().string();
 }
@@ -225,6 +226,7 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
             check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram, found.values.labels);
         }
     }
+    if (accuracy.samples == 0) reject("there are too few samples to hold any out");
     tally.finish();
 
     // Each sample here starts from the saved state, which is not how the device runs them.

@@ -195,6 +195,7 @@ Rightness checkOn(const Compilation& compilation, DataSet samples, const Accurac
                 check.add(few[i].inputs, results[i].first, results[i].second, usesLabels ? few[i].labels : Ints());
             });
     }
+    if (given.empty()) reject("there are too few samples to hold any out");
     return check.withFigures(job);
 }
 
@@ -294,7 +295,11 @@ Rightness RightnessCheck::withFigures(const Job& job) const {
 
 DataSet evaluationSetOf(const Compilation& compilation) {
     const Recipe& recipe = compilation.recipe;
-    return {recipe.evaluation.empty() ? compilation.calibration : recipe.evaluation, recipe.labels, recipe.images};
+    if (!recipe.evaluation.empty()) return {recipe.evaluation, recipe.labels, recipe.images};
+    return {.path = compilation.calibration,
+            .labels = recipe.labels,
+            .images = recipe.images,
+            .part = recipe.holdsOut ? SamplePart::HeldOut : SamplePart::All};
 }
 
 bool foldersAreClasses(const SampleStream& stream, const Graph& model) {

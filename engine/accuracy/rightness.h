@@ -56,7 +56,8 @@ Answer checkRightness(const Compilation& compilation, const AccuracyGoal& goal =
 /// On the samples that `checkRightness` tries first. It rejects those that cannot be read.
 Rightness measureRightness(const Compilation& compilation, const AccuracyGoal& goal, const Job& job);
 
-/// The recipe's evaluation samples; or else its calibration samples; or else the model's example input.
+/// The recipe's evaluation samples; or else its calibration samples, or those of them that it holds out; or else the
+/// model's example input.
 DataSet evaluationSetOf(const Compilation& compilation);
 /// Whether the labels that the stream has from its subfolders, if any, can be the model's classes.
 bool foldersAreClasses(const SampleStream& stream, const Graph& model);

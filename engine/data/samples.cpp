@@ -22,12 +22,10 @@ const Type& imageInputOf(const Graph& graph) {
 }
 
 /// Sets are often sorted by class. Steps of the golden ratio leave no stretch out for long.
-std::vector<Path> spreadOut(const std::vector<Path>& files) {
-    auto step = static_cast<size_t>(static_cast<double>(files.size()) / std::numbers::phi);
-    while (std::gcd(step, files.size()) > 1) ++step;
-    std::vector<Path> spread;
-    for (size_t i = 0; i < files.size(); ++i) spread.push_back(files[i * step % files.size()]);
-    return spread;
+size_t spreadingStride(size_t count) {
+    auto stride = static_cast<size_t>(static_cast<double>(count) / std::numbers::phi);
+    while (std::gcd(stride, count) > 1) ++stride;
+    return stride;
 }
 
 int64_t batchOf(const Graph& graph) {
@@ -46,7 +44,7 @@ size_t fingerprintOf(const Tensors& inputs) {
 
 SampleStream::SampleStream(const Model& model, const DataSet& data)
     : m_graph(model.graph), m_signature(model.signature), m_root(data.path), m_wantsLabels(data.labels.has_value()),
-      m_leftOut(data.leftOut), m_decoded(data.decoded.lock()), m_listing(data.path, data.labels),
+      m_leftOut(data.leftOut), m_part(data.part), m_decoded(data.decoded.lock()), m_listing(data.path, data.labels),
       m_preprocessing(data.images) {
     if (data.path.empty()) {
         m_standIn = defaultInputs(model);
@@ -54,7 +52,12 @@ SampleStream::SampleStream(const Model& model, const DataSet& data)
         m_listing.labelArray.clear();
     }
     ensure(!data.spread || !data.labels, "labelled samples are read in order");
-    if (data.spread) m_listing.files = spreadOut(m_listing.files);
+    // Other batches of the images would mix the two parts.
+    if (data.spread && (m_part == SamplePart::All || batchOf(*m_graph) == 1)) {
+        const std::vector<Path> sorted = m_listing.files;
+        m_stride = spreadingStride(sorted.size());
+        for (size_t i = 0; i < sorted.size(); ++i) m_listing.files[i] = sorted[positionOfFile(i)];
+    }
     if (!m_listing.labelArray.empty())
         m_labels = within(m_listing.labelArray.string(), [&] {
             const StoredArrays arrays = arraysIn(m_listing.labelArray);
@@ -82,8 +85,10 @@ void SampleStream::addLabels(Sample& sample, int64_t count) {
 std::optional<SampleStream::Pending> SampleStream::listImages() {
     const Type input = within(m_listing.files[m_opened].string(), [&] { return imageInputOf(*m_graph); });
     if (m_listing.labelArray.empty()) m_labels.clear();
-    Pending pending{{.name = m_listing.files[m_opened].string()}};
-    for (int64_t i = 0; i < std::max<int64_t>(Preprocessing::batchOf(input), 1); ++i) {
+    const int64_t batch = std::max<int64_t>(Preprocessing::batchOf(input), 1);
+    Pending pending{.sample = {.name = m_listing.files[m_opened].string()},
+                    .position = positionOfFile(m_opened) / batch};
+    for (int64_t i = 0; i < batch; ++i) {
         if (m_opened == m_listing.files.size()) {
             if (i == std::ssize(m_listing.files))
                 reject("{}: there are {}, but the model takes batches of {}", m_root.string(), counted(i, "image"),
@@ -141,18 +146,27 @@ void SampleStream::openArrays(const Path& file) {
         m_listing.warnings.push_back({Warning::Kind::Data, fmt::format("Not used: {}.", labels.error().what())});
 }
 
-Sample SampleStream::readArrays() {
+SampleStream::Pending SampleStream::readArrays() {
     const std::string file = m_listing.files[m_opened - 1].string();
     Sample sample{within(file, [&] { return m_arrays->next(); }),
                   m_arrays->count() == 1 ? file : fmt::format("{} #{}", file, m_readOfFile)};
     addLabels(sample, batchOf(*m_graph));
+    const size_t position = positionOfFile(m_opened - 1) + m_readOfFile;
     if (++m_readOfFile == m_arrays->count()) m_arrays.reset();
-    return sample;
+    return {.sample = std::move(sample), .position = position};
 }
 
 std::optional<SampleStream::Pending> SampleStream::read() {
+    while (std::optional<Pending> pending = readAnyPart()) {
+        const SamplePart part = pending->position % 3 == 2 ? SamplePart::HeldOut : SamplePart::Kept;
+        if (m_part == SamplePart::All || m_part == part) return pending;
+    }
+    return std::nullopt;
+}
+
+std::optional<SampleStream::Pending> SampleStream::readAnyPart() {
     if (m_standIn) return Pending{{*std::exchange(m_standIn, std::nullopt), "the example input"}};
-    if (m_arrays) return Pending{readArrays()};
+    if (m_arrays) return readArrays();
     if (m_opened == m_listing.files.size()) {
         if (m_labelsUsed < m_labels.size())
             reject("{}: there are {}, but {}", m_listing.labelArray.string(), counted(m_labels.size(), "label"),
@@ -162,7 +176,7 @@ std::optional<SampleStream::Pending> SampleStream::read() {
     if (isImage(m_listing.files[m_opened])) return listImages();
     const Path& file = m_listing.files[m_opened++];
     within(file.string(), [&] { openArrays(file); });
-    return Pending{readArrays()};
+    return readArrays();
 }
 
 bool SampleStream::isLeftOut(const Sample& sample) const {
@@ -216,8 +230,9 @@ size_t stampOfSamples(const Path& path) {
 }
 
 SampleStream SampleSource::open(bool spread) const {
-    SampleStream stream(*model,
-                        {.path = path, .images = images, .spread = spread, .leftOut = leftOut, .decoded = decoded});
+    SampleStream stream(
+        *model,
+        {.path = path, .images = images, .spread = spread, .leftOut = leftOut, .decoded = decoded, .part = part});
     if (stampOfSamples(path) != stamp)
         reject("{}: the samples have changed since the model was compiled. Reload it", path.string());
     return stream;

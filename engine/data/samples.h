@@ -11,6 +11,9 @@
 // Calibration and evaluation samples, streamed from files of any kind.
 namespace dg {
 
+/// Holding out sets every third sample aside, so that one set both calibrates a program and checks it.
+enum class SamplePart { All, Kept, HeldOut };
+
 /// Where samples are, and how to read them.
 struct DataSet {
     /// A file or a folder; empty for the model's example input.
@@ -24,6 +27,7 @@ struct DataSet {
     /// The fingerprints of samples to pass over.
     std::set<size_t> leftOut = {};
     DecodedImagesRef decoded = {};
+    SamplePart part = SamplePart::All;
 };
 
 struct Sample {
@@ -59,15 +63,19 @@ private:
     struct Pending {
         Sample sample;
         std::vector<Path> images = {};
+        /// In the order of the files' names, whichever order they are read in.
+        size_t position = 0;
     };
 
     std::optional<Pending> read();
+    std::optional<Pending> readAnyPart();
+    size_t positionOfFile(size_t opened) const { return opened * m_stride % m_listing.files.size(); }
     std::optional<Pending> listImages();
     Tensor batchOfImages(const std::vector<Path>& files) const;
     Sample decoded(Pending pending) const;
     bool isLeftOut(const Sample& sample) const;
     void openArrays(const Path& file);
-    Sample readArrays();
+    Pending readArrays();
     void addLabels(Sample& sample, int64_t count);
 
     GraphPtr m_graph;
@@ -75,6 +83,9 @@ private:
     Path m_root;
     bool m_wantsLabels;
     std::set<size_t> m_leftOut;
+    SamplePart m_part;
+    /// From one file that is read to the next, in the order of their names.
+    size_t m_stride = 1;
     /// May be null.
     std::shared_ptr<DecodedImages> m_decoded;
     SampleFiles m_listing;
@@ -104,6 +115,7 @@ struct SampleSource {
     size_t stamp = 0;
     std::set<size_t> leftOut = {};
     DecodedImagesRef decoded = {};
+    SamplePart part = SamplePart::All;
 };
 
 /// Rejects a file that holds more than one sample.

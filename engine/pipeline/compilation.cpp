@@ -2,6 +2,7 @@
 
 #include "engine/passes/integer_norms.h"
 #include "engine/pipeline/stages.h"
+#include "engine/simulate/carried_state.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 
@@ -66,6 +67,9 @@ Compilation planFor(const ModelPtr& model, const Recipe& recipe, const Target& t
                     const CureChoicePtr& cureChoice) {
     const Options options(target.options, recipe.options);
     if (!model->obstacle.empty()) reject("cannot compile: {}", model->obstacle);
+    if (recipe.holdsOut && hasState(*model->graph))
+        rejectUsage("the samples of a model with state are consecutive calls, so none can be held out. Give "
+                    "evaluation samples");
     Compilation plan{.model = model,
                      .recipe = recipe,
                      .target = target,
@@ -108,6 +112,7 @@ Warnings Compilation::warnings() const {
 
 SampleSource Compilation::calibrationSamples() const {
     SampleSource samples{model, calibration, recipe.images, calibrationStamp};
+    if (recipe.holdsOut) samples.part = SamplePart::Kept;
     if (!cureChoice || cures.empty()) return samples;
     samples.leftOut = cureChoice->heldOut;
     samples.decoded = cureChoice->decoded;

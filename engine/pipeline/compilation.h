@@ -39,7 +39,7 @@ struct Compilation {
     const Step& upTo(Phase phase) const;
     /// Those of the steps, and those about parts of the recipe that no step read.
     Warnings warnings() const;
-    /// Less those that the choice of cures has held out.
+    /// Less those that the recipe or the choice of cures has held out.
     SampleSource calibrationSamples() const;
     /// Rejects a compilation whose ranges are placeholders, and says why they are.
     void requireRealRanges() const;

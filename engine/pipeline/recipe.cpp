@@ -35,6 +35,7 @@ constexpr std::pair<const char*, Path Recipe::*> kPaths[] = {
     {"calibration", &Recipe::calibration}, {"evaluation", &Recipe::evaluation}, {"labels", &Recipe::labels}};
 
 constexpr std::pair<const char*, bool Recipe::*> kFlags[] = {{"calibrate_on_example", &Recipe::calibratesOnExample},
+                                                             {"hold_out", &Recipe::holdsOut},
                                                              {"accept_loss", &Recipe::acceptsLoss}};
 
 constexpr std::pair<const char*, int64_t Recipe::*> kBudgets[] = {{"memory_budget", &Recipe::memoryBudget},
@@ -101,10 +102,11 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
         (recipe.*list->items).clear();
         for (const Json& item : value) (recipe.*list->items).push_back(textOf(item, key));
     } else if (key != "format") {
-        reject("'{}' is not a key of a recipe; those are format, model, method, target, calibration, "
-               "calibrate_on_example, evaluation, labels, images, shapes, options, memory_budget, flash_budget, "
-               "max_ms, accept_loss, {}",
-               key, join(kLists, ", ", [](const List& each) { return each.key; }));
+        reject(
+            "'{}' is not a key of a recipe; those are format, model, method, target, calibration, "
+            "calibrate_on_example, hold_out, evaluation, labels, images, shapes, options, memory_budget, flash_budget, "
+            "max_ms, accept_loss, {}",
+            key, join(kLists, ", ", [](const List& each) { return each.key; }));
     }
 }
 

@@ -34,12 +34,15 @@ struct Recipe {
     double maxMs = 0;
     /// The user has said that the model's example input will do for the scales.
     bool calibratesOnExample = false;
+    /// Every third calibration sample is kept from the scales and the cures, to check the program on.
+    bool holdsOut = false;
     /// Exports a program even if it is not right.
     bool acceptsLoss = false;
     /// For a file with several programs.
     std::string method;
 
     bool chooses(const std::string& remedy) const;
+    bool hasUnseenSamples() const { return holdsOut || !evaluation.empty(); }
     bool hasBudget() const { return memoryBudget > 0 || flashBudget > 0 || maxMs > 0; }
 
     bool operator==(const Recipe&) const = default;

@@ -25,8 +25,8 @@ CardText rightCard(const Answer& right, const Compilation& compilation, const Ac
         const Origin& lost = compilation.model->graph->origin(right.origin);
         parts.push_back("first lost in " + printable(lost.module.empty() ? lost.name : lost.module));
     } else if (!right.isYes() && !right.isNo() && !right.samples.empty()) {
-        parts.emplace_back(compilation.recipe.evaluation.empty() ? "only other samples can say yes"
-                                                                 : "not enough to say");
+        parts.emplace_back(compilation.recipe.hasUnseenSamples() ? "not enough to say"
+                                                                 : "only other samples can say yes");
     }
     card.detail = parts.empty() ? printable(right.message) : join(parts, " · ");
     return card;

@@ -56,6 +56,7 @@ std::vector<std::string> notExpressed(const Compilation& compilation) {
     for (const std::string& pin : recipe.forced) notes.push_back(fmt::format("Forcing {} past a hardware limit", pin));
     for (const std::string& cure : recipe.cures)
         if (lowercase(cure) != kNoCure) notes.push_back(fmt::format("The cure {}", cure));
+    if (recipe.holdsOut) notes.emplace_back("Holding out samples: it calibrates on them all");
     for (const auto& [input, shape] : recipe.shapes)
         notes.push_back(
             fmt::format("The shape {} for {}: export the model with such an example", shapeLabel(shape), input));

@@ -265,6 +265,7 @@ Recipe recipeToCure(Recipe recipe) {
             .cures = {kAutoCure},
             .images = recipe.images,
             .calibratesOnExample = recipe.calibratesOnExample,
+            .holdsOut = recipe.holdsOut,
             .method = recipe.method};
 }
 
