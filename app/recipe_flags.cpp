@@ -47,7 +47,7 @@ void RecipeFlags::addTo(CLI::App& command) {
     add("--remedy", m_remedies, "NAME|all", "Apply a rewrite that delegates more than ExecuTorch does");
     add("--cure", m_cures, "auto|none|STEP|PIN=CURE",
         "For the whole model: auto (the default if it is not right), none, or a step's name. For the layers of a pin: "
-        "float, int16, per-channel, minmax, histogram, least-error, percentile:P or range:MIN:MAX");
+        "float, int16, int4, per-channel, minmax, histogram, least-error, percentile:P or range:MIN:MAX");
     command
         .add_option(
             "--memory-budget", m_memoryBudget,

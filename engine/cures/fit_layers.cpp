@@ -117,8 +117,8 @@ const char* obstacleTo(const Graph& graph, const Node& layer) {
 
 } // namespace
 
-FittedLayers fitLayers(const Graph& graph, const Annotations& annotations, const Encoding& encoding, Fitting fitting,
-                       SampleStream& samples, PassLog& log, const Job& job) {
+FittedLayers fitLayers(const Graph& graph, const Annotations& annotations, const WeightEncodings& encodings,
+                       Fitting fitting, SampleStream& samples, PassLog& log, const Job& job) {
     std::vector<const Node*> layers;
     const bool isStateful = hasState(graph);
     for (const Node& node : graph.nodes) {
@@ -136,12 +136,17 @@ FittedLayers fitLayers(const Graph& graph, const Annotations& annotations, const
                    static_cast<double>(done++) / static_cast<double>(layers.size()));
         LayerInputs inputs(graph, *layer, sweep.sampleCount());
         sweep.advanceTo(*layer, job, std::bind_front(&LayerInputs::add, &inputs));
-        const QuantPtr quant = within(layer->name, [&] { return weightQuantOf(graph, *layer, annotations, encoding); });
-        const FittedLayer found = fitLayer(graph, *layer, quant, inputs, fitting);
+        const auto fitIn = [&](const Encoding& encoding) {
+            const QuantPtr quant =
+                within(layer->name, [&] { return weightQuantOf(graph, *layer, annotations, encoding); });
+            return fitLayer(graph, *layer, quant, inputs, fitting);
+        };
+        FittedLayer found = fitIn(encodings.usual);
         if (holdsNan(found.weight) || (found.bias && holdsNan(found.bias))) {
             log.nearMisses.push_back({layer->name, "its input is not finite"});
             continue;
         }
+        if (encodings.narrow) found.narrow = std::make_shared<const FittedLayer>(fitIn(*encodings.narrow));
         fitted[layer->id] = found;
         ++log.rewrites;
     }

@@ -15,7 +15,8 @@ enum class Fitting {
     WeightsAndBiases,
 };
 
-FittedLayers fitLayers(const Graph& graph, const Annotations& annotations, const Encoding& encoding, Fitting fitting,
-                       SampleStream& samples, PassLog& log, const Job& job);
+/// Each layer is fitted in each encoding, so that narrowing one does not repeat this.
+FittedLayers fitLayers(const Graph& graph, const Annotations& annotations, const WeightEncodings& encodings,
+                       Fitting fitting, SampleStream& samples, PassLog& log, const Job& job);
 
 } // namespace dg::cures

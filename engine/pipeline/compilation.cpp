@@ -54,6 +54,7 @@ void addModelCures(Compilation& plan, const CureChoicePtr& choice) {
     plan.cures = plan.cureChoice ? plan.cureChoice->cures : asked.ofModel;
 
     Flow& flow = plan.flow;
+    if (asked.narrowsWeights() && flow.quantization->narrowWeights) flow.artifact.write = flow.artifact.writeWithInt4;
     if (flow.prepareWithIntegerNorms.empty()) plan.cures.erase(ModelCure::IntegerNorms);
     if (!plan.cures.contains(ModelCure::IntegerNorms)) return;
     // Its step only shows what is left whole, so skipping it must bring the splitting back.

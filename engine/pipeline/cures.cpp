@@ -12,7 +12,8 @@ namespace {
 const char* obstacleAt(const Node& node, const Cure& cure, const Annotations& annotations, const QuantScheme& scheme) {
     if (cure.inFloat) return nullptr;
     if (cure.wide && !scheme.wideActivations) return "this target has no 16-bit activations";
-    if (cure.perChannel)
+    if (cure.narrow && !scheme.narrowWeights) return "this target has no 4-bit weights";
+    if (cure.perChannel || cure.narrow)
         return annotations.plans[node.id].pattern.role == Role::Weighted ? nullptr : "it has no quantized weights";
     const int group = annotations.plans[node.id].layerGroup;
     if (group == kNoGroup) return "its result is not quantized";

@@ -34,6 +34,10 @@ RecipeCures::RecipeCures(const std::vector<std::string>& entries) {
     }
 }
 
+bool RecipeCures::narrowsWeights() const {
+    return std::ranges::any_of(ofLayers, [](const CureEntry& entry) { return entry.cure.narrow; });
+}
+
 Recipe withModelCure(Recipe recipe, const std::string& entry) {
     std::erase_if(recipe.cures, curesWholeModel);
     recipe.cures.push_back(entry);

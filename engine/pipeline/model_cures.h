@@ -22,8 +22,9 @@ constexpr const char *kAutoCure = "auto", *kNoCure = "none";
 
 /// A recipe's cures, parsed. `auto` and `none` each replace what came before them for the whole model.
 struct RecipeCures {
-
     explicit RecipeCures(const std::vector<std::string>& entries);
+
+    bool narrowsWeights() const;
 
     bool isAuto = false;
     ModelCures ofModel;

@@ -69,9 +69,15 @@ void runCalibrate(const CalibrateParameters& parameters, Step& step, const Job& 
     step.outcome = counted(state.statistics->samples, "sample");
 }
 
+WeightEncodings weightEncodingsOf(const Compilation& plan) {
+    const QuantScheme& scheme = *plan.flow.quantization;
+    return {scheme.weights, RecipeCures(plan.recipe.cures).narrowsWeights() ? scheme.narrowWeights : std::nullopt};
+}
+
 struct FitParameters {
     SampleSource samples;
     QuantScheme scheme;
+    WeightEncodings weights;
     Observer observer;
     cures::Fitting fitting;
 
@@ -80,19 +86,19 @@ struct FitParameters {
 
 /// It comes before the cures of single layers, so that trying those does not repeat it.
 void runFit(const FitParameters& parameters, Step& step, const Job& job) {
-    const auto& [source, scheme, observer, fitting] = parameters;
+    const auto& [source, scheme, weights, observer, fitting] = parameters;
     State& state = step.state;
     if (state.statistics->samples == 0) return;
     if (state.fitted) return step.log.nearMisses.push_back({"", "round-weights has fitted the biases too"});
     const Annotations annotations = annotate(*state.graph, scheme, *state.statistics, observerAt(state, observer));
     SampleStream samples = source.open(/*spread=*/true);
-    state.fitted = shared(cures::fitLayers(*state.graph, annotations, scheme.weights, fitting, samples, step.log, job));
+    state.fitted = shared(cures::fitLayers(*state.graph, annotations, weights, fitting, samples, step.log, job));
     step.outcome = counted(step.log.rewrites, "layer");
 }
 
 Stage fittingStage(const Compilation& plan, ModelCure cure, cures::Fitting fitting, std::string summary) {
     return {{.phase = Phase::Quantize, .name = nameOf(cure), .summary = std::move(summary), .optional = true},
-            {runFit, FitParameters{plan.calibrationSamples(), *plan.flow.quantization,
+            {runFit, FitParameters{plan.calibrationSamples(), *plan.flow.quantization, weightEncodingsOf(plan),
                                    plan.flow.quantizationSettings.observer, fitting}}};
 }
 
@@ -127,13 +133,14 @@ void runAnnotate(const AnnotateParameters& parameters, Step& step, const Job&) {
     step.outcome = counted(state.annotations->groups.size(), "scale");
 }
 
-void runQuantizeWeights(const Encoding& encoding, Step& step, const Job&) {
+void runQuantizeWeights(const WeightEncodings& encodings, Step& step, const Job&) {
     State& state = step.state;
     state.weights = shared(
-        quantizeWeights(*state.graph, *state.annotations, encoding, state.fitted ? *state.fitted : FittedLayers()));
-    if (state.weights->empty()) return;
-    const Quant& first = *state.weights->begin()->second.weight.quant;
-    step.outcome = fmt::format("{} in {} bits", state.weights->size(), first.bits());
+        quantizeWeights(*state.graph, *state.annotations, encodings, state.fitted ? *state.fitted : FittedLayers()));
+    std::map<int, size_t, std::greater<>> layersByBits;
+    for (const auto& [id, layer] : *state.weights) ++layersByBits[layer.weight.quant->bits()];
+    step.outcome = join(layersByBits, ", ",
+                        [](const auto& count) { return fmt::format("{} in {} bits", count.second, count.first); });
 }
 
 void runInsertQdq(Step& step, const Job&) {
@@ -164,7 +171,7 @@ void addQuantization(Stages& stages, const Compilation& plan) {
     stages.push_back({{Phase::Quantize, StepKind::Other, "quantize-weights",
                        "Chooses a scale for each layer's weights, or for each of its channels, and rounds them to "
                        "integers. A bias gets the scale of its layer's sums."},
-                      {runQuantizeWeights, scheme.weights}});
+                      {runQuantizeWeights, weightEncodingsOf(plan)}});
     stages.push_back(
         {{Phase::Quantize, StepKind::Other, "insert-qdq",
           "Puts a quantize node (Q) after each quantized tensor and a dequantize node (DQ) before each use, and puts "

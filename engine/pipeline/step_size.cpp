@@ -15,7 +15,10 @@ public:
     void add(const State& state) {
         add(state.graph);
         if (state.fitted)
-            for (const auto& [id, layer] : *state.fitted) add(layer.weight);
+            for (const auto& [id, layer] : *state.fitted) {
+                add(layer.weight);
+                if (layer.narrow) add(layer.narrow->weight);
+            }
         if (!state.weights) return;
         for (const auto& [id, layer] : *state.weights) {
             add(layer.weight.codes);

@@ -42,6 +42,7 @@ public:
         }
         for (const auto& [id, cure] : cures) {
             m_patterns[id].perChannel |= cure.perChannel;
+            m_plans[id].hasNarrowWeights = cure.narrow && scheme.narrowWeights;
             if (cure.inFloat) leaveInFloat(graph.node(id));
         }
         for (const NodeId id : opsOnUnboundedValues(graph, statistics)) {

@@ -36,7 +36,7 @@ struct Annotations {
         NodeId fused = -1;
         /// The group that holds its first result, after any fused activation, even if only a reader quantizes it.
         int layerGroup = kNoGroup;
-        bool curedToFloat = false;
+        bool curedToFloat = false, hasNarrowWeights = false;
         /// It is cured to float for its infinities, not by the recipe.
         bool isUnbounded = false;
     };

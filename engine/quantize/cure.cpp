@@ -27,17 +27,19 @@ std::optional<Observer> Observer::named(std::string_view text) {
 
 Cure Cure::named(std::string_view text) {
     const std::string name = lowercase(text);
-    const Cure cure{name == "float", name == "int16", name == "per-channel", Observer::named(name)};
-    if (!cure.inFloat && !cure.wide && !cure.perChannel && !cure.observer)
-        rejectUsage("there is no cure '{}'; choose from float, int16, per-channel, minmax, histogram, least-error, "
-                    "percentile:P, range:MIN:MAX",
-                    text);
+    const Cure cure{name == "float", name == "int16", name == "int4", name == "per-channel", Observer::named(name)};
+    if (cure == Cure())
+        rejectUsage(
+            "there is no cure '{}'; choose from float, int16, int4, per-channel, minmax, histogram, least-error, "
+            "percentile:P, range:MIN:MAX",
+            text);
     return cure;
 }
 
 void Cure::add(const Cure& other) {
     inFloat |= other.inFloat;
     wide |= other.wide;
+    narrow |= other.narrow;
     perChannel |= other.perChannel;
     if (!other.observer || other.position < position) return;
     observer = other.observer;

@@ -26,12 +26,12 @@ struct Observer {
 
 /// How one layer departs from the target's way to quantize.
 struct Cure {
-    /// From "float", "int16", "per-channel" or an observer. Rejects anything else.
+    /// From "float", "int16", "int4", "per-channel" or an observer. Rejects anything else.
     static Cure named(std::string_view text);
     /// The observer that comes later in the recipe wins.
     void add(const Cure& other);
 
-    bool inFloat = false, wide = false, perChannel = false;
+    bool inFloat = false, wide = false, narrow = false, perChannel = false;
     std::optional<Observer> observer = std::nullopt;
     /// Of the recipe's entry that gave the observer.
     int position = 0;

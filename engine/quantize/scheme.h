@@ -76,6 +76,8 @@ struct QuantScheme {
     BoundFunction<bool(const Node& weighted, const Node& activation)> fuses;
     /// For the layers that a cure widens; absent if the target has no 16-bit codes.
     std::optional<Encoding> wideActivations = std::nullopt;
+    /// For the layers whose weights a cure narrows; absent if the target has no 4-bit codes.
+    std::optional<Encoding> narrowWeights = std::nullopt;
 
     bool operator==(const QuantScheme&) const = default;
 };

@@ -93,12 +93,15 @@ QuantPtr weightQuantOf(const Graph& graph, const Node& layer, const Annotations&
     return share(std::move(quant));
 }
 
-QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const Encoding& encoding,
+QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const WeightEncodings& encodings,
                                  const FittedLayers& fitted) {
     QuantizedWeights weights;
     for (const Node& node : graph.nodes) {
         if (annotations.plans[node.id].pattern.role != Role::Weighted) continue;
         const FittedLayer* found = fitted.contains(node.id) ? &fitted.at(node.id) : nullptr;
+        const bool isNarrow = annotations.plans[node.id].hasNarrowWeights;
+        if (found && isNarrow) found = found->narrow.get();
+        const Encoding& encoding = isNarrow ? encodings.narrow.value() : encodings.usual;
         weights[node.id] = within(node.name, [&] { return quantizeLayer(graph, node, annotations, encoding, found); });
     }
     return weights;

@@ -24,15 +24,25 @@ struct FittedLayer {
     QuantPtr quant;
     /// Empty only for an op that cannot have one.
     Tensor bias;
+    /// The same layer in 4 bits, where a cure may ask for that.
+    std::shared_ptr<const FittedLayer> narrow = nullptr;
 };
 using FittedLayers = std::map<NodeId, FittedLayer>;
+
+struct WeightEncodings {
+    Encoding usual;
+    /// Only if a cure asks for 4-bit weights somewhere.
+    std::optional<Encoding> narrow = std::nullopt;
+
+    bool operator==(const WeightEncodings&) const = default;
+};
 
 /// The scales that a layer's trained weights get.
 QuantPtr weightQuantOf(const Graph& graph, const Node& layer, const Annotations& annotations, const Encoding& encoding);
 
 /// Rounds each weight to the nearest code, unless its layer is fitted. A bias gets the scale of its layer's
 /// accumulator.
-QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const Encoding& encoding,
+QuantizedWeights quantizeWeights(const Graph& graph, const Annotations& annotations, const WeightEncodings& encodings,
                                  const FittedLayers& fitted = {});
 
 } // namespace dg

@@ -17,6 +17,8 @@ struct ArtifactFormat {
     std::string name, extension;
     Bytes (*write)(const Graph&) = nullptr;
     Graph (*read)(ByteView) = nullptr;
+    /// Takes the place of `write` where a cure asks for 4-bit weights.
+    Bytes (*writeWithInt4)(const Graph&) = nullptr;
 
     bool operator==(const ArtifactFormat&) const = default;
 };

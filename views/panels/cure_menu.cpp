@@ -74,6 +74,8 @@ void CureMenu::addCures(QMenu& menu, const Names& pins, const QString& prefix) {
     add("float", tr("Leave in &Float"));
     add("int16", tr("&16-Bit Result"))
         ->setEnabled(m_document.compilation()->flow.quantization->wideActivations.has_value());
+    add("int4", tr("&4-Bit Weights"))
+        ->setEnabled(m_document.compilation()->flow.quantization->narrowWeights.has_value());
     add("per-channel", tr("Per-&Channel Weights"));
     menu.addSeparator();
     add("minmax", tr("Range by &Min and Max"), [=, this] { setObserver(pins, "minmax"); });

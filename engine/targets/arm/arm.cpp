@@ -92,7 +92,8 @@ Flow flowFor(const Settings& settings, Ethos ethos) {
               .ruleBook = {ruleBook, rules},
               .lower = loweringFor(ethos),
               .fit = ethos == Ethos::None ? Passes{separateOutputs()} : Passes{fitShapes(ethos), separateOutputs()},
-              .artifact = {"TOSA", "tosa", settings.narrowWeights ? writeTosaWithInt4 : writeTosa, readTosa},
+              .artifact = {"TOSA", "tosa", settings.narrowWeights ? writeTosaWithInt4 : writeTosa, readTosa,
+                           writeTosaWithInt4},
               .program = {centreLayerNorms()}};
     if (spec.u55) flow.remedies = u55Remedies();
     flow.script = script("TOSA", fmt::format(R"("{}")", upstreamName(spec)), settings);
@@ -173,6 +174,7 @@ Settings Settings::from(const Spec& spec, const Options& options) {
             .quantizes = options.flag("quantize"),
             .wideActivations = wideActivations,
             .narrowWeights = narrowWeights,
+            .hasInt4 = options.has("weight_bits"),
             .perChannelWeights = options.text("weights") == "per-channel",
             .castsIntToFloat = options.flag("int_to_float_casts"),
             .quantization = QuantizationSettings::from(options)};

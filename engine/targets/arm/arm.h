@@ -14,7 +14,7 @@ struct Settings {
     static Settings from(const Spec& spec, const Options& options);
 
     Spec spec;
-    bool quantizes = false, wideActivations = false, narrowWeights = false, perChannelWeights = true,
+    bool quantizes = false, wideActivations = false, narrowWeights = false, hasInt4 = false, perChannelWeights = true,
          castsIntToFloat = false;
     QuantizationSettings quantization = {};
 };

@@ -73,16 +73,16 @@ QuantScheme quantScheme(const Settings& settings) {
     const Encoding activations = settings.wideActivations ? kWide : kNarrow;
     PatternSettings patterns{.perChannelWeights = settings.perChannelWeights};
     if (settings.castsIntToFloat) patterns.castCodes = activations.dtype;
-    const int64_t largestWeight = settings.narrowWeights ? 7 : 127;
+    const auto weightsUpTo = [](int64_t largest) {
+        return Encoding{
+            .dtype = DType::I8, .min = -largest, .max = largest, .symmetric = true, .fallbackScale = 0x1p-16F};
+    };
     return {.activations = activations,
-            .weights = {.dtype = DType::I8,
-                        .min = -largestWeight,
-                        .max = largestWeight,
-                        .symmetric = true,
-                        .fallbackScale = 0x1p-16F},
+            .weights = weightsUpTo(settings.narrowWeights ? 7 : 127),
             .patternsOf = {patternsOf, patterns},
             .fuses = {fuses, activations},
-            .wideActivations = settings.spec.int16 ? std::optional(kWide) : std::nullopt};
+            .wideActivations = settings.spec.int16 ? std::optional(kWide) : std::nullopt,
+            .narrowWeights = settings.hasInt4 ? std::optional(weightsUpTo(7)) : std::nullopt};
 }
 
 } // namespace dg::arm
