@@ -5,9 +5,6 @@
 namespace dg {
 namespace {
 
-constexpr const char *kChannelsLastInput = "channels-last-input", *kChannelsLastOutput = "channels-last-output",
-                     *kIntegerIo = "integer-io", *kUnsignedIo = "uint8-io";
-
 Remedy channelsLast(const char* name, const char* summary, const Dialect* dialect, Borders borders,
                     bool pte::PlanSettings::* setting) {
     return {{name, summary}, [=](Flow& flow) {

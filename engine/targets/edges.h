@@ -6,6 +6,9 @@
 // Cheaper ways for the firmware to pass inputs and outputs.
 namespace dg {
 
+constexpr const char *kChannelsLastInput = "channels-last-input", *kChannelsLastOutput = "channels-last-output",
+                     *kIntegerIo = "integer-io", *kUnsignedIo = "uint8-io";
+
 /// Which of a partition's operands and results a pass is about.
 enum class Borders { All, ModelInputs, ModelOutputs };
 

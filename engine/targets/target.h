@@ -89,6 +89,8 @@ struct Flow {
     NpuModel npuModel = {};
     /// The options under which the vendor's tool takes the least memory, unless they are set already.
     OptionValues forLeastMemory = {};
+    /// Each way to set the vendor's tool that is worth trying when the NPU may take this much SRAM.
+    std::function<std::vector<VendorSetting>(int64_t bytes)> settingsWithin = nullptr;
 
     bool hasNpu() const { return artifact.write != nullptr; }
 };

@@ -2,6 +2,7 @@
 
 #include "engine/support/files.h"
 #include "engine/targets/npu_cost.h"
+#include "engine/targets/options.h"
 
 #include <functional>
 
@@ -25,6 +26,13 @@ struct VendorReport {
     double npuMhz = 0;
     /// Where it did not do as it was asked.
     std::string caveat = {};
+};
+
+/// Options of a target that only its vendor's tool reads.
+struct VendorSetting {
+    /// "Have Vela optimise for size"
+    std::string text;
+    OptionValues options;
 };
 
 /// A vendor's compiler, which takes one artifact and gives one file.

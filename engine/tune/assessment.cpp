@@ -102,9 +102,12 @@ Answer checkSpeed(const Profile& profile, const Recipe& recipe, const Flow& flow
     if (recipe.maxMs == 0) return {Unknown, time + " No time budget is set."};
     const auto [least, most] = profile.measured ? std::pair(profile.measured->ms, profile.measured->ms)
                                                 : std::pair(profile.leastMs, profile.mostMs);
+    const double ms = profile.measured ? profile.measured->ms : profile.knownMs;
     if (most <= recipe.maxMs) return {Yes, fmt::format("{} That is within the budget of {}.", time, budget)};
     if (least > recipe.maxMs)
-        return withSlowestLayer({No, fmt::format("{} That is over the budget of {}.", time, budget)}, profile);
+        return withSlowestLayer(
+            {No, fmt::format("{} That is {} over the budget of {}.", time, milliseconds(ms - recipe.maxMs), budget)},
+            profile);
     const bool awaitsVendor = flow.vendorTool && profile.vendor.empty() && profile.npuCycles > 0;
     return {Unknown, fmt::format("{} Whether that meets the budget of {} is not known {}.", time, budget,
                                  awaitsVendor ? untilWhen(flow) : "without times from a board")};

@@ -1,11 +1,9 @@
 #include "engine/tune/auto_cure.h"
 
-#include "engine/accuracy/output_error.h"
-#include "engine/accuracy/trace.h"
 #include "engine/cost/deployment.h"
-#include "engine/simulate/carried_state.h"
 #include "engine/support/text.h"
 #include "engine/targets/edges.h"
+#include "engine/tune/jury.h"
 
 #include <cmath>
 
@@ -14,111 +12,14 @@ namespace {
 
 using enum ModelCure;
 
-/// One sample in four is held out, up to a limit, if that leaves at least two.
-constexpr size_t kHoldOutEvery = 4, kMostJudged = 32, kFewestSamples = 2 * kHoldOutEvery;
-constexpr int64_t kMostJudgedBytes = 256 << 20;
 /// A smaller gain may be chance. A cure that adds ops must gain more.
 constexpr double kLeastGainDb = 0.1, kLeastGainForOpsDb = 0.3;
 
-/// The samples that cures are judged on, with the float model's outputs.
-class Jury {
-public:
-    Jury(const Compilation& plain, const Job& job) : m_model(*plain.model->graph), m_isStateful(hasState(m_model)) {
-        SampleSource source = plain.calibrationSamples();
-        source.decoded = m_choice.decoded = {m_decoded};
-        SampleStream stream = source.open(/*spread=*/!m_isStateful);
-        std::vector<Tensors> first;
-        size_t count = 0;
-        for (auto few = stream.nextFew(m_model); !few.empty() && !isFull(); few = stream.nextFew(m_model)) {
-            job.report(std::string(kCuringActivity), -1);
-            for (const Sample& sample : few) {
-                if (first.size() < kFewestSamples) first.push_back(sample.inputs);
-                if ((++count % kHoldOutEvery == 0 || m_isStateful) && !isFull()) m_inputs.push_back(sample.inputs);
-            }
-        }
-        if (m_isStateful) {
-            m_choice.caveat = "The model has state, so no sample could be held out: the cures were judged on those "
-                              "that they came from.";
-        } else if (count < kFewestSamples || !holdOut(first)) {
-            m_inputs = first;
-            m_choice.caveat = fmt::format(
-                "Too few samples to hold some out: the cures were judged on the {} that they came from, and "
-                "no weights were fitted. Give at least {} different ones, and better 100.",
-                first.size(), kFewestSamples);
-        }
-        m_choice.judgedOn = m_inputs.size();
-        m_expected = outputsOf(plain.steps.front()->state, job);
-    }
-
-    /// With no cures yet.
-    const CureChoice& choice() const { return m_choice; }
-
-    /// Of the worst output, or of the worst of its parts.
-    double decibelsOf(const Compilation& compilation, const Job& job) const {
-        const std::vector<Tensors> found = outputsOf(compilation.result(), job);
-        double worst = kExactDb;
-        for (size_t index = 0; index < m_model.outputs.size(); ++index) {
-            OutputError error(m_model, m_model.outputs[index]);
-            for (size_t i = 0; i < found.size(); ++i) error.add(m_expected[i][index], found[i][index]);
-            worst =
-                std::min(worst, error.topOne().isClassifier() ? error.topOne().centredSqnrDb() : error.sums().sqnrDb());
-            const auto part = error.lostPart(kExactDb);
-            if (part && !isMoment(*part)) worst = std::min(worst, part->error.sqnrDb());
-        }
-        return worst;
-    }
-
-private:
-    /// A few positions in time or space, whose errors vary too much to compare cures by.
-    bool isMoment(const BadPart& part) const {
-        constexpr int64_t kMostChannels = 256;
-        return !part.joined && m_model.type(part.sliced).shape[part.axis] > kMostChannels;
-    }
-
-    bool isFull() const {
-        int64_t bytes = 0;
-        for (const NodeId input : m_model.inputs) bytes += m_model.node(input).type().byteCount();
-        for (const Value output : m_model.outputs)
-            bytes += isKnown(m_model.type(output).shape) ? 2 * m_model.type(output).byteCount() : 0;
-        return m_inputs.size() == kMostJudged ||
-               (m_inputs.size() > 1 && std::ssize(m_inputs) * bytes > kMostJudgedBytes);
-    }
-
-    /// False if the samples are copies, so that too few would be left.
-    bool holdOut(const std::vector<Tensors>& first) {
-        std::set<size_t> heldOut;
-        for (const Tensors& inputs : m_inputs) heldOut.insert(fingerprintOf(inputs));
-        const auto isLeft = [&](const Tensors& inputs) { return !heldOut.contains(fingerprintOf(inputs)); };
-        if (std::ranges::count_if(first, isLeft) < std::ssize(first) / 2) return false;
-        m_choice.heldOut = std::move(heldOut);
-        return true;
-    }
-
-    std::vector<Tensors> outputsOf(const State& state, const Job& job) const {
-        const Executable executable(*state.graph);
-        CarriedState carried;
-        const auto carry = [&](const Node& node, Tensors& results, int) { carried.watch(node, results); };
-        std::vector<Tensors> outputs(m_inputs.size());
-        forEachCall(m_isStateful, std::ssize(m_inputs), [&](int64_t i) {
-            const Tensors results =
-                run(executable, encodedInputs(state, m_inputs[i]), m_isStateful ? carry : Watcher(), job);
-            for (const EncodedTensor& output : encodedOutputs(state, results)) outputs[i].push_back(output.real());
-        });
-        return outputs;
-    }
-
-    const Graph& m_model;
-    bool m_isStateful;
-    std::shared_ptr<DecodedImages> m_decoded = std::make_shared<DecodedImages>();
-    std::vector<Tensors> m_inputs, m_expected;
-    CureChoice m_choice;
-};
-
 /// Keeps the best compilation so far, which starts as the plain one.
-class Search {
+class CureSearch {
 public:
-    Search(const Module& module, const CompilationPtr& plain, StepCache& cache, const Job& job)
-        : m_module(module), m_cache(cache), m_job(job), m_plain(plain), m_jury(*plain, job), m_best(plain),
+    CureSearch(const Module& module, const CompilationPtr& plain, StepCache& cache, const Job& job)
+        : m_module(module), m_cache(cache), m_job(job), m_plain(plain), m_jury(*plain, {}, job), m_best(plain),
           m_choice(m_jury.choice()) {
         m_choice.plainDb = m_choice.curedDb = m_jury.decibelsOf(*plain, job);
     }
@@ -272,7 +173,9 @@ Recipe recipeToCure(Recipe recipe) {
 CureChoicePtr chooseCures(const Module& module, const Recipe& recipe, size_t calibrationStamp, StepCache& cache,
                           const Job& job) {
     const CompilationPtr plain = compile(module, recipe, cache, job, {.calibrationStamp = calibrationStamp});
-    return hasScalesFromSamples(*plain) ? shared(Search(module, plain, cache, job).run()) : nullptr;
+    if (!hasScalesFromSamples(*plain)) return nullptr;
+    job.report(std::string(kCuringActivity), -1);
+    return shared(CureSearch(module, plain, cache, job).run());
 }
 
 } // namespace dg

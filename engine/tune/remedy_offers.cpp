@@ -14,15 +14,6 @@ std::set<OriginId> originsOnCpu(const WhatIf& whatIf, Evaluator& evaluator, cons
     return origins;
 }
 
-/// Running one pass is far cheaper than compiling with it.
-bool rewritesAnything(const Compilation& compilation, const Pass& remedy, const Job& job) {
-    if (compilation.recipe.chooses(remedy.name)) return compilation.step(remedy.name)->log.rewrites > 0;
-    if (remedy.readsSamples) return true;
-    PassContext context(job, nullptr);
-    remedy.run(compilation.upTo(Phase::Prepare).state.graph, context);
-    return context.log.rewrites > 0;
-}
-
 /// Nothing for a remedy that is off, and would move no op.
 std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& remedy, Evaluator& evaluator,
                                     const std::optional<ToolSettings>& tools, const Job& job) {
@@ -81,6 +72,14 @@ std::string RemedyOffer::payoffText() const {
                       placement = dg::payoffText(without.placement, with.placement);
     if (cost.empty()) return placement;
     return with.placement == without.placement ? cost : cost + " · " + placement;
+}
+
+bool rewritesAnything(const Compilation& compilation, const Pass& remedy, const Job& job) {
+    if (compilation.recipe.chooses(remedy.name)) return compilation.step(remedy.name)->log.rewrites > 0;
+    if (remedy.readsSamples) return true;
+    PassContext context(job, nullptr);
+    remedy.run(compilation.upTo(Phase::Prepare).state.graph, context);
+    return context.log.rewrites > 0;
 }
 
 Recipe withRemedy(const Compilation& compilation, const std::string& name, bool chosen) {

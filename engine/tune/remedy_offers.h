@@ -29,4 +29,7 @@ std::vector<RemedyOffer> remedyOffers(const Compilation& compilation, Evaluator&
 /// The recipe with one remedy on or off. `all` is spelled out.
 Recipe withRemedy(const Compilation& compilation, const std::string& name, bool chosen);
 
+/// Runs the one pass, which is far cheaper than compiling with it.
+bool rewritesAnything(const Compilation& compilation, const Pass& remedy, const Job& job);
+
 } // namespace dg

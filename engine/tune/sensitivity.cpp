@@ -13,43 +13,6 @@ constexpr size_t kLayersTriedInFull = 5;
 /// A cheaper cure is offered if it falls short of the best by no more than this, and by no more than half.
 constexpr double kShortfallDb = 3;
 
-/// The ops and inputs that have a scale of their own.
-std::vector<const Node*> layersOf(const State& annotated) {
-    const Annotations& annotations = *annotated.annotations;
-    std::set<NodeId> fused;
-    std::vector<const Node*> layers;
-    for (const Node& node : annotated.graph->nodes) {
-        const Annotations::Plan& plan = annotations.plans[node.id];
-        fused.insert(plan.fused);
-        const bool isLayer =
-            node.is(kInput) || plan.pattern.role == Role::Weighted || plan.pattern.role == Role::Observed;
-        if (isLayer && !fused.contains(node.id) && annotations.plans[node.id].layerGroup != kNoGroup)
-            layers.push_back(&node);
-    }
-    return layers;
-}
-
-/// A result stays in float only if the ops that read it do too, and those that pass its scale on.
-CureTrial inFloat(const State& annotated, const Uses& uses, const Node& layer) {
-    const auto& plans = annotated.annotations->plans;
-    CureTrial trial{"float", {layer.name + "=float"}};
-    std::set<NodeId> readers;
-    std::vector<NodeId> passing{plans[layer.id].fused < 0 ? layer.id : plans[layer.id].fused};
-    while (!passing.empty()) {
-        const Node& node = annotated.graph->node(passing.back());
-        passing.pop_back();
-        for (const Value result : node.results()) {
-            for (const NodeId user : uses.of(result)) {
-                if (user == Uses::kReturned || plans[user].pattern.role == Role::Float) continue;
-                const bool isNew = readers.insert(user).second;
-                if (isNew && sharesScales(plans[user].pattern.role)) passing.push_back(user);
-            }
-        }
-    }
-    for (const NodeId reader : readers) trial.entries.push_back(annotated.graph->node(reader).name + "=float");
-    return trial;
-}
-
 std::vector<CureTrial> cheaperCures(const Compilation& compilation, const State& annotated, const Node& layer) {
     const QuantPattern& pattern = annotated.annotations->plans[layer.id].pattern;
     const ScaleGroup& group = annotated.annotations->groups[annotated.annotations->plans[layer.id].layerGroup];
@@ -82,6 +45,41 @@ void putOfferFirst(std::vector<CureTrial>& trials) {
 double bestGain(const SensitiveLayer& layer) { return std::ranges::max(layer.trials, {}, &CureTrial::gainDb).gainDb; }
 
 } // namespace
+
+std::vector<const Node*> layersOf(const State& annotated) {
+    const Annotations& annotations = *annotated.annotations;
+    std::set<NodeId> fused;
+    std::vector<const Node*> layers;
+    for (const Node& node : annotated.graph->nodes) {
+        const Annotations::Plan& plan = annotations.plans[node.id];
+        fused.insert(plan.fused);
+        const bool isLayer =
+            node.is(kInput) || plan.pattern.role == Role::Weighted || plan.pattern.role == Role::Observed;
+        if (isLayer && !fused.contains(node.id) && annotations.plans[node.id].layerGroup != kNoGroup)
+            layers.push_back(&node);
+    }
+    return layers;
+}
+
+std::vector<std::string> curesToFloat(const State& annotated, const Uses& uses, const Node& layer) {
+    const auto& plans = annotated.annotations->plans;
+    std::vector<std::string> entries{layer.name + "=float"};
+    std::set<NodeId> readers;
+    std::vector<NodeId> passing{plans[layer.id].fused < 0 ? layer.id : plans[layer.id].fused};
+    while (!passing.empty()) {
+        const Node& node = annotated.graph->node(passing.back());
+        passing.pop_back();
+        for (const Value result : node.results()) {
+            for (const NodeId user : uses.of(result)) {
+                if (user == Uses::kReturned || plans[user].pattern.role == Role::Float) continue;
+                const bool isNew = readers.insert(user).second;
+                if (isNew && sharesScales(plans[user].pattern.role)) passing.push_back(user);
+            }
+        }
+    }
+    for (const NodeId reader : readers) entries.push_back(annotated.graph->node(reader).name + "=float");
+    return entries;
+}
 
 Recipe withCures(Recipe recipe, const std::vector<std::string>& entries) {
     for (const std::string& entry : entries) {
@@ -118,8 +116,9 @@ Sensitivity findSensitiveLayers(const Compilation& compilation, Evaluator& evalu
     const Uses uses(*annotated.graph);
     std::vector<CureTrial*> trials;
     for (const Node* layer : layersOf(annotated)) {
-        result.layers.push_back(
-            {layer->name, layer->origins.empty() ? -1 : layer->origins.front(), {inFloat(annotated, uses, *layer)}});
+        result.layers.push_back({layer->name,
+                                 layer->origins.empty() ? -1 : layer->origins.front(),
+                                 {{"float", curesToFloat(annotated, uses, *layer)}}});
         trials.push_back(result.layers.back().trials.data());
     }
     runAll("Finding sensitive layers", trials);

@@ -38,6 +38,11 @@ constexpr size_t kSensitivitySamples = 8;
 Sensitivity findSensitiveLayers(const Compilation& compilation, Evaluator& evaluator, const Probe& probe,
                                 const Job& job = {});
 
+/// The ops and inputs that have a scale of their own, after the step that annotates.
+std::vector<const Node*> layersOf(const State& annotated);
+/// A result stays in float only if the ops that read it do too, and those that pass its scale on.
+std::vector<std::string> curesToFloat(const State& annotated, const Uses& uses, const Node& layer);
+
 /// Without those that it has already.
 Recipe withCures(Recipe recipe, const std::vector<std::string>& entries);
 

@@ -115,6 +115,7 @@ Flow ethosFlow(const Settings& settings, const VelaSettings& velaSettings, const
     flow.hardware = hardware;
     flow.npuModel = ethosModel(velaSettings);
     if (!velaSettings.optimisesSize) flow.forLeastMemory = {{"optimise", "size"}};
+    flow.settingsWithin = [=](int64_t bytes) { return velaSettings.waysToKeepWithin(bytes); };
     flow.script = ethosScript(velaSettings, settings);
     if (!settings.quantizes) return flow;
     std::ranges::copy(edgeRemedies(&kTosa), std::back_inserter(flow.remedies));

@@ -156,6 +156,24 @@ std::vector<std::string> VelaSettings::schedulingFlags() const {
     return all;
 }
 
+std::vector<VendorSetting> VelaSettings::waysToKeepWithin(int64_t bytes) const {
+    std::vector<VendorSetting> ways{{"Have Vela optimise for size", {{"optimise", "size"}}}};
+    const std::string arena = std::to_string(std::min(bytes, int64_t{1} << 32));
+    if (bytes > 0) ways.push_back({"Have Vela work within " + byteSize(bytes), {{"arena_bytes", arena}}});
+    // The user's own file may have other memory modes.
+    if (!ini.empty()) return ways;
+    if (memoryMode != "Sram_Only") {
+        ways.push_back({"Keep the weights in SRAM", {{"memory_mode", "Sram_Only"}}});
+        return ways;
+    }
+    for (VendorSetting way : std::vector(ways)) {
+        way.text += ", with the weights out of SRAM";
+        way.options["memory_mode"] = "Shared_Sram";
+        ways.push_back(way);
+    }
+    return ways;
+}
+
 VendorTool vela(const VelaSettings& settings) {
     VendorTool tool = velaWriting(settings, "raw", "_vela.npz", tosaResultNames);
     tool.forTflite = [=] { return velaWriting(settings, "tflite", "_vela.tflite", tfliteResultNames); };

@@ -33,6 +33,8 @@ struct VelaSettings {
     /// Those of them that trade time for SRAM.
     std::vector<std::string> schedulingFlags() const;
     std::string accelerator() const;
+    /// See `Flow::settingsWithin`.
+    std::vector<VendorSetting> waysToKeepWithin(int64_t bytes) const;
 
     std::string family;
     int64_t macs = 0;
