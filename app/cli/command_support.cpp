@@ -13,7 +13,6 @@ namespace {
 /// On a terminal, one line says how far a cure has come. Other work is over before it could be read.
 SessionPtr withProgressShown(const std::function<SessionPtr(const Job&)>& work) {
     if (isatty(STDERR_FILENO) == 0) return work({});
-    constexpr const char* kClearLine = "\r\033[K";
     const auto show = [&](const std::string& activity, double fraction) {
         if (activity.starts_with(kCuringActivity))
             fmt::print(stderr, "{}{}{}", kClearLine, activity,
@@ -106,27 +105,23 @@ Assessment assessed(const Session& session, const Request& request, const Answer
     return withFitOffer(assess(*session.findings(), right, vendor), session, request);
 }
 
-std::vector<std::string> missedBudgets(const Recipe& recipe, const Assessment& assessment) {
-    std::vector<std::string> failures;
-    if (recipe.maxMs > 0 && !assessment.fast.isYes()) failures.push_back(assessment.fast.message);
-    const bool boundsMemory = recipe.memoryBudget > 0 || recipe.flashBudget > 0;
-    if (boundsMemory && !assessment.fits.isYes()) failures.push_back(assessment.fits.message);
-    return failures;
-}
-
-int checkGates(const Session& session, const Request& request, const std::optional<Assessment>& assessment) {
+std::vector<std::string> missedPlacementGates(const Session& session, const Request& request) {
     std::vector<std::string> failures;
     const auto requireAtMost = [&](size_t count, const char* noun, const char* flag, std::optional<size_t> most) {
         if (most && count > *most)
             failures.push_back(fmt::format("{}, but {} is {}", counted(count, noun), flag, *most));
     };
-    const auto requireYes = [&](const Answer& answer) {
-        if (!answer.isYes()) failures.push_back(answer.message);
-    };
     const PlacementFigures placement = placementOf(session.compilation()->partitioning());
     requireAtMost(placement.partitions, "partition", "--max-partitions", request.maxPartitions);
     requireAtMost(placement.cpuOps, "CPU op", "--max-cpu-ops", request.maxCpuOps);
-    if (request.goal.isSet()) requireYes(assessment ? assessment->right : session.rightness(request.goal));
+    return failures;
+}
+
+int checkGates(const Session& session, const Request& request, const std::optional<Assessment>& assessment) {
+    std::vector<std::string> failures = missedPlacementGates(session, request);
+    if (request.goal.isSet())
+        if (const Answer right = assessment ? assessment->right : session.rightness(request.goal); !right.isYes())
+            failures.push_back(right.message);
     if (session.recipe().hasBudget()) {
         const Assessment answers =
             assessment ? *assessment : assessed(session, request, {}, vendorRunIfNeeded(session, request));

@@ -6,6 +6,8 @@
 // What the commands share: opening the request's session, telling the user, the vendor's tool, and the gates.
 namespace dg::cli {
 
+constexpr const char* kClearLine = "\r\033[K";
+
 void print(const std::string& text);
 /// A line for each on the standard error, as "KIND: message".
 void tell(const char* kind, const std::vector<std::string>& messages);
@@ -28,8 +30,8 @@ std::vector<RemedyOffer> offersFor(const Session& session, const Request& reques
 /// Where the program does not fit, the answer also says what the setting for the least memory would do.
 Assessment withFitOffer(Assessment assessment, const Session& session, const Request& request);
 Assessment assessed(const Session& session, const Request& request, const Answer& right, const VendorRun& vendor);
-std::vector<std::string> missedBudgets(const Recipe& recipe, const Assessment& assessment);
 
+std::vector<std::string> missedPlacementGates(const Session& session, const Request& request);
 /// The exit status that the user's gates give. The command may have the assessment already.
 int checkGates(const Session& session, const Request& request,
                const std::optional<Assessment>& assessment = std::nullopt);

@@ -151,9 +151,14 @@ bool Session::differsOnlyInCures(const Session& other) const {
 }
 
 std::vector<TargetTrial> Session::compareTargets(const Job& job) const {
-    // The recipe need not compile for its own target.
-    const WhatIf asItIs{m_recipe, stampOfSamples(calibrationOf(m_recipe, module().path()))};
-    return dg::compareTargets(asItIs, m_shared->evaluator, job);
+    return dg::compareTargets(asWhatIf(), m_shared->evaluator, job);
+}
+
+WhatIf Session::asWhatIf() const { return {m_recipe, stampOfSamples(calibrationOf(m_recipe, module().path()))}; }
+
+Tuning Session::tune(const TuningSettings& settings, const Job& job,
+                     const std::function<void(const Tuning&)>& onChange) const {
+    return dg::tune(m_shared->evaluator, asWhatIf(), settings, job, onChange);
 }
 
 Comparison Session::compareWith(const Session& right, const ToolSettings& settings, const Job& job) const {

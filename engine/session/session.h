@@ -9,6 +9,7 @@
 #include "engine/diagram/tensor_values.h"
 #include "engine/export/artifacts.h"
 #include "engine/report/documents.h"
+#include "engine/search/tuning.h"
 #include "engine/session/memo.h"
 #include "engine/tune/comparison.h"
 #include "engine/tune/fit_offer.h"
@@ -95,6 +96,8 @@ public:
     std::vector<TargetTrial> compareTargets(const Job& job = {}) const;
     /// This one is on the left. The vendor's tool is run only if either is a TFLite file.
     Comparison compareWith(const Session& right, const ToolSettings& settings = {}, const Job& job = {}) const;
+    Tuning tune(const TuningSettings& settings, const Job& job = {},
+                const std::function<void(const Tuning&)>& onChange = nullptr) const;
 
     // Looking at a step
 
@@ -120,6 +123,8 @@ public:
     PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
 
 private:
+    /// For work that does not need the recipe to compile for its own target.
+    WhatIf asWhatIf() const;
     DataSet evaluationSet(const Path& samples, const Job& job) const;
 
     std::shared_ptr<Shared> m_shared;

@@ -125,6 +125,14 @@ Answer checkFit(const Profile& profile, const Recipe& recipe, const Flow& flow) 
     return both;
 }
 
+std::vector<std::string> missedBudgets(const Recipe& recipe, const Assessment& assessment) {
+    std::vector<std::string> failures;
+    if (recipe.maxMs > 0 && !assessment.fast.isYes()) failures.push_back(assessment.fast.message);
+    const bool boundsMemory = recipe.memoryBudget > 0 || recipe.flashBudget > 0;
+    if (boundsMemory && !assessment.fits.isYes()) failures.push_back(assessment.fits.message);
+    return failures;
+}
+
 Assessment assess(const Findings& findings, Answer right, const Result<Profile>& profile) {
     const Compilation& compilation = *findings.compilation;
     const Answer unplanned{Unknown, profile ? "" : capitalized(profile.error().what()) + "."};

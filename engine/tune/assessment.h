@@ -25,6 +25,8 @@ Assessment assess(const Findings& findings, Answer right, const Result<Profile>&
 /// Against the recipe's budgets.
 Answer checkSpeed(const Profile& profile, const Recipe& recipe, const Flow& flow);
 Answer checkFit(const Profile& profile, const Recipe& recipe, const Flow& flow);
+/// A message for each budget that is not known to be met.
+std::vector<std::string> missedBudgets(const Recipe& recipe, const Assessment& assessment);
 
 /// Whether much of its time is only roughly known.
 bool isRough(const Profile& profile);
