@@ -12,7 +12,8 @@ add_library(delegraph_flags STATIC recipe_flags.cpp signals.cpp usage_files.cpp)
 target_compile_definitions(delegraph_flags PUBLIC DELEGRAPH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(delegraph_flags PUBLIC delegraph_engine CLI11::CLI11)
 
-add_executable(delegraph-cli cli/main.cpp cli/commands.cpp cli/command_support.cpp cli/explain.cpp cli/profile.cpp)
+add_executable(delegraph-cli cli/main.cpp cli/commands.cpp cli/command_support.cpp cli/explain.cpp cli/profile.cpp
+               cli/tune.cpp)
 target_link_libraries(delegraph-cli PRIVATE delegraph_allocator delegraph_flags)
 
 pkg_check_modules(graphviz REQUIRED IMPORTED_TARGET libgvc)

@@ -2,10 +2,20 @@
 
 #include "engine/support/leftovers.h"
 
+#include <atomic>
 #include <csignal>
 #include <thread>
 
 namespace dg {
+namespace {
+
+std::atomic<bool> takesStopRequests = false, wasAskedToStop = false;
+
+} // namespace
+
+StopRequests::StopRequests() { takesStopRequests = true; }
+StopRequests::~StopRequests() { takesStopRequests = false; }
+bool StopRequests::wasAsked() const { return wasAskedToStop; }
 
 void endCleanlyOnSignals() {
     sigset_t ending;
@@ -20,6 +30,10 @@ void endCleanlyOnSignals() {
     std::thread([ending] {
         int signal = 0;
         sigwait(&ending, &signal);
+        if (takesStopRequests && signal != SIGHUP) {
+            wasAskedToStop = true;
+            sigwait(&ending, &signal);
+        }
         discardLeftovers();
         // Dying of the signal tells a calling script to stop too.
         pthread_sigmask(SIG_UNBLOCK, &ending, nullptr);

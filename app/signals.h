@@ -7,4 +7,15 @@ namespace dg {
 /// files. Call it before any thread is started.
 void endCleanlyOnSignals();
 
+/// While one exists, the first interrupt or termination only asks the work to stop. A second ends the program.
+class StopRequests {
+public:
+    StopRequests();
+    ~StopRequests();
+    StopRequests(const StopRequests&) = delete;
+    StopRequests& operator=(const StopRequests&) = delete;
+
+    bool wasAsked() const;
+};
+
 } // namespace dg

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/accuracy/goal.h"
-#include "engine/pipeline/recipe.h"
+#include "engine/search/tuning.h"
 
 #include <optional>
 
@@ -41,6 +40,8 @@ struct Request {
     std::string etdump, etdumpUnit;
     bool listsAll = false;
     size_t moduleDepth = 2;
+    /// Its goal and its tools are not set.
+    TuningSettings tuning;
 };
 
 int inspect(const Request& request);
@@ -50,6 +51,7 @@ int compile(const Request& request);
 int simulate(const Request& request);
 int evaluate(const Request& request);
 int profile(const Request& request);
+int tune(const Request& request);
 int bisect(const Request& request);
 int compare(const Request& request);
 int draw(const Request& request);

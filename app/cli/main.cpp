@@ -18,6 +18,7 @@ public:
         addCompile();
         addMeasuringCommands();
         addProfile();
+        addTune();
         addDocumentCommands();
         addListingCommands();
     }
@@ -202,6 +203,28 @@ private:
             ->check(CLI::IsMember({"ns", "us", "ms", "cycles"}))
             ->needs("--etdump");
         addVendor(profile, "Run the vendor's compiler if it is there (the default), insist on it, or leave it out");
+    }
+
+    void addTune() {
+        CLI::App* tune =
+            onModel("tune", "Search for the fastest recipe that meets the goals, which are the gates", cli::tune);
+        TuningSettings& settings = m_request.tuning;
+        tune->add_option("--out", m_request.output, "The recipe to write")->type_name("RECIPE.json")->required();
+        tune->add_option("--seconds", settings.seconds,
+                         "Search for about this long at most (default 120). Ctrl-C ends it sooner")
+            ->check(CLI::Range(0.001, 1e6))
+            ->type_name("N");
+        tune->add_option("--seed", settings.seed, "For its random steps (default 0)")->type_name("N");
+        tune->add_option("--targets", settings.targets,
+                         "Find the smallest of these chips that will do: all, or names and families such as ethos-u55")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("T,...");
+        tune->add_flag("--keep-edges", settings.keepsEdges,
+                       "Leave the layout and the type of the inputs and outputs as they are");
+        addJson(tune);
+        addVendor(tune,
+                  "Confirm with the vendor's compiler if it is there (the default), insist on it, or leave it out");
     }
 
     void addDocumentCommands() {
