@@ -49,6 +49,17 @@ private slots:
         QVERIFY(!child<QToolButton>("fitsOffer").text().startsWith("Optimise"));
     }
 
+    void theVendorsFiguresGoWithTheirCompilation() {
+        compileWith({.target = "ethos-u55-128"});
+        QVERIFY(document().costs().vendorRun().npuMemory());
+        compileWith({.target = "ethos-u55-128", .remedies = {"no-such-remedy"}});
+        QVERIFY(!document().costs().vendorRun().npuMemory());
+        compileWith({.target = "ethos-u55-128"});
+        document().open(example("digits"), {});
+        settle();
+        QVERIFY(document().compilation() && !document().costs().vendorRun().npuMemory());
+    }
+
     void aBoardsTimesStandBesideTheEstimates() {
         compileWith({.target = "cpu"});
         QTest::mouseClick(&child<QToolButton>("fast"), Qt::LeftButton);

@@ -32,8 +32,9 @@ void CostRuns::pause() {
 void CostRuns::restart() {
     const CompilationPtr& compilation = m_document.compilation();
     if (!isSameProgram(m_measured, compilation)) m_etdump.reset();
-    m_fileProfile.clear();
+    // First, since each is followed up at once, and this one's figures are about the compilation before.
     m_vendorRun.clear();
+    m_fileProfile.clear();
     if (!m_document.worksAhead || !m_document.model()) return;
     if (m_document.model()->isArtifact) return profileFile();
     if (compilation && compilation->flow.vendorTool && compilation->flow.vendorTool->report)
