@@ -10,7 +10,7 @@ namespace {
 
 /// Even the vendor's time is an estimate; this marks what only our own models or the search's few samples say.
 std::string markUnlessConfirmed(bool isConfirmed, const std::string& figure) {
-    return isConfirmed ? figure : "~" + figure;
+    return isConfirmed ? figure : "≈ " + figure;
 }
 
 std::string timeText(const TuningPoint& point) {
@@ -21,7 +21,7 @@ std::string bytesText(const TuningPoint& point, int64_t bytes) {
     return markUnlessConfirmed(point.assessment && point.cost.basis == Basis::Vendor, byteSize(bytes));
 }
 
-std::string accuracyText(const TuningPoint& point) {
+std::string accuracyOf(const TuningPoint& point) {
     if (!point.rightness) return markUnlessConfirmed(false, decibels(point.sqnrDb));
     const std::optional<TopOneDrop>& drop = point.rightness->topOne;
     if (!drop) return decibels(point.rightness->sqnrDb);
@@ -44,7 +44,7 @@ std::string gainText(const EditGain& gain) {
     return parts.empty() ? "next to nothing" : join(parts, " · ");
 }
 
-std::string verdictOf(const TuningPoint& point) {
+std::string goalsText(const TuningPoint& point) {
     if (point.unmet.empty()) return "met";
     if (!point.assessment) return "not confirmed";
     std::vector<std::string> missed;
@@ -110,9 +110,17 @@ std::string tuningHeadline(const Tuning& tuning) {
                        effort);
 }
 
+std::string pointTitle(const Tuning& tuning, size_t index) {
+    const TuningPoint& point = tuning.points[index];
+    std::string title = point.summary.empty() ? "your recipe" : point.summary;
+    if (tuning.hasSeveralTargets) title = fmt::format("{}: {}", point.recipe.target, title);
+    if (index != tuning.bestIndex) return title;
+    return (point.unmet.empty() ? "best: " : "nearest: ") + title;
+}
+
 std::string pointText(const TuningPoint& point) {
     return fmt::format("{}{} · {} of SRAM · {} of flash", point.cost.ms ? timeText(point) + " · " : "",
-                       accuracyText(point), bytesText(point, point.cost.sramBytes),
+                       accuracyOf(point), bytesText(point, point.cost.sramBytes),
                        bytesText(point, point.cost.flashBytes));
 }
 
@@ -137,14 +145,9 @@ Table choiceTable(const Tuning& tuning) {
     Table table{{"Recipe", "Time", "Accuracy", "SRAM", "Flash", "Goals"}, {}};
     for (const size_t i : choicesIn(tuning)) {
         const TuningPoint& point = tuning.points[i];
-        std::string name = point.isUsers ? "yours" : counted(point.edits.size(), "edit");
-        if (i == tuning.bestIndex) name = (point.unmet.empty() ? "best: " : "nearest: ") + name;
-        const auto isOnOtherTarget = [&](const TuningPoint& other) {
-            return other.recipe.target != point.recipe.target;
-        };
-        if (std::ranges::any_of(tuning.points, isOnOtherTarget)) name += ", on " + point.recipe.target;
-        table.rows.push_back({name, timeText(point), accuracyText(point), bytesText(point, point.cost.sramBytes),
-                              bytesText(point, point.cost.flashBytes), verdictOf(point)});
+        table.rows.push_back({pointTitle(tuning, i), timeText(point), accuracyOf(point),
+                              bytesText(point, point.cost.sramBytes), bytesText(point, point.cost.flashBytes),
+                              goalsText(point)});
     }
     return table;
 }
@@ -156,7 +159,7 @@ std::string tuningText(const Tuning& tuning) {
                     best.recipe.target, pointText(best));
     text += best.edits.empty() ? "That is your recipe, as it is.\n" : tableText(editTable(best));
     text += "\n" + tableText(choiceTable(tuning));
-    text += fmt::format("A figure after ~ is from Delegraph's own models, or from the search's {}.\n",
+    text += fmt::format("A figure after ≈ is from Delegraph's own models, or from the search's {}.\n",
                         counted(tuning.searchSamples, "calibration sample"));
     return best.assessment ? text + "\n" + assessmentText(*best.assessment) : text;
 }

@@ -8,7 +8,9 @@ namespace dg {
 
 /// "The goals are met, after 412 trials in 48 s."
 std::string tuningHeadline(const Tuning& tuning);
-/// "21.3 ms · top-1 −0.8 points · 1.2 MB of SRAM · 2.4 MB of flash", with a ~ before each estimate.
+/// "best: cured, channels-last"
+std::string pointTitle(const Tuning& tuning, size_t index);
+/// "21.3 ms · top-1 −0.8 points · 1.2 MB of SRAM · 2.4 MB of flash", with ≈ before what is not confirmed.
 std::string pointText(const TuningPoint& point);
 /// A row for each of its edits, with what that buys.
 Table editTable(const TuningPoint& point);

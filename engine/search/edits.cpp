@@ -167,6 +167,28 @@ bool EditCatalogue::holds(const Edits& edits, RecipeEdit::Kind kind) const {
     return std::ranges::any_of(edits, [&](EditId id) { return m_edits[id].kind == kind; });
 }
 
+std::string EditCatalogue::summaryOf(const Edits& edits) const {
+    std::map<Kind, std::vector<const RecipeEdit*>> byKind;
+    for (const EditId id : edits) byKind[m_edits[id].kind].push_back(&m_edits[id]);
+    return join(byKind, ", ", [](const auto& each) -> std::string {
+        const size_t count = each.second.size();
+        const RecipeEdit& first = *each.second.front();
+        switch (each.first) {
+        case Kind::Remedy: return count == 1 ? "1 remedy" : fmt::format("{} remedies", count);
+        case Kind::Precision:
+            return first.options.contains("weight_bits") ? "4-bit weights" : "all " + first.options.begin()->second;
+        case Kind::ModelCure: return "cured";
+        case Kind::SkippedCure: return "less " + counted(count, "step");
+        case Kind::IntegerIo: return "integer edges";
+        case Kind::Layout: return "channels-last";
+        case Kind::Drop: return counted(count, "partition") + " dropped";
+        case Kind::Int16: return fmt::format("{} in 16 bits", count);
+        case Kind::Int4: return fmt::format("{} in 4 bits", count);
+        default: return fmt::format("{} in float", count);
+        }
+    });
+}
+
 std::vector<EditId> EditCatalogue::inOrder(const Edits& edits) const {
     std::vector<EditId> ids(edits.begin(), edits.end());
     std::ranges::stable_sort(ids, {}, [&](EditId id) { return m_edits[id].kind; });

@@ -46,6 +46,8 @@ public:
     bool holds(const Edits& edits, RecipeEdit::Kind kind) const;
     /// By kind, which is the order that they are applied and listed in.
     std::vector<EditId> inOrder(const Edits& edits) const;
+    /// "cured, channels-last, 3 in 16 bits"
+    std::string summaryOf(const Edits& edits) const;
 
 private:
     std::deque<RecipeEdit> m_edits;

@@ -2,6 +2,8 @@
 
 #include "engine/support/text.h"
 
+#include <bit>
+
 namespace dg {
 namespace {
 
@@ -136,9 +138,6 @@ std::vector<EditId> Explorer::localEditsFor(const Trial& trial) {
     if (m_keepsEdges) std::erase_if(edits, isOfKind(RecipeEdit::Kind::Layout));
     if (!m_triesFloat && edits.size() > kFewEdits && std::ranges::any_of(edits, isOfKind(RecipeEdit::Kind::Int16)))
         std::erase_if(edits, isOfKind(RecipeEdit::Kind::Float));
-    // Those that another foundation gave it can still be taken out.
-    for (const EditId edit : trial.edits)
-        if (m_trials.catalogue()[edit].isLocal() && std::ranges::count(edits, edit) == 0) edits.push_back(edit);
     std::ranges::stable_sort(edits, {}, [&](EditId edit) { return m_trials.catalogue()[edit].kind; });
     return edits;
 }
@@ -203,28 +202,78 @@ const Trial& Explorer::climb(const Trial& start, const Edits& fixed) {
     }
 }
 
+void Explorer::extendTradeOffs() {
+    const Trial& first = best();
+    std::vector<EditId> wider = localEditsFor(first);
+    std::erase_if(wider, [&](EditId edit) {
+        return m_trials.catalogue()[edit].kind != RecipeEdit::Kind::Int16 || first.edits.contains(edit) ||
+               !m_trials.effectOf(edit, first.edits);
+    });
+    std::ranges::stable_sort(wider, std::greater(), [&](EditId edit) {
+        constexpr double kLeastShareOfTime = 0.001;
+        const auto& [without, with] = *m_trials.effectOf(edit, first.edits);
+        return (without.noise - with.noise) / std::max(with.time - without.time, kLeastShareOfTime * without.time);
+    });
+    m_job.report("Trying more accurate recipes", -1);
+    for (Edits edits = first.edits; const EditId edit : wider) {
+        edits.insert(edit);
+        if (std::has_single_bit(edits.size() - first.edits.size())) m_trials.estimate(edits, m_job);
+    }
+    for (const Trial* foundation : m_foundations)
+        if (foundation->estimate && m_trials.catalogue().holds(foundation->edits, RecipeEdit::Kind::Precision) &&
+            !m_trials.catalogue().holds(foundation->edits, RecipeEdit::Kind::ModelCure) &&
+            foundation->estimate->time > first.estimate->time)
+            for (const EditId cure : m_trials.editsOfKind(RecipeEdit::Kind::ModelCure)) withEdit(*foundation, cure);
+}
+
+/// Most local edits have a twin there, though the ops around their layer may differ.
+const Trial& Explorer::movedTo(const Edits& foundation, const Trial& trial) {
+    const Trial& bare = m_trials.estimate(foundation, m_job);
+    if (!bare.estimate) return bare;
+    const EditCatalogue& catalogue = m_trials.catalogue();
+    Edits edits = foundation;
+    for (const EditId edit : localEditsFor(bare))
+        if (std::ranges::any_of(trial.edits, [&](EditId own) { return catalogue[own].text == catalogue[edit].text; }))
+            edits.insert(edit);
+    return m_trials.estimate(edits, m_job);
+}
+
+void Explorer::upsetLayers(const Trial& first) {
+    const std::vector<EditId> edits = localEditsFor(first);
+    if (edits.empty()) return;
+    std::vector<EditId> present;
+    std::ranges::copy_if(edits, std::back_inserter(present), [&](EditId edit) { return first.edits.contains(edit); });
+    Edits upset;
+    for (uint32_t count = 1 + m_random() % 3; count > 0; --count) {
+        const std::vector<EditId>& from = !present.empty() && m_random() % 2 == 0 ? present : edits;
+        upset.insert(from[m_random() % from.size()]);
+    }
+    const Trial* trial = &first;
+    for (const EditId edit : upset) trial = &withEdit(*trial, edit);
+    if (trial->estimate) climb(climb(*trial, upset));
+}
+
+void Explorer::upsetFoundation(const Trial& first) {
+    Edits foundation = m_trials.catalogue().foundationOf(first.edits);
+    for (const auto kind : {RecipeEdit::Kind::Remedy, RecipeEdit::Kind::Precision, RecipeEdit::Kind::ModelCure,
+                            RecipeEdit::Kind::SkippedCure})
+        for (const EditId edit : m_trials.editsOfKind(kind))
+            if (m_random() % 3 == 0) foundation = toggled(foundation, edit);
+    if (!m_trials.catalogue().holds(foundation, RecipeEdit::Kind::ModelCure))
+        for (const EditId skip : m_trials.editsOfKind(RecipeEdit::Kind::SkippedCure)) foundation.erase(skip);
+    m_job.report("Trying other remedies and cures", -1);
+    for (const Trial* start : {&movedTo(foundation, first), &m_trials.estimate(foundation, m_job)})
+        if (start->estimate) climb(*start);
+}
+
 void Explorer::polish() {
     constexpr int kPatience = 30, kPatienceIfCheap = 300;
     for (int fruitless = 0;; ++fruitless) {
         const Trial& first = best();
-        std::vector<EditId> edits = localEditsFor(first);
-        const bool isCheap = edits.size() <= kFewEdits;
+        const bool isCheap = localEditsFor(first).size() <= kFewEdits;
         if (fruitless >= (isCheap ? kPatienceIfCheap : kPatience)) return;
-        for (const auto kind : {RecipeEdit::Kind::Remedy, RecipeEdit::Kind::Precision, RecipeEdit::Kind::ModelCure})
-            if (isCheap) std::ranges::copy(m_trials.editsOfKind(kind), std::back_inserter(edits));
-        if (edits.empty()) return;
-
-        std::vector<EditId> present;
-        std::ranges::copy_if(edits, std::back_inserter(present),
-                             [&](EditId edit) { return first.edits.contains(edit); });
-        Edits upset;
-        for (uint32_t count = 1 + m_random() % 3; count > 0; --count) {
-            const std::vector<EditId>& from = !present.empty() && m_random() % 2 == 0 ? present : edits;
-            upset.insert(from[m_random() % from.size()]);
-        }
-        const Trial* trial = &first;
-        for (const EditId edit : upset) trial = &withEdit(*trial, edit);
-        if (trial->estimate) climb(climb(*trial, upset));
+        if (isCheap && m_random() % 2 == 0) upsetFoundation(first);
+        else upsetLayers(first);
         if (&best() != &first) fruitless = 0;
     }
 }

@@ -23,6 +23,8 @@ public:
     void tuneLayers();
     /// Upsets the best recipe at random and mends it, until that stops paying.
     void polish();
+    /// Tries more accurate recipes than the goal needs, so that the user sees what those would cost.
+    void extendTradeOffs();
     /// Puts in or takes out one local edit at a time, the most worthwhile first, while that helps.
     const Trial& climb(const Trial& start, const Edits& fixed = {});
 
@@ -37,6 +39,9 @@ private:
     void addFoundation(const Trial& trial);
     void tryCured(const Trial& uncured);
     void tuneLayersOf(const Trial& foundation);
+    const Trial& movedTo(const Edits& foundation, const Trial& trial);
+    void upsetLayers(const Trial& first);
+    void upsetFoundation(const Trial& first);
     bool mayComeFirst(const Trial& trial) const;
     bool mayHelp(EditId edit, const Trial& trial, const Standing& standing) const;
     std::vector<Step> stepsFrom(const Trial& trial, const Edits& fixed);

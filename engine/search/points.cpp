@@ -40,6 +40,7 @@ TuningPoint pointOf(const Trial& trial, const Trials& trials, const Ranking& ran
     const Amounts expected = ranking.expectedOf(trial);
     TuningPoint point{.recipe = trials.recipeOf(trial),
                       .edits = editsOf(trial, trials),
+                      .summary = trials.catalogue().summaryOf(trial.edits),
                       .sqnrDb = expected.sqnrDb(),
                       .time = expected.time,
                       .cost = trial.price ? trial.price->figures : trial.figures,

@@ -104,14 +104,16 @@ bool Search::explore(bool isOneOfSeveral) {
     return true;
 }
 
+/// Each confirmation corrects the estimates, so another trial may then come first.
 void Search::confirmBest() {
-    constexpr int kMostRounds = 12;
+    constexpr int kMostRounds = 16;
     const Job job = jobUntil(m_deadline);
     for (int round = 0; round < kMostRounds && !m_explorer.best().isConfirmed(); ++round) {
         const Trial& best = m_explorer.best();
         price(best, job);
         if (&m_explorer.best() == &best) checkAccuracy(best, job);
         m_explorer.climb(m_explorer.best());
+        if (m_explorer.best().isConfirmed() && &m_explorer.best() != &best) m_explorer.polish();
     }
 }
 
@@ -135,9 +137,14 @@ void Search::confirmRivals() {
             const Standing own = m_ranking.standingOf(trial);
             return own.objective * (1 + own.excess / 2);
         };
+        // Equal noise means equal outputs.
+        std::set<double> missed;
         for (const Trial& trial : m_trials.all())
-            if (trial.estimate && !trial.isConfirmed() && isInReach(trial, first) &&
-                (!rival || doubtOf(trial) < doubtOf(*rival)))
+            if (trial.estimate && trial.rightness && trial.rightness->answer.isNo())
+                missed.insert(trial.estimate->noise);
+        for (const Trial& trial : m_trials.all())
+            if (trial.estimate && !trial.isConfirmed() && !missed.contains(trial.estimate->noise) &&
+                isInReach(trial, first) && (!rival || doubtOf(trial) < doubtOf(*rival)))
                 rival = &trial;
         if (!rival) return;
         job.report("Confirming a close rival", -1);
@@ -156,6 +163,8 @@ void Search::confirmTradeOffs() {
     std::ranges::copy_if(best.edits, std::back_inserter(local),
                          [&](EditId edit) { return m_trials.catalogue()[edit].isLocal(); });
     m_trials.toggleEach(best, local, job);
+
+    m_explorer.extendTradeOffs();
 
     std::vector<const Trial*> front = tradeOffsIn(m_trials, m_ranking);
     for (const bool seeksAccuracy : {true, false}) {

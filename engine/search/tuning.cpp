@@ -107,6 +107,7 @@ private:
             if (std::ranges::count(joined.notes, note) == 0) joined.notes.push_back(note);
         joined.trials += m_found.trials;
         joined.state = m_found.state;
+        joined.hasSeveralTargets = !m_settings.targets.empty();
         joined.seconds = elapsed();
         return joined;
     }

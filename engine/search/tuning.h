@@ -43,6 +43,8 @@ struct TuningPoint {
     Recipe recipe;
     /// From the user's recipe.
     std::vector<TunedEdit> edits = {};
+    /// Of those that the search has tried, in a few words.
+    std::string summary = {};
     /// On the search's own few samples.
     double sqnrDb = 0;
     /// Milliseconds, unless `cost` has none; see `Amounts::time`.
@@ -75,6 +77,7 @@ struct Tuning {
     size_t searchSamples = 0, trials = 0;
     double seconds = 0;
     State state = State::Running;
+    bool hasSeveralTargets = false;
     std::vector<std::string> notes = {};
 };
 
