@@ -262,6 +262,27 @@ private slots:
         expect({"explain", m_model, "--max-partitions", "1"}, 3, "2 partitions");
         expect({"explain", m_model, "--max-partitions", "2"}, 0, "");
     }
+
+    void aTunedRecipePassesTheGatesThatItWasTunedFor() {
+        const Names tune{"tune",      example("fashion").replace_extension(".json"),
+                         "--target",  "cortex-m55",
+                         "--seconds", "5",
+                         "--out",     "tuned.json"};
+        const auto with = [](Names words, const Names& more) {
+            words.insert(words.end(), more.begin(), more.end());
+            return words;
+        };
+        const Outcome found = cli(with(tune, {"--max-top1-drop", "100", "--json"}));
+        QVERIFY(found.status == 0 && found.json()["best"]["confirmed"].toBool());
+        const double drop = found.json()["best"]["top1_drop"]["points"].toDouble();
+        QCOMPARE(cli({"explain", "tuned.json", "--max-top1-drop", std::to_string(std::max(drop + 0.01, 0.0))}).status,
+                 0);
+
+        const Outcome refused = cli(with(tune, {"--memory-budget", "1kB"}));
+        QCOMPARE(refused.status, 3);
+        VERIFY_CONTAINS(refused.errors, "over the budget. The peak is at");
+        QCOMPARE(cli({"tune", m_model, "--out", "tuned.txt"}).status, 2);
+    }
 };
 
 QTEST_GUILESS_MAIN(TestCli)

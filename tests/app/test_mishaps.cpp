@@ -178,6 +178,18 @@ private slots:
         }
     }
 
+    void anInterruptEndsASearchWithTheBestSoFar() {
+        const Path tool = script("waits", "[ $1 = --version ] && echo 1.0 && exit\ntouch started; sleep 600");
+        const ShellOutcome outcome = shell(
+            at(""), fmt::format("set -m; env --default-signal delegraph-cli tune model.pt2 --target ethos-u55-128 "
+                                "--out stopped.json --tool vela='{}' & until [ -e started ]; do sleep 0.01; done; kill "
+                                "-INT $!; wait $!",
+                                tool.string()));
+        QCOMPARE(outcome.status, 3);
+        VERIFY_CONTAINS(outcome.output, "Stopped after 1 trial");
+        QCOMPARE(valueOrThrow(readRecipe(at("stopped.json"))).target, "ethos-u55-128");
+    }
+
     void anInterruptLeavesNoToolRunningAndNoFileBehind() {
         const Path tool = script(
             "hangs", "[ $1 = --version ] && echo 1.0 && exit\nsleep 600 & echo $! >pid.new; mv pid.new pid; wait");
