@@ -3,6 +3,9 @@ target_link_libraries(delegraph_random_graph PUBLIC delegraph_engine)
 add_executable(random-graph random_graph_main.cpp)
 target_link_libraries(random-graph PRIVATE delegraph_random_graph)
 
+add_executable(tuning-rivals conformance/tuning_rivals.cpp)
+target_link_libraries(tuning-rivals PRIVATE delegraph_engine)
+
 add_executable(delegraph-timings bench/timings.cpp bench/peak.cpp)
 target_link_libraries(delegraph-timings PRIVATE delegraph_allocator delegraph_window)
 
@@ -47,6 +50,7 @@ target_link_libraries(test_limits PRIVATE PkgConfig::libzip)
 if(TARGET test_installed)
     target_link_libraries(test_installed PRIVATE delegraph_views)
 endif()
-foreach(name test_window test_workbench test_accuracy_panel test_time_panel test_first_screen test_lessons test_mishaps)
+foreach(name test_window test_workbench test_accuracy_panel test_time_panel test_tune_page test_first_screen
+             test_lessons test_mishaps)
     target_link_libraries(${name} PRIVATE delegraph_window)
 endforeach()

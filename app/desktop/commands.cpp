@@ -6,6 +6,7 @@
 #include "views/look/glossary.h"
 #include "views/look/resources.h"
 #include "views/look/symbols.h"
+#include "views/panels/graph_pages.h"
 #include "views/panels/result_table.h"
 #include "views/panels/result_tabs.h"
 
@@ -272,6 +273,12 @@ void MainWindow::addRunActions() {
         });
     });
     menu->addSeparator();
+    QAction* tune = addCommand(menu, "tune", tr("T&une…"), tr("Ctrl+T"), Needs::Compilation, [this] {
+        // The plot needs the room.
+        m_details->hide();
+        findChild<GraphPages*>()->showTune();
+    });
+    tune->setToolTip(tr("Search for a recipe that meets your goals"));
     addCommand(menu, "cureWholeModel", tr("Cure the &Model"), {}, Needs::Compilation,
                [this] { m_document.cureModel(); });
     addCommand(menu, "findSensitiveLayers", tr("Find Sensitive &Layers"), {}, Needs::Compilation,
@@ -282,7 +289,7 @@ void MainWindow::addRunActions() {
     addCommand(menu, "openEtdump", tr("Open an E&TDump…"), {}, Needs::Compilation, [this] { chooseEtdump(); });
     QAction *details = m_details->toggleViewAction(), *exportFiles = addExportActions(menu);
     details->setToolTip(tr("Show or hide the tables of accuracy, time and memory"));
-    for (QAction* action : {details, simulate, exportFiles}) {
+    for (QAction* action : {details, simulate, tune, exportFiles}) {
         m_toolBar->addAction(action);
         qobject_cast<QToolButton*>(m_toolBar->widgetForAction(action))->setAutoRaise(false);
     }

@@ -227,6 +227,8 @@ def weights_row():
 def stall_row():
     (mine,) = in_turn(ours("stall", *recipe("densenet121", NEUTRON)))
     report("Longest stall: open, calibrate, simulate densenet121", mine[0], "The limit", 0.1, at_most=1)
+    (mine,) = in_turn(ours("tune", *recipe("mobilenet_v2", "ethos-u85-128")))
+    report("Longest stall: tune mobilenet_v2, apply a point, cancel", mine[0], "The limit", 0.1, at_most=1)
 
 
 def samples_row():

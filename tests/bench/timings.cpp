@@ -206,8 +206,8 @@ Numbers frames(const Path& file, const Recipe& recipe) {
     return figures;
 }
 
-Numbers longestStall(const Path& file, const Recipe& recipe) {
-    Window shown;
+/// In seconds.
+double longestStallIn(const std::function<void()>& work) {
     QElapsedTimer sinceTick;
     int64_t longest = 0;
     QTimer tick;
@@ -215,12 +215,39 @@ Numbers longestStall(const Path& file, const Recipe& recipe) {
     QObject::connect(&tick, &QTimer::timeout, [&] { longest = std::max<int64_t>(longest, sinceTick.restart()); });
     tick.start(1);
     sinceTick.start();
-    shown.openAndSettle(file, recipe);
-    shown.document.runs().simulate({});
-    shown.settle();
+    work();
     const QDeadlineTimer lastPaint(200);
     waitUntil([&] { return lastPaint.hasExpired(); });
-    return {static_cast<double>(longest) / 1000};
+    return static_cast<double>(longest) / 1000;
+}
+
+Numbers longestStall(const Path& file, const Recipe& recipe) {
+    Window shown;
+    return {longestStallIn([&] {
+        shown.openAndSettle(file, recipe);
+        shown.document.runs().simulate({});
+        shown.settle();
+    })};
+}
+
+/// With the plot on show, a point applied halfway, and the search then cancelled.
+Numbers tuningStall(const Path& file, const Recipe& recipe) {
+    Window shown;
+    shown.openAndSettle(file, recipe);
+    shown.window.findChild<QAction*>("tune")->trigger();
+    TuningRun& tuner = shown.document.tuner();
+    const auto searchFor = [&](std::chrono::seconds time) {
+        const QDeadlineTimer end(time);
+        waitUntil([&] { return (end.hasExpired() && tuner.tuning()) || !tuner.job().isRunning(); });
+    };
+    return {longestStallIn([&] {
+        tuner.start({.goal = {.minSqnrDb = 20}, .seconds = 600});
+        searchFor(std::chrono::seconds(20));
+        tuner.apply(tuner.tuning()->best());
+        searchFor(std::chrono::seconds(20));
+        tuner.job().cancel();
+        shown.settle();
+    })};
 }
 
 } // namespace
@@ -229,7 +256,7 @@ int main(int argc, char** argv) {
     const std::map<std::string, Numbers (*)(const Path&, const Recipe&)> commands = {
         {"inference", inference}, {"evaluate", evaluating},        {"check", checking}, {"open", firstDrawing},
         {"retune", retuning},     {"scale", loadCompileAndLayOut}, {"frames", frames},  {"stall", longestStall},
-        {"turns", takingTurns},   {"estimate", estimating},        {"fold", folding}};
+        {"turns", takingTurns},   {"estimate", estimating},        {"fold", folding},   {"tune", tuningStall}};
     if (argc == 2 && argv[1] == std::string_view("peak")) {
         for (const double rate : kernelRates()) fmt::print("{} ", rate);
         return 0;

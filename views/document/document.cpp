@@ -19,10 +19,10 @@ Document::Document(Path layoutWorker)
     : m_layoutWorker(std::move(layoutWorker)),
       m_offers([this] { emit offersChanged(); }, [this](const Error& error) { announce(error); }),
       m_rightness([this] { emit assessmentChanged(); }, [this](const Error& error) { announce(error); }),
-      m_browser(*this), m_runs(*this), m_costs(*this), m_writer(*this) {
+      m_browser(*this), m_runs(*this), m_costs(*this), m_tuner(*this), m_writer(*this) {
     connect(&m_costs, &CostRuns::changed, this, &Document::followCosts);
     connect(&m_costs, &CostRuns::offersChanged, this, &Document::offersChanged);
-    m_jobs = {&m_openJob, &m_compileJob, &m_writer.job()};
+    m_jobs = {&m_openJob, &m_compileJob, &m_writer.job(), &m_tuner.job()};
     std::ranges::copy(m_runs.jobs(), std::back_inserter(m_jobs));
     m_jobs.insert(m_jobs.end(), {&m_rightness, &m_offers});
     std::ranges::copy(m_costs.jobs(), std::back_inserter(m_jobs));
@@ -54,6 +54,7 @@ void Document::adopt(const SessionPtr& session) {
     m_announcements.clear();
     m_browser.forgetView();
     m_runs.forgetSamples();
+    m_tuner.forget();
     emit modelChanged();
     show(nullptr, nullptr);
     compile();
@@ -70,6 +71,7 @@ void Document::reload() {
             // The recipe may have been edited meanwhile.
             m_session = (*opened)->withRecipe(m_recipe);
             m_model = (*opened)->storedModel();
+            m_tuner.forget();
             if (m_model->isArtifact) show(nullptr, nullptr);
             compile();
             announce(Message::Kind::Note,
@@ -79,6 +81,7 @@ void Document::reload() {
 
 void Document::close() {
     m_browser.selectAll({});
+    m_tuner.forget();
     for (LatestJob* job : m_jobs) job->cancel();
     m_undoStack.clear();
     {

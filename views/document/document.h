@@ -5,6 +5,7 @@
 #include "views/document/file_writer.h"
 #include "views/document/message.h"
 #include "views/document/step_browser.h"
+#include "views/document/tuning_run.h"
 
 #include <QUndoStack>
 
@@ -78,6 +79,7 @@ public:
     const AccuracyRuns& runs() const { return m_runs; }
     CostRuns& costs() { return m_costs; }
     const CostRuns& costs() const { return m_costs; }
+    TuningRun& tuner() { return m_tuner; }
     FileWriter& writer() { return m_writer; }
 
     std::vector<Message> messages() const;
@@ -137,6 +139,7 @@ private:
     StepBrowser m_browser;
     AccuracyRuns m_runs;
     CostRuns m_costs;
+    TuningRun m_tuner;
     FileWriter m_writer;
     /// Progress is shown for the first that runs.
     std::vector<LatestJob*> m_jobs;

@@ -2,6 +2,7 @@
 #include "engine/support/text.h"
 #include "views/panels/labels.h"
 
+#include <QCheckBox>
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QToolButton>
@@ -17,6 +18,7 @@ DataPanel::DataPanel(Document& document) : m_document(document) {
     layout->setSpacing(3);
     addPath(*layout, "calibration", &Recipe::calibration, tr("Calibration"), tr("The model's example input"));
     addPath(*layout, "evaluation", &Recipe::evaluation, tr("Evaluation"), tr("The calibration samples"));
+    addHoldOut(*layout);
     addPath(*layout, "labels", &Recipe::labels, tr("Labels"),
             tr("From the subfolders, or an array beside the samples"));
     addImageSettings(*layout);
@@ -56,6 +58,23 @@ void DataPanel::addPath(QVBoxLayout& layout, const char* name, Path Recipe::* pa
     });
     layout.addLayout(row);
     layout.addWidget(shown);
+    layout.addSpacing(14);
+}
+
+void DataPanel::addHoldOut(QVBoxLayout& layout) {
+    auto* box = new QCheckBox(tr("Hold out every third calibration sample"));
+    box->setObjectName("holdOut");
+    box->setToolTip(tr("No scale comes from those, so they can show that the program is right"));
+    connect(box, &QCheckBox::clicked, this, [this](bool holdsOut) {
+        Recipe recipe = m_document.recipe();
+        recipe.holdsOut = holdsOut;
+        m_document.setRecipe(recipe, tr("Hold Out Samples"));
+    });
+    connect(&m_document, &Document::recipeChanged, box, [=, this] {
+        box->setChecked(m_document.recipe().holdsOut);
+        box->setEnabled(m_document.recipe().holdsOut || m_document.recipe().evaluation.empty());
+    });
+    layout.addWidget(box);
     layout.addSpacing(14);
 }
 

@@ -22,6 +22,7 @@ signals:
 private:
     void addPath(QVBoxLayout& layout, const char* name, Path Recipe::* path, const QString& title,
                  const QString& whenEmpty);
+    void addHoldOut(QVBoxLayout& layout);
     void addImageSettings(QVBoxLayout& layout);
 
     Document& m_document;

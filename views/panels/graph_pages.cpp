@@ -5,6 +5,7 @@
 #include "views/panels/diff_view.h"
 #include "views/panels/labels.h"
 #include "views/panels/text_view.h"
+#include "views/panels/tune_page.h"
 
 #include <QComboBox>
 #include <QGridLayout>
@@ -112,7 +113,7 @@ void BeforeAndAfter::hideEvent(QHideEvent*) {
     m_canvases.reset();
 }
 
-GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) {
+GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) : m_tune(new TunePage(document)) {
     setObjectName("views");
     setDocumentMode(true);
     tabBar()->setFont(weighted(font(), QFont::Medium));
@@ -121,6 +122,7 @@ GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) {
     addTab(new TextView(document), tr("Text"));
     addTab(new DiffView(document), tr("Changes"));
     addTab(compare, tr("Compare"));
+    addTab(m_tune, tr("Tune"));
 
     auto* legend = new Legend;
     auto* list = new QComboBox;
@@ -141,6 +143,7 @@ GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) {
     row->addWidget(legend);
     row->addWidget(list);
     setCornerWidget(corner);
+    connect(this, &QTabWidget::currentChanged, corner, [=, this] { corner->setHidden(currentWidget() == m_tune); });
 }
 
 } // namespace dg

@@ -32,6 +32,11 @@ class GraphPages : public QTabWidget {
     Q_OBJECT
 public:
     GraphPages(Document& document, Canvas* canvas, QWidget* compare);
+
+    void showTune() { setCurrentWidget(m_tune); }
+
+private:
+    QWidget* m_tune;
 };
 
 } // namespace dg

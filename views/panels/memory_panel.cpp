@@ -4,21 +4,19 @@
 #include "engine/support/text.h"
 #include "views/look/theme.h"
 #include "views/panels/arena_view.h"
+#include "views/panels/budget_boxes.h"
 #include "views/panels/labels.h"
 #include "views/panels/result_table.h"
 
 #include <QBoxLayout>
 #include <QFontDatabase>
 #include <QPlainTextEdit>
-#include <QSpinBox>
 #include <QTabWidget>
 
 namespace dg {
 
 MemoryPanel::MemoryPanel(Document& document)
     : m_document(document), m_headline(titleLabel({})), m_warning(wrappingLabel({})),
-      m_budget(addBudget("budget", tr("SRAM"), &Recipe::memoryBudget)),
-      m_flashBudget(addBudget("flashBudget", tr("flash"), &Recipe::flashBudget)),
       m_peaks(new ResultTable(document, "peaks", tr("Peaks"))),
       m_boundary(new ResultTable(document, "boundary", tr("Inputs and outputs"))), m_kernels(new QPlainTextEdit) {
     m_headline->setObjectName("memoryHeadline");
@@ -39,8 +37,8 @@ MemoryPanel::MemoryPanel(Document& document)
     auto* head = new QHBoxLayout;
     head->setContentsMargins(8, 2, 4, 2);
     head->addWidget(m_headline, 1);
-    head->addWidget(m_budget);
-    head->addWidget(m_flashBudget);
+    head->addWidget(makeMemoryBudget(document, "budget", &Recipe::memoryBudget));
+    head->addWidget(makeMemoryBudget(document, "flashBudget", &Recipe::flashBudget));
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);
@@ -51,27 +49,6 @@ MemoryPanel::MemoryPanel(Document& document)
 
     for (const auto changed : {&Document::costsChanged, &Document::recipeChanged})
         connect(&document, changed, this, &MemoryPanel::refresh);
-}
-
-QSpinBox* MemoryPanel::addBudget(const char* name, const QString& memory, int64_t Recipe::* budget) {
-    auto* box = new QSpinBox;
-    box->setObjectName(name);
-    box->setAccessibleName(tr("Budget for %1").arg(memory));
-    box->setRange(0, 99'999'999);
-    box->setSingleStep(16);
-    box->setSuffix(tr(" kB %1").arg(memory));
-    box->setSpecialValueText(tr("No %1 budget").arg(memory));
-    box->setKeyboardTracking(false);
-    connect(box, &QSpinBox::valueChanged, this, [=, this](int kilobytes) {
-        Recipe recipe = m_document.recipe();
-        recipe.*budget = int64_t{kilobytes} * 1000;
-        m_document.setRecipe(recipe, tr("Set the Budget"));
-    });
-    connect(&m_document, &Document::recipeChanged, box, [=, this] {
-        const QSignalBlocker quiet(box);
-        box->setValue(static_cast<int>(std::min<int64_t>(divideUp(m_document.recipe().*budget, 1000), box->maximum())));
-    });
-    return box;
 }
 
 void MemoryPanel::listPeaks() {

@@ -6,7 +6,6 @@
 
 class QLabel;
 class QPlainTextEdit;
-class QSpinBox;
 
 // What the firmware must provide: memory, inputs and outputs, and kernels.
 namespace dg {
@@ -19,13 +18,11 @@ public:
     explicit MemoryPanel(Document& document);
 
 private:
-    QSpinBox* addBudget(const char* name, const QString& memory, int64_t Recipe::* budget);
     void listPeaks();
     void refresh();
 
     Document& m_document;
     QLabel *m_headline, *m_warning;
-    QSpinBox *m_budget, *m_flashBudget;
     ResultTable *m_peaks, *m_boundary;
     QPlainTextEdit* m_kernels;
 };

@@ -2,13 +2,13 @@
 
 #include "engine/report/time_tables.h"
 #include "engine/support/text.h"
+#include "views/panels/budget_boxes.h"
 #include "views/panels/labels.h"
 #include "views/panels/result_table.h"
 #include "views/panels/timeline_view.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QDoubleSpinBox>
 #include <QTabWidget>
 #include <QToolButton>
 
@@ -24,7 +24,7 @@ std::vector<NodeKeys> keysOf(const std::vector<LayerCost>& layers) {
 } // namespace
 
 TimePanel::TimePanel(Document& document)
-    : m_document(document), m_headline(titleLabel({})), m_tickUnit(new QComboBox), m_budget(new QDoubleSpinBox),
+    : m_document(document), m_headline(titleLabel({})), m_tickUnit(new QComboBox),
       m_layers(new ResultTable(document, "layerTimes", tr("Layers"))),
       m_modules(new ResultTable(document, "moduleTimes", tr("Modules"))),
       m_activities(new ResultTable(document, "activities", tr("Kinds of work"))),
@@ -47,18 +47,6 @@ TimePanel::TimePanel(Document& document)
 
 QLayout* TimePanel::makeHead() {
     m_headline->setObjectName("timeHeadline");
-    m_budget->setObjectName("timeBudget");
-    m_budget->setAccessibleName(tr("Time budget"));
-    m_budget->setRange(0, 999'999);
-    m_budget->setSuffix(tr(" ms"));
-    m_budget->setSpecialValueText(tr("No budget"));
-    m_budget->setKeyboardTracking(false);
-    connect(m_budget, &QDoubleSpinBox::valueChanged, this, [this](double ms) {
-        Recipe recipe = m_document.recipe();
-        recipe.maxMs = ms;
-        m_document.setRecipe(recipe, tr("Set the Time Budget"));
-    });
-
     m_tickUnit->setObjectName("tickUnit");
     m_tickUnit->setToolTip(tr("What the board's clock counts"));
     for (const auto& unit : kTickUnits) m_tickUnit->addItem(qt(unit.first));
@@ -75,7 +63,9 @@ QLayout* TimePanel::makeHead() {
     head->setContentsMargins(8, 2, 4, 2);
     head->setSpacing(4);
     head->addWidget(m_headline, 1);
-    for (QWidget* control : std::initializer_list<QWidget*>{m_tickUnit, open, m_budget}) head->addWidget(control);
+    head->addWidget(m_tickUnit);
+    head->addWidget(open);
+    head->addWidget(makeTimeBudget(m_document, "timeBudget"));
     return head;
 }
 
@@ -85,8 +75,6 @@ void TimePanel::refresh() {
     if (!isVisible()) return;
     const CostRuns& costs = m_document.costs();
     const Result<Profile>& profile = costs.profile();
-    const QSignalBlocker quiet(m_budget);
-    m_budget->setValue(m_document.recipe().maxMs);
     m_tickUnit->setVisible(profile && profile->measured);
     if (profile) return listProfile(*profile);
     m_headline->setText(costs.awaitsVendor() ? tr("Profiling…") : qt(printable(capitalized(profile.error().what()))));

@@ -5,7 +5,6 @@
 #include <QWidget>
 
 class QComboBox;
-class QDoubleSpinBox;
 class QLabel;
 
 // Where the time of one inference goes: a timeline, and the layers, modules and calls.
@@ -32,7 +31,6 @@ private:
     Document& m_document;
     QLabel* m_headline;
     QComboBox* m_tickUnit;
-    QDoubleSpinBox* m_budget;
     ResultTable *m_layers, *m_modules, *m_activities, *m_calls;
 };
 
