@@ -118,13 +118,15 @@ void Explorer::tuneLayers() {
 }
 
 void Explorer::tuneLayersOf(const Trial& foundation) {
-    const Trial& top = climb(foundation);
-    if (&top == &best() && m_ranking.standingOf(top).meetsGoals()) return;
+    climb(foundation);
 
     // Where the noise drowns the signal, one wider layer shows no gain. From the other end, each loss shows.
     Edits wide = foundation.edits;
-    for (const EditId edit : localEditsFor(foundation))
-        if (m_trials.catalogue()[edit].kind == RecipeEdit::Kind::Int16) wide.insert(edit);
+    for (const auto kind : {RecipeEdit::Kind::Int16, RecipeEdit::Kind::Float}) {
+        if (wide != foundation.edits) break;
+        for (const EditId edit : localEditsFor(foundation))
+            if (m_trials.catalogue()[edit].kind == kind) wide.insert(edit);
+    }
     if (wide == foundation.edits || m_ranking.standingOf(foundation).accuracy <= 1 || !mayComeFirst(foundation)) return;
     const Trial& widest = m_trials.estimate(wide, m_job);
     if (widest.estimate && m_ranking.standingOf(widest).accuracy <= 1) climb(widest);
@@ -268,9 +270,11 @@ void Explorer::upsetFoundation(const Trial& first) {
 
 void Explorer::polish() {
     constexpr int kPatience = 30, kPatienceIfCheap = 300;
+    // The jury is large only where a run takes next to nothing.
+    constexpr size_t kLargeJury = 32;
     for (int fruitless = 0;; ++fruitless) {
         const Trial& first = best();
-        const bool isCheap = localEditsFor(first).size() <= kFewEdits;
+        const bool isCheap = localEditsFor(first).size() <= kFewEdits || m_trials.jurySamples() >= kLargeJury;
         if (fruitless >= (isCheap ? kPatienceIfCheap : kPatience)) return;
         if (isCheap && m_random() % 2 == 0) upsetFoundation(first);
         else upsetLayers(first);
