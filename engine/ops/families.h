@@ -26,6 +26,7 @@ OpList statisticOps();
 OpList rearrangingOps();
 OpList convPool1d3dOps();
 OpList formulaOps();
+OpList scatteringOps();
 OpList qdqOps();
 OpList aliasOps();
 OpList tfliteTensorOps();

@@ -12,35 +12,16 @@ const std::vector<const OpDef*>& allOps() {
     static const ops::OpList all = [] {
         using namespace ops;
         OpList list{&kOpaque, &kDelegate};
-        for (const auto family : {activationOps,
-                                  arithmeticOps,
-                                  weightedOps,
-                                  poolOps,
-                                  reductionOps,
-                                  normalizationOps,
-                                  movementOps,
-                                  attentionOps,
-                                  recurrentOps,
-                                  logicOps,
-                                  indexingOps,
-                                  resamplingOps,
-                                  controlOps,
-                                  qdqOps,
-                                  aliasOps,
-                                  samplingOps,
-                                  factoryOps,
-                                  statisticOps,
-                                  rearrangingOps,
-                                  convPool1d3dOps,
-                                  formulaOps,
-                                  tfliteTensorOps,
-                                  tfliteElementwiseOps,
-                                  tfliteMovementOps,
-                                  tosaTensorOps,
-                                  tosaElementwiseOps,
-                                  tosaMovementOps,
-                                  cortexMLayerOps,
-                                  cortexMElementwiseOps})
+        for (const auto family : {activationOps,     arithmeticOps,   weightedOps,
+                                  poolOps,           reductionOps,    normalizationOps,
+                                  movementOps,       attentionOps,    recurrentOps,
+                                  logicOps,          indexingOps,     resamplingOps,
+                                  controlOps,        qdqOps,          aliasOps,
+                                  samplingOps,       factoryOps,      statisticOps,
+                                  rearrangingOps,    convPool1d3dOps, formulaOps,
+                                  scatteringOps,     tfliteTensorOps, tfliteElementwiseOps,
+                                  tfliteMovementOps, tosaTensorOps,   tosaElementwiseOps,
+                                  tosaMovementOps,   cortexMLayerOps, cortexMElementwiseOps})
             std::ranges::copy(family(), std::back_inserter(list));
         return list;
     }();

@@ -151,9 +151,6 @@ const OpDef kOtherActivationOps[] = {
     floatOp("aten.log10.default", [](auto x) { return std::log10(x); }),
     floatOp("aten.mish.default", [](auto x) { return x * std::tanh(std::log1p(std::exp(x))); }),
 
-    roundingOp("aten.trunc.default", [](double x) { return std::trunc(x); }),
-    roundingOp("aten.round.default", [](double x) { return std::nearbyint(x); }),
-    numberOp("aten.sign.default", []<class T>(T x) { return static_cast<T>((x > 0) - (x < 0)); }),
     {"aten.elu.default", "self | alpha=1 scale=1 input_scale=1", Elementwise, ops::likeFirstFloat, evalElu},
     {"aten.softplus.default", "self | beta=1 threshold=20", Elementwise, ops::likeFirstFloat, evalSoftplus},
 };
@@ -177,6 +174,9 @@ const OpDef kSin = floatOp("aten.sin.default", [](auto x) { return std::sin(x); 
 const OpDef kCos = floatOp("aten.cos.default", [](auto x) { return std::cos(x); });
 const OpDef kFloor = roundingOp("aten.floor.default", [](double x) { return std::floor(x); });
 const OpDef kCeil = roundingOp("aten.ceil.default", [](double x) { return std::ceil(x); });
+const OpDef kTrunc = roundingOp("aten.trunc.default", [](double x) { return std::trunc(x); });
+const OpDef kRound = roundingOp("aten.round.default", [](double x) { return std::nearbyint(x); });
+const OpDef kSign = numberOp("aten.sign.default", []<class T>(T x) { return static_cast<T>((x > 0) - (x < 0)); });
 const OpDef kPrelu{.name = "aten.prelu.default", .schema = "self weight", .decompose = splitPrelu};
 const OpDef kErf = floatOp("aten.erf.default", [](auto x) { return std::erf(x); });
 const OpDef kSqrt = floatOp("aten.sqrt.default", [](auto x) { return std::sqrt(x); });
@@ -204,8 +204,8 @@ const OpDef kSilu = floatOp(
 
 dg::ops::OpList dg::ops::activationOps() {
     using namespace edge;
-    return listOf(kOtherActivationOps,
-                  {&kRelu,        &kHardtanh,  &kClamp, &kAbs,   &kNeg,        &kSigmoid, &kTanh, &kExp,
-                   &kLog,         &kErf,       &kSqrt,  &kRsqrt, &kReciprocal, &kPow,     &kGelu, &kLeakyRelu,
-                   &kHardsigmoid, &kHardswish, &kSilu,  &kSin,   &kCos,        &kFloor,   &kCeil, &kPrelu});
+    return listOf(kOtherActivationOps, {&kRelu,  &kHardtanh,  &kClamp,       &kAbs,       &kNeg,   &kSigmoid,    &kTanh,
+                                        &kExp,   &kLog,       &kErf,         &kSqrt,      &kRsqrt, &kReciprocal, &kPow,
+                                        &kGelu,  &kLeakyRelu, &kHardsigmoid, &kHardswish, &kSilu,  &kSin,        &kCos,
+                                        &kFloor, &kCeil,      &kPrelu,       &kTrunc,     &kRound, &kSign});
 }

@@ -63,13 +63,7 @@ Tensors evalRoundedDiv(const Call& call) {
 }
 
 const OpDef kOtherArithmeticOps[] = {
-    {"aten.div.Tensor_mode", "self other | rounding_mode", Elementwise, inferRoundedDiv, evalRoundedDiv},
-    binaryOp("aten.remainder.Tensor", [](auto a, auto b) { return floorRemainder(a, b); }),
     binaryOp("aten.fmod.Tensor", [](auto a, auto b) { return truncatedRemainder(a, b); }),
-    binaryOp(
-        "aten.pow.Tensor_Tensor", [](auto a, auto b) { return kernels::power(a, b); }, inferBinary, "self exponent"),
-    binaryOp(
-        "aten.atan2.default", []<class T>(T a, T b) { return static_cast<T>(std::atan2(a, b)); }, inferQuotient),
 };
 
 OpDef scaledSum(std::string_view name, double sign) {
@@ -123,6 +117,13 @@ Value generated(Builder& builder, const Type& type, std::function<double(int64_t
         Tensor::lazy(type, [type, element = std::move(element)] { return kernels::generate<double>(type, element); }));
 }
 
+const OpDef kRoundedDiv{"aten.div.Tensor_mode", "self other | rounding_mode", Elementwise, inferRoundedDiv,
+                        evalRoundedDiv};
+const OpDef kRemainder = binaryOp("aten.remainder.Tensor", [](auto a, auto b) { return floorRemainder(a, b); });
+const OpDef kTensorPow = binaryOp(
+    "aten.pow.Tensor_Tensor", [](auto a, auto b) { return kernels::power(a, b); }, inferBinary, "self exponent");
+const OpDef kAtan2 =
+    binaryOp("aten.atan2.default", []<class T>(T a, T b) { return static_cast<T>(std::atan2(a, b)); }, inferQuotient);
 const OpDef kFloorDivide = binaryOp("aten.floor_divide.default", [](auto a, auto b) { return floorQuotient(a, b); });
 const OpDef kMaximum = binaryOp("aten.maximum.default", [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; });
 const OpDef kMinimum = binaryOp("aten.minimum.default", [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; });
@@ -137,5 +138,6 @@ const OpDef kCast{"aten._to_copy.default", "self | dtype=none", Elementwise, inf
 
 dg::ops::OpList dg::ops::arithmeticOps() {
     using namespace edge;
-    return listOf(kOtherArithmeticOps, {&kAdd, &kSub, &kMul, &kDiv, &kMaximum, &kMinimum, &kCast, &kFloorDivide});
+    return listOf(kOtherArithmeticOps, {&kAdd, &kSub, &kMul, &kDiv, &kMaximum, &kMinimum, &kCast, &kFloorDivide,
+                                        &kRoundedDiv, &kRemainder, &kTensorPow, &kAtan2});
 }

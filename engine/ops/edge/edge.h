@@ -9,6 +9,7 @@ namespace dg::edge {
 // activation.cpp
 extern const OpDef kRelu, kHardtanh, kClamp, kSigmoid, kTanh, kGelu, kLeakyRelu, kHardsigmoid, kHardswish, kSilu;
 extern const OpDef kAbs, kNeg, kExp, kLog, kErf, kSqrt, kRsqrt, kReciprocal, kPow, kSin, kCos, kFloor, kCeil, kPrelu;
+extern const OpDef kRound, kTrunc, kSign;
 
 struct Bounds {
     double min, max;
@@ -19,6 +20,7 @@ Bounds clampBounds(const Node& node);
 
 // arithmetic.cpp
 extern const OpDef kAdd, kSub, kMul, kDiv, kMaximum, kMinimum, kCast, kFloorDivide;
+extern const OpDef kRoundedDiv, kRemainder, kTensorPow, kAtan2;
 Value withScalar(Builder& builder, const OpDef& op, Value value, double scalar);
 /// Scales and shifts each channel, where the operands are there.
 Value perChannelAffine(Builder& builder, Value value, Value gain, Value shift);
@@ -50,7 +52,8 @@ extern const OpDef kAvgPool, kAdaptiveAvgPool, kMaxPool, kAdaptiveMaxPool;
 kernels::Window poolWindow(const Attrs& attrs);
 
 // reduction.cpp
-extern const OpDef kMean, kSum, kAmax, kAmin, kArgmax, kArgmin, kSort;
+extern const OpDef kMean, kSum, kAmax, kAmin, kArgmax, kArgmin, kSort, kCumsum, kProd;
+extern const OpDef kAnyAlong, kAnyOfAll, kAllAlong, kAllOfAll;
 /// Sorted, for mean, sum and amax.
 Ints reducedAxes(const Attrs& attrs, int64_t rank);
 Value keepingAxes(Builder& builder, const OpDef& reduction, Value value, const Ints& axes);
@@ -95,6 +98,8 @@ extern const OpDef kUpsampleNearest, kUpsampleBilinear, kBorderPad;
 float resizeStep(const Call& call, int64_t axis);
 /// For kBorderPad: the position along an axis of `size` that the padded position `at` repeats.
 int64_t borderSource(const std::string& mode, int64_t at, int64_t size);
+/// The same, for the position `at` of a result with these amounts, which may be negative.
+int64_t paddedSource(const std::string& mode, int64_t at, int64_t before, int64_t after, int64_t size);
 
 // logic.cpp
 extern const OpDef kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual, kWhere;
@@ -102,6 +107,7 @@ extern const OpDef kLogicalAnd, kLogicalOr, kLogicalXor, kLogicalNot, kBitwiseAn
 
 // indexing.cpp
 extern const OpDef kEmbedding, kIndexSelect, kGather, kIndex, kIndexPut, kSliceScatter, kSelectScatter;
+extern const OpDef kScatter, kScatterValue, kScatterAdd, kScatterReduce;
 
 // control.cpp
 /// kState is a buffer that the model changes, with its saved `value`; kStore writes its next one.

@@ -90,20 +90,56 @@ Tensors writtenAt(const Call& call, const Ints& offsets, const Tensor& values, b
     })};
 }
 
+Types inferScattered(const Operands& in) {
+    const Shape shape = inferGather(in).front().shape;
+    if (in[2].rank() > 0) ops::croppedShape(in[2], Ints(shape.size()), shape);
+    return {in[0]};
+}
+
+/// One for each index.
+Tensor scatteredValues(const Call& call) {
+    const Shape& shape = call[1].shape();
+    return call[2].shape().empty() ? kernels::broadcast(call[2], shape)
+                                   : kernels::crop(call[2], Ints(shape.size()), shape);
+}
+
 OpDef scatterOp(std::string_view name, const char* schema, bool adds) {
-    const auto infer = [](const Operands& in) {
-        const Shape shape = inferGather(in).front().shape;
-        if (in[2].rank() > 0) ops::croppedShape(in[2], Ints(shape.size()), shape);
-        return Types{in[0]};
-    };
-    return {name, schema, 0, infer, [=](const Call& call) {
-                const Shape& shape = call[1].shape();
-                const bool single = call[2].shape().empty();
-                return writtenAt(call, gatheredOffsets(call),
-                                 single ? kernels::broadcast(call[2], shape)
-                                        : kernels::crop(call[2], Ints(shape.size()), shape),
-                                 adds);
-            }};
+    return {name, schema, 0, inferScattered,
+            [=](const Call& call) { return writtenAt(call, gatheredOffsets(call), scatteredValues(call), adds); }};
+}
+
+Types inferScatterReduce(const Operands& in) {
+    constexpr std::string_view kReductions[] = {"sum", "mean", "prod", "amax", "amin"};
+    if (std::ranges::count(kReductions, in.attrs.text("reduce")) == 0)
+        reject("the reduction '{}' is not known", in.attrs.text("reduce"));
+    return inferScattered(in);
+}
+
+template <class T> T reducedBy(const std::string& reduction, T held, T value) {
+    if (reduction == "amax") return held > value || held != held ? held : value;
+    if (reduction == "amin") return held < value || held != held ? held : value;
+    return reduction == "prod" ? held * value : held + value;
+}
+
+Tensors evalScatterReduce(const Call& call) {
+    const std::string& reduction = call.attrs.text("reduce");
+    const Ints offsets = gatheredOffsets(call);
+    return {kernels::inWorkingType(call.type().dtype, [&]<class T>(T) {
+        Tensor result = kernels::map<T>(call[0], {kernels::dtypeOf<T>(), call.type().shape}, std::identity());
+        const Tensor given = scatteredValues(call).to(kernels::dtypeOf<T>());
+        const auto out = result.edit<T>();
+        Ints counts(out.size(), call.attrs.flag("include_self") ? 1 : 0);
+        for (size_t i = 0; const T value : given.values<T>()) {
+            const int64_t at = offsets[i++];
+            out[at] = counts[at]++ == 0 ? value : reducedBy(reduction, out[at], value);
+        }
+        for (size_t at = 0; at < out.size() && reduction == "mean"; ++at) {
+            const auto count = static_cast<T>(std::max<int64_t>(counts[at], 1));
+            // Integers round down.
+            out[at] = (std::is_integral_v<T> && out[at] < 0 ? out[at] - count + 1 : out[at]) / count;
+        }
+        return kernels::storedAs(result, call.type());
+    })};
 }
 
 /// NumPy's advanced indexing: the indices broadcast together, and take the place of their axes if those are adjacent.
@@ -211,15 +247,13 @@ Tensors evalScatter(const Call& call) {
                           positions)};
 }
 
-const OpDef kOtherIndexingOps[] = {
-    scatterOp("aten.scatter.src", "self index src | dim", /*adds=*/false),
-    scatterOp("aten.scatter.value", "self index value | dim", /*adds=*/false),
-    scatterOp("aten.scatter_add.default", "self index src | dim", /*adds=*/true),
-
-};
-
 } // namespace
 
+const OpDef kScatter = scatterOp("aten.scatter.src", "self index src | dim", /*adds=*/false);
+const OpDef kScatterValue = scatterOp("aten.scatter.value", "self index value | dim", /*adds=*/false);
+const OpDef kScatterAdd = scatterOp("aten.scatter_add.default", "self index src | dim", /*adds=*/true);
+const OpDef kScatterReduce{"aten.scatter_reduce.two", "self index src | dim reduce include_self=true", 0,
+                           inferScatterReduce, evalScatterReduce};
 const OpDef kEmbedding{"aten.embedding.default",
                        "weight indices | padding_idx=-1 scale_grad_by_freq=false sparse=false", 0, inferEmbedding,
                        evalTake};
@@ -237,6 +271,6 @@ const OpDef kSelectScatter{"aten.select_scatter.default", "self src | dim index"
 
 dg::ops::OpList dg::ops::indexingOps() {
     using namespace edge;
-    return listOf(kOtherIndexingOps,
-                  {&kEmbedding, &kGather, &kIndex, &kIndexPut, &kIndexSelect, &kSliceScatter, &kSelectScatter});
+    return {&kEmbedding,     &kGather,  &kIndex,        &kIndexPut,   &kIndexSelect,  &kSliceScatter,
+            &kSelectScatter, &kScatter, &kScatterValue, &kScatterAdd, &kScatterReduce};
 }

@@ -87,14 +87,6 @@ constexpr auto kAny = [](auto row) { return std::ranges::count(row, 0) < std::ss
 constexpr auto kAll = [](auto row) { return std::ranges::count(row, 0) == 0; };
 
 const OpDef kOtherReductionOps[] = {
-    truthOp("aten.any.dim", kAny),
-    truthOp("aten.any.default", kAny),
-    truthOp("aten.all.dim", kAll),
-    truthOp("aten.all.default", kAll),
-    {"aten.prod.dim_int", "self | dim=none keepdim=false dtype=none", 0, inferTotal, reducing([](auto row) {
-         return std::reduce(row.begin(), row.end(), kernels::sumOf(row.first(0)) + 1, std::multiplies());
-     })},
-    {"aten.cumsum.default", "self | dim dtype=none", 0, inferCumsum, evalCumsum},
     undivided("aten.topk.default", "self | k dim=-1 largest=true sorted=true", topK),
     extremeOp("aten.max.dim", kAmax, kArgmax),
     extremeOp("aten.min.dim", kAmin, kArgmin),
@@ -144,11 +136,19 @@ const OpDef kAmin{"aten.amin.default", "self | dim=[] keepdim=false", 0, inferAm
 const OpDef kArgmax =
     positionOp("aten.argmax.default", [](auto row) { return std::ranges::max_element(row, kBefore); });
 const OpDef kArgmin = positionOp("aten.argmin.default", [](auto row) { return smallestIn(row); });
+const OpDef kAnyAlong = truthOp("aten.any.dim", kAny), kAnyOfAll = truthOp("aten.any.default", kAny);
+const OpDef kAllAlong = truthOp("aten.all.dim", kAll), kAllOfAll = truthOp("aten.all.default", kAll);
+const OpDef kProd{"aten.prod.dim_int", "self | dim=none keepdim=false dtype=none", 0, inferTotal,
+                  reducing([](auto row) {
+                      return std::reduce(row.begin(), row.end(), kernels::sumOf(row.first(0)) + 1, std::multiplies());
+                  })};
+const OpDef kCumsum{"aten.cumsum.default", "self | dim dtype=none", 0, inferCumsum, evalCumsum};
 const OpDef kSort{"aten.sort.default", "self | dim=-1 descending=false", 0, inferSort, evalSort};
 
 } // namespace dg::edge
 
 dg::ops::OpList dg::ops::reductionOps() {
     using namespace edge;
-    return listOf(kOtherReductionOps, {&kMean, &kSum, &kAmax, &kAmin, &kArgmax, &kArgmin, &kSort});
+    return listOf(kOtherReductionOps, {&kMean, &kSum, &kAmax, &kAmin, &kArgmax, &kArgmin, &kSort, &kAnyAlong,
+                                       &kAnyOfAll, &kAllAlong, &kAllOfAll, &kProd, &kCumsum});
 }

@@ -82,7 +82,7 @@ Tensors evalBorder(const Call& call) {
 
         Ints positions(call.type().shape[axis]);
         for (int64_t i = 0; i < std::ssize(positions); ++i)
-            positions[i] = borderSource(mode, i - padding.before[axis], result.shape()[axis]);
+            positions[i] = paddedSource(mode, i, padding.before[axis], padding.after[axis], result.shape()[axis]);
         result = kernels::take(result, axis, positions);
     }
     return {result};
@@ -101,6 +101,14 @@ float resizeStep(const Call& call, int64_t axis) {
 int64_t borderSource(const std::string& mode, int64_t at, int64_t size) {
     if (mode == "reflect") return size - 1 - std::abs(size - 1 - std::abs(at));
     return mode == "replicate" ? std::clamp<int64_t>(at, 0, size - 1) : (at % size + size) % size;
+}
+
+int64_t paddedSource(const std::string& mode, int64_t at, int64_t before, int64_t after, int64_t size) {
+    if (mode != "circular") return borderSource(mode, at - before, size);
+    // It wraps around what negative amounts have left.
+    const int64_t first = std::max<int64_t>(-before, 0), kept = size - first - std::max<int64_t>(-after, 0);
+    if (kept < 1) reject("nothing is left to pad with");
+    return first + borderSource(mode, at - before - first, kept);
 }
 
 const OpDef kUpsampleNearest{"aten.upsample_nearest2d.vec", "input | output_size=none scale_factors=none", Spatial,

@@ -50,11 +50,12 @@ Value emitIndex(Lowering& out, const OpView& op) {
 
 Value emitBorderPad(Lowering& out, const OpView& op) {
     const edge::Padding padding = edge::padAmounts(op.attrs(), op.type(0).rank());
-    const Ints before = inLayout(op, padding.before), shape = inLayout(op, op.node.type().shape);
+    const Ints before = inLayout(op, padding.before), after = inLayout(op, padding.after),
+               shape = inLayout(op, op.node.type().shape);
     Value value = atResultScale(out, op, out.operand(op, 0), op.quant(0));
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
         const auto source = [&](int64_t at) {
-            return edge::borderSource(op.attrs().text("mode"), at - before[axis], out.shape(value)[axis]);
+            return edge::paddedSource(op.attrs().text("mode"), at, before[axis], after[axis], out.shape(value)[axis]);
         };
         Values runs;
         for (int64_t start = 0, end = 1; start < shape[axis]; start = end++) {
