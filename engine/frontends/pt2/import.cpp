@@ -216,7 +216,7 @@ private:
         if (typeOf(operand).dtype != typeOf(result).dtype || isSet(instruction, "copy")) return false;
         if (op == "contiguous" || op == "to") return stridesOf(operand) == stridesOf(result);
         if (op == "einsum") return typeOf(operand).rank() == typeOf(result).rank();
-        return (op != "reshape" && op != "flatten") || isContiguous(operand) || !isContiguous(result);
+        return (!op.starts_with("reshape") && op != "flatten") || isContiguous(operand) || !isContiguous(result);
     }
 
     /// A weight that the program changes is state, not a constant. It, or an input, gets its new value at the end.

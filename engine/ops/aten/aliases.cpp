@@ -60,6 +60,7 @@ void unflatten(Shape& shape, const Attrs& attrs) {
 }
 
 void squeeze(Shape& shape, const Attrs& attrs) {
+    if (attrs.has("dim") && attrs.ints("dim").empty()) return;
     Ints axes = reducedAxes(attrs, std::ssize(shape));
     std::erase_if(axes, [&](int64_t axis) { return shape[axis] != 1; });
     shape = kernels::reducedShape(shape, axes, /*keepAxes=*/false);
@@ -77,6 +78,8 @@ Values asDropout(Builder&, const Node& node) {
 }
 
 Values asBatchNorm(Builder& b, const Node& node) {
+    // One that tracks no statistics uses each batch's, even after .eval().
+    if (!node.input(3) && !node.input(4)) return {as("aten._native_batch_norm_legit.no_stats")(b, node).front()};
     if (node.attrs.flag("training")) reject("batch norm in training mode uses the statistics of each batch");
     return firstOf(kBatchNorm)(b, node);
 }
@@ -150,8 +153,7 @@ const OpDef kAliases[] = {
           [](Builder& b, const Node& node) { return asBatchNorm(b, node), as(kBatchNorm)(b, node); }),
     alias("aten.convolution.3d", "input weight bias? | stride padding dilation transposed output_padding groups",
           [](Builder& b, const Node& node) {
-              if (node.attrs.flag("transposed")) reject("a transposed 3-D convolution is not implemented");
-              return as(kConvolution3d)(b, node);
+              return as(node.attrs.flag("transposed") ? kTransposedConvolution3d : kConvolution3d)(b, node);
           }),
     alias("aten.native_dropout.default", "input | p train", asNativeDropout),
     alias("aten.celu.default", "self | alpha=1.0",
@@ -230,11 +232,17 @@ const OpDef kAliases[] = {
     alias("aten.reflection_pad1d.default", "self | padding", asBorderPad("reflect")),
     alias("aten.reflection_pad2d.default", "self | padding", asBorderPad("reflect")),
     alias("aten.replication_pad2d.default", "self | padding", asBorderPad("replicate")),
+    viewAlias("aten.reshape_as.default", "self other",
+              [](Builder& b, const Node& node) { return Values{view(b, node.input(0), b.shape(node.input(1)))}; }),
     alias("aten.concat.default", "tensors* | dim=0", as(kCat)),
     alias("aten.pad.default", R"(self | pad mode="constant" value=none)", asConstantPad),
     alias("aten.lift_fresh_copy.default", "self", asOperand),
     viewAlias("aten.dropout.default", "input | p=0.5 train=false", asDropout),
     viewAlias("aten.feature_dropout.default", "input | p=0.5 train=false", asDropout),
+    viewAlias("aten.alpha_dropout.default", "input | p=0.5 train=false", asDropout),
+    viewAlias("aten.feature_alpha_dropout.default", "input | p=0.5 train=false", asDropout),
+    viewAlias("aten.resolve_conj.default", "self", asOperand),
+    viewAlias("aten.resolve_neg.default", "self", asOperand),
     viewAlias("aten.contiguous.default", "self", asOperand),
     viewAlias("aten.detach.default", "self", asOperand),
     viewAlias("aten.alias.default", "self", asOperand),

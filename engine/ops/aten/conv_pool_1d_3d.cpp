@@ -109,4 +109,4 @@ Decompose batched(int64_t rank, Decompose decompose) {
 }
 } // namespace dg::edge
 
-dg::ops::OpList dg::ops::convPool1d3dOps() { return listOf(edge::kConvPoolRows); }
+dg::ops::OpList dg::ops::convPool1d3dOps() { return listOf(edge::kConvPoolRows, {&edge::kTransposedConvolution3d}); }

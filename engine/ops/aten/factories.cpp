@@ -7,6 +7,7 @@
 #include "engine/support/error.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace dg::edge {
 namespace {
@@ -56,7 +57,27 @@ Values eye(Builder& b, const Node& node) {
                       [=](int64_t i) { return i / columns == i % columns; })};
 }
 
+/// A sum of cosines, with these weights.
+Decompose cosineWindow(double constant, double first, double second) {
+    return [=](Builder& b, const Node& node) {
+        const int64_t length = node.attrs.integer("window_length");
+        const auto period = static_cast<double>(node.attrs.flag("periodic") ? length : length - 1);
+        return Values{generated(b, {dtypeOr(node.attrs, DType::F32), {length}}, [=](int64_t i) {
+            const double angle = 2 * std::numbers::pi * static_cast<double>(i) / period;
+            return length == 1 ? 1 : constant - first * std::cos(angle) + second * std::cos(2 * angle);
+        })};
+    };
+}
+
+constexpr const char* kWindowSchema = "| window_length periodic=true dtype=none";
+
 const OpDef kFactoryRows[] = {
+    alias("aten.hann_window.default", kWindowSchema, cosineWindow(0.5, 0.5, 0)),
+    alias("aten.hann_window.periodic", kWindowSchema, cosineWindow(0.5, 0.5, 0)),
+    alias("aten.hamming_window.default", kWindowSchema, cosineWindow(0.54, 0.46, 0)),
+    alias("aten.hamming_window.periodic", kWindowSchema, cosineWindow(0.54, 0.46, 0)),
+    alias("aten.blackman_window.default", kWindowSchema, cosineWindow(0.42, 0.5, 0.08)),
+    alias("aten.blackman_window.periodic", kWindowSchema, cosineWindow(0.42, 0.5, 0.08)),
     alias("aten.full.default", "| size fill_value dtype=none", filled()),
     alias("aten.full_like.default", "self | fill_value dtype=none", filled()),
     alias("aten.new_full.default", "self | size fill_value dtype=none", filled()),

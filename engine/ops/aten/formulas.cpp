@@ -69,8 +69,13 @@ Values softShrink(Builder& b, const Node& node) {
 
 Values logit(Builder& b, const Node& node) {
     Value x = asFloat(b, node.input(0));
-    if (node.attrs.has("eps"))
-        x = b.add(kClamp, {x}, {{"min", node.attrs.number("eps")}, {"max", 1 - node.attrs.number("eps")}});
+    if (node.attrs.has("eps")) {
+        const double eps = node.attrs.number("eps");
+        // Where the bounds cross, the lower one wins.
+        x = eps <= 0.5 ? b.add(kClamp, {x}, {{"min", eps}, {"max", 1 - eps}})
+                       : b.add(kWhere, {withScalar(b, kLess, x, eps), scalarLike(b, x, eps),
+                                        b.add(kClamp, {x}, {{"max", 1 - eps}})});
+    }
     return b.addAll(kLog, {b.add(kDiv, {x, b.add(kSub, {scalarLike(b, x, 1), x})})});
 }
 
@@ -137,7 +142,61 @@ Values oneHot(Builder& b, const Node& node) {
     return b.addAll(kCast, {b.add(kEqual, {view(b, node.input(0), shape), classes})}, {{"dtype", DType::I64}});
 }
 
+Value squared(Builder& b, Value x) { return b.add(kMul, {x, x}); }
+
+Values contract(Builder& b, const Node& node) {
+    const auto asMatrix = [&](Value x, Ints summed, Shape& kept) {
+        Ints order = kernels::identityOrder(b.type(x).rank());
+        for (int64_t& axis : summed) std::erase(order, axis = normalAxis(axis, b.type(x).rank()));
+        const Shape own = kernels::reordered(b.shape(x), order);
+        kept.insert(kept.end(), own.begin(), own.end());
+        order.insert(order.end(), summed.begin(), summed.end());
+        return view(b, permute(b, x, order), {elementCount(own), elementCount(kernels::reordered(b.shape(x), summed))});
+    };
+    Shape shape;
+    const Value left = asMatrix(node.input(0), node.attrs.ints("dims_self"), shape);
+    const Value right = asMatrix(node.input(1), node.attrs.ints("dims_other"), shape);
+    return {view(b, b.add(kMm, {left, transpose(b, right, 0, 1)}), shape)};
+}
+
+Values bilinearForm(Builder& b, const Node& node) {
+    const Type weight = b.type(node.input(2));
+    Shape shape = b.shape(node.input(0));
+    if (weight.rank() != 3 || shape.empty()) reject("its weights must have 3 axes");
+    shape.back() = weight.size(0);
+    const Value pairs =
+        b.add(kMul, {view(b, node.input(0), {-1, weight.size(1), 1}), view(b, node.input(1), {-1, 1, weight.size(2)})});
+    const int64_t width = weight.size(1) * weight.size(2);
+    return {view(b, b.add(kLinear, {view(b, pairs, {-1, width}), view(b, node.input(2), {-1, width}), node.input(3)}),
+                 shape)};
+}
+
+/// How many of the sorted bounds lie below each value, or also at it.
+Values bucketize(Builder& b, const Node& node) {
+    Shape shape = b.shape(node.input(0));
+    shape.push_back(1);
+    const Value isBefore =
+        b.add(node.attrs.flag("right") ? kLess : kLessEqual, {view(b, node.input(0), shape), node.input(1)});
+    const Value count = b.add(kSum, {castTo(b, b.add(kLogicalNot, {isBefore}), DType::I64)}, {{"dim", Ints{-1}}});
+    return {castTo(b, count, node.attrs.flag("out_int32") ? DType::I32 : DType::I64)};
+}
+
 const OpDef kFormulaRows[] = {
+    alias("aten.dot.default", "self tensor",
+          [](Builder& b, const Node& node) { return b.addAll(kMatmul, node.inputs); }),
+    alias("aten.mv.default", "self vec", [](Builder& b, const Node& node) { return b.addAll(kMatmul, node.inputs); }),
+    alias("aten.clamp_min.Tensor", "self min",
+          [](Builder& b, const Node& node) { return b.addAll(kMaximum, node.inputs); }),
+    alias("aten.clamp_max.Tensor", "self max",
+          [](Builder& b, const Node& node) { return b.addAll(kMinimum, node.inputs); }),
+    composite("aten.tensordot.default", "self other | dims_self dims_other", contract),
+    composite("aten.bilinear.default", "input1 input2 weight bias?", bilinearForm),
+    composite("aten.bucketize.Tensor", "self boundaries | out_int32=false right=false", bucketize),
+    composite("aten.frac.default", "self",
+              [](Builder& b, const Node& node) { return b.addAll(kSub, {node.input(0), b.add(kTrunc, node.inputs)}); }),
+    composite("aten.hypot.default", "self other", inOneType([](Builder& b, const Node& node) {
+                  return b.addAll(kSqrt, {b.add(kAdd, {squared(b, node.input(0)), squared(b, node.input(1))})});
+              })),
     alias("aten.masked_fill.Scalar", "self mask value", maskedFill),
     alias("aten.masked_fill.Tensor", "self mask value", maskedFill),
     composite("aten.clamp.Tensor", "self min? max?", clampBetween),

@@ -162,7 +162,50 @@ Values patches(Builder& b, const Node& node) {
     return {view(b, all, {b.shape(image)[0], -1, rows * columns})};
 }
 
+Values broadcastAll(Builder& b, const Node& node) {
+    Shape shape;
+    for (const Value operand : node.inputs) shape = kernels::broadcastShape(shape, b.shape(operand));
+    Values results;
+    for (const Value operand : node.inputs) results.push_back(b.add(kExpand, {operand}, {{"size", shape}}));
+    return results;
+}
+
+Values meshGrid(Builder& b, const Node& node) {
+    const bool swapsAxes = node.attrs.text("indexing") == "xy" && node.inputs.size() > 1;
+    Node lines = node;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+        Shape shape(node.inputs.size(), 1);
+        shape[swapsAxes && i < 2 ? 1 - i : i] = b.type(node.inputs[i]).count();
+        lines.inputs[i] = view(b, node.inputs[i], shape);
+    }
+    return broadcastAll(b, lines);
+}
+
+/// Operands of a lower rank get axes in front.
+Decompose stackedAlong(int64_t axis, size_t leastRank) {
+    return [=](Builder& b, const Node& node) {
+        Values parts = node.inputs;
+        for (Value& part : parts) {
+            Shape shape = b.shape(part);
+            shape.insert(shape.begin(), leastRank - std::min(shape.size(), leastRank), 1);
+            part = view(b, part, shape);
+        }
+        return b.addAll(kCat, parts, {{"dim", std::min(axis, b.type(parts.at(0)).rank() - 1)}});
+    };
+}
+
+Decompose flippedAlong(int64_t axis) {
+    return [=](Builder& b, const Node& node) { return b.addAll(kFlip, node.inputs, {{"dims", Ints{axis}}}); };
+}
+
 const OpDef kRearrangingRows[] = {
+    alias("aten.broadcast_tensors.default", "tensors*", broadcastAll),
+    alias("aten.meshgrid.default", R"(tensors* | indexing="ij")", meshGrid),
+    alias("aten.meshgrid.indexing", "tensors* | indexing", meshGrid),
+    alias("aten.hstack.default", "tensors*", stackedAlong(1, 1)),
+    alias("aten.vstack.default", "tensors*", stackedAlong(0, 2)),
+    alias("aten.flipud.default", "self", flippedAlong(0)),
+    alias("aten.fliplr.default", "self", flippedAlong(1)),
     alias("aten.copy.default", "self src", copyInto),
     alias("aten.fill.Scalar", "self src", copyInto),
     alias("aten.fill.Tensor", "self src", copyInto),

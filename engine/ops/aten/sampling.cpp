@@ -1,6 +1,8 @@
-// Interpolation that no NPU here has: bicubic and exact-nearest resizing, and sampling on a grid.
+// Interpolation that no NPU here has an op for: bicubic, exact-nearest and antialiased resizing, and sampling on a
+// grid.
 
 #include "engine/kernels/elementwise.h"
+#include "engine/ops/composite.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/ops/families.h"
 #include "engine/support/error.h"
@@ -19,11 +21,10 @@ struct Tap {
 };
 using Taps = std::vector<Tap>;
 
-/// Keys' kernel, with PyTorch's slope.
-float cubicWeight(float distance) {
-    constexpr float kSlope = -0.75F;
+/// Keys' kernel. PyTorch has this slope, but where it smooths.
+float cubicWeight(float distance, float slope = -0.75F) {
     const float x = std::fabs(distance);
-    return x <= 1 ? ((kSlope + 2) * x - (kSlope + 3)) * x * x + 1 : kSlope * (((x - 5) * x + 8) * x - 4);
+    return x <= 1 ? ((slope + 2) * x - (slope + 3)) * x * x + 1 : slope * (((x - 5) * x + 8) * x - 4);
 }
 
 Taps tapsAround(float at, Filter filter) {
@@ -62,7 +63,8 @@ OpDef resizeOp(std::string_view name, const char* schema, Filter filter) {
     const auto eval = [=](const Call& call) {
         const bool alignsCorners = call.attrs.has("align_corners") && call.attrs.flag("align_corners");
         const auto along = [&](int64_t axis, int64_t index) {
-            const float step = resizeStep(call, axis), centre = (static_cast<float>(index) + 0.5F) * step;
+            const float step = resizeStep(call.attrs, axis, call[0].shape()[axis], call.type().shape[axis]),
+                        centre = (static_cast<float>(index) + 0.5F) * step;
             const float at = alignsCorners ? static_cast<float>(index) * step : centre - 0.5F;
             Taps taps = tapsAround(filter == Filter::Nearest ? std::floor(centre) : at, filter);
             for (Tap& tap : taps) tap.position = std::clamp<int64_t>(tap.position, 0, call[0].shape()[axis] - 1);
@@ -123,12 +125,57 @@ Tensors evalGrid(const Call& call) {
     });
 }
 
+/// A row for each pixel of the result. When it shrinks, the filter widens to cover all the pixels between two.
+Tensor smoothingWeights(int64_t from, int64_t to, float step, Filter filter) {
+    const float width = std::max(step, 1.0F), reach = (filter == Filter::Cubic ? 2.0F : 1.0F) * width;
+    Tensor weights(Type{DType::F32, {to, from}});
+    for (int64_t i = 0; i < to; ++i) {
+        const auto row = weights.edit<float>().subspan(i * from, from);
+        const float centre = step * (static_cast<float>(i) + 0.5F);
+        float sum = 0;
+        for (int64_t j = 0; j < from; ++j) {
+            const float distance = std::fabs(static_cast<float>(j) + 0.5F - centre);
+            if (distance < reach)
+                sum += row[j] = filter == Filter::Cubic ? cubicWeight(distance / width, -0.5F) : 1 - distance / width;
+        }
+        for (float& weight : row) weight /= sum == 0 ? 1 : sum;
+    }
+    return weights;
+}
+
+/// A matrix product along each axis, which an NPU has.
+Decompose antialiased(Filter filter) {
+    return [=](Builder& b, const Node& node) {
+        const Type given = b.type(node.input(0));
+        const Types result = kUpsampleNearest.infer({node.attrs, {&given}});
+        if (!isFloat(given.dtype)) reject("it smooths only floats");
+        Value image = node.input(0);
+        for (const int64_t axis : {3, 2}) {
+            const int64_t from = given.size(axis), to = result[0].size(axis);
+            if (from == to) continue;
+            const float step = resizeStep(node.attrs, axis, from, to);
+            const Type type{given.dtype, {to, from}};
+            const Value weights =
+                b.constant(Tensor::lazy(type, [=] { return smoothingWeights(from, to, step, filter).to(type.dtype); }));
+            image = transpose(b, b.add(kLinear, {transpose(b, image, axis, 3), weights}), axis, 3);
+        }
+        return Values{image};
+    };
+}
+
+constexpr const char* kSmoothingSchema = "input | output_size=none align_corners=false scale_factors=none";
 constexpr const char* kGridSchema = "input grid | interpolation_mode padding_mode align_corners";
 
 const OpDef kSamplingRows[] = {
     resizeOp("aten.upsample_bicubic2d.vec", "input | output_size=none align_corners=false scale_factors=none",
              Filter::Cubic),
     resizeOp("aten._upsample_nearest_exact2d.vec", "input | output_size=none scale_factors=none", Filter::Nearest),
+    composite("aten._upsample_bilinear2d_aa.vec", kSmoothingSchema, antialiased(Filter::Linear)),
+    composite("aten._upsample_bicubic2d_aa.vec", kSmoothingSchema, antialiased(Filter::Cubic)),
+    composite("aten._upsample_bilinear2d_aa.default", "self | output_size align_corners scales_h=none scales_w=none",
+              antialiased(Filter::Linear)),
+    composite("aten._upsample_bicubic2d_aa.default", "self | output_size align_corners scales_h=none scales_w=none",
+              antialiased(Filter::Cubic)),
     {"aten.grid_sampler.default", kGridSchema, 0, inferGrid, evalGrid},
     {"aten.grid_sampler_2d.default", kGridSchema, 0, inferGrid, evalGrid},
 };

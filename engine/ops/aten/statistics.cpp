@@ -50,13 +50,46 @@ Values variance(Builder& b, const Node& node) {
     return {withScalar(b, kMul, sum, 1 / std::max(count - correction, 0.0))};
 }
 
+Value normOf(Builder& b, Value x, double order, const Attrs& reduction) {
+    if (order == 2) return b.add(kSqrt, {b.add(kSum, {b.add(kMul, {x, x})}, reduction)});
+    if (order == 0) return b.add(kSum, {castTo(b, withScalar(b, kNotEqual, x, 0), b.type(x).dtype)}, reduction);
+    const Value sizes = b.add(kAbs, {x});
+    if (std::isinf(order)) return b.add(order > 0 ? kAmax : kAmin, {sizes}, reduction);
+    if (order == 1) return b.add(kSum, {sizes}, reduction);
+    return b.add(kPow, {b.add(kSum, {b.add(kPow, {sizes}, {{"exponent", order}})}, reduction)},
+                 {{"exponent", 1 / order}});
+}
+
 Values vectorNorm(Builder& b, const Node& node) {
     const Value x = node.input(0);
     const Attrs reduction{{"dim", reducedAxes(node.attrs, b.type(x).rank())}, {"keepdim", node.attrs.flag("keepdim")}};
-    const double order = node.attrs.number(node.attrs.find("p") ? "p" : "ord");
-    if (order == 2) return {b.add(kSqrt, {b.add(kSum, {b.add(kMul, {x, x})}, reduction)})};
-    if (order != 1 && order != INFINITY) reject("a norm of order {} is not implemented", order);
-    return {b.add(order == 1 ? kSum : kAmax, {b.add(kAbs, {x})}, reduction)};
+    return {normOf(b, x, node.attrs.number(node.attrs.find("p") ? "p" : "ord"), reduction)};
+}
+
+/// From each row of the first operand to each row of the second.
+Values distances(Builder& b, const Node& node) {
+    const auto spread = [&](Value rows, int64_t fromEnd) {
+        Shape shape = b.shape(rows);
+        if (shape.size() < 2) reject("its operands must have rows");
+        shape.insert(shape.end() - fromEnd, 1);
+        return view(b, rows, shape);
+    };
+    return {normOf(b, b.add(kSub, {spread(node.input(0), 1), spread(node.input(1), 2)}), node.attrs.number("p"),
+                   {{"dim", Ints{-1}}})};
+}
+
+/// Those above the diagonal, row by row.
+Values distancesWithin(Builder& b, const Node& node) {
+    Node both = node;
+    both.inputs = {node.input(0), node.input(0)};
+    const Value all = distances(b, both).front();
+    const int64_t rows = b.type(all).size(0);
+    const Value above = generated(b, {DType::I64, {rows * (rows - 1) / 2}}, [=](int64_t i) {
+        int64_t row = 0;
+        for (; i >= rows - 1 - row; ++row) i -= rows - 1 - row;
+        return static_cast<double>(row * rows + row + 1 + i);
+    });
+    return b.addAll(kIndexSelect, {view(b, all, {rows * rows}), above}, {{"dim", int64_t{0}}});
 }
 
 Values logSoftmax(Builder& b, const Node& node) {
@@ -133,6 +166,14 @@ Values safeSoftmax(Builder& b, const Node& node) {
 
 Values deviation(Builder& b, const Node& node) { return b.addAll(kSqrt, variance(b, node)); }
 
+Decompose withMean(Decompose statistic) {
+    return [statistic = std::move(statistic)](Builder& b, const Node& node) {
+        const Attrs along{{"dim", reducedAxes(node.attrs, b.type(node.input(0)).rank())},
+                          {"keepdim", node.attrs.flag("keepdim")}};
+        return Values{statistic(b, node).front(), b.add(kMean, node.inputs, along)};
+    };
+}
+
 /// Its operand is cast to the `dtype` that is asked for, if any, and it accumulates in at least f32.
 OpDef statistic(std::string_view name, const char* schema, Decompose parts) {
     return composite(name, schema, [parts = std::move(parts)](Builder& b, const Node& node) {
@@ -160,6 +201,14 @@ const OpDef kStatisticRows[] = {
     statistic("aten.var.default", "self | dim=none unbiased=true keepdim=false", variance),
     statistic("aten.native_group_norm.default", "input weight? bias? | N C HxW group eps", nativeGroupNorm),
     statistic("aten._native_batch_norm_legit.no_stats", "input weight? bias? | training momentum eps", normalizeBatch),
+    statistic("aten.var_mean.correction", "self | dim=none correction=none keepdim=false", withMean(variance)),
+    statistic("aten.var_mean.dim", "self | dim=none unbiased=true keepdim=false", withMean(variance)),
+    statistic("aten.std_mean.correction", "self | dim=none correction=none keepdim=false", withMean(deviation)),
+    statistic("aten.std_mean.dim", "self | dim=none unbiased=true keepdim=false", withMean(deviation)),
+    statistic("aten.cdist.default", "x1 x2 | p=2.0 compute_mode=none", distances),
+    statistic("aten._cdist_forward.default", "x1 x2 | p compute_mode=none", distances),
+    statistic("aten.pdist.default", "self | p=2.0", distancesWithin),
+    statistic("aten._pdist_forward.default", "self | p=2.0", distancesWithin),
     statistic("aten._weight_norm.default", "v g | dim=0", weightNorm),
     composite("aten.cosine_similarity.default", "x1 x2 | dim=1 eps=1e-08", cosineSimilarity),
     statistic("aten.logsumexp.default", "self | dim keepdim=false", logSumExp),

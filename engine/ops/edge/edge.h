@@ -43,7 +43,7 @@ WeightedOperands weightedOperands(const Node& node);
 kernels::Window convolutionWindow(const Attrs& attrs, const Shape& weight);
 
 // volume.cpp
-extern const OpDef kConvolution3d;
+extern const OpDef kConvolution3d, kTransposedConvolution3d;
 /// An attribute's values for depth, height and width.
 Ints alongVolume(const Attrs& attrs, std::string_view name);
 
@@ -95,7 +95,7 @@ Value slice(Builder& builder, Value value, int64_t axis, int64_t start, int64_t 
 /// kBorderPad is `aten.pad` in a mode that repeats the tensor's own values.
 extern const OpDef kUpsampleNearest, kUpsampleBilinear, kBorderPad;
 /// Input positions for each output position along axis 2 or 3, in float as PyTorch has it.
-float resizeStep(const Call& call, int64_t axis);
+float resizeStep(const Attrs& attrs, int64_t axis, int64_t from, int64_t to);
 /// For kBorderPad: the position along an axis of `size` that the padded position `at` repeats.
 int64_t borderSource(const std::string& mode, int64_t at, int64_t size);
 /// The same, for the position `at` of a result with these amounts, which may be negative.

@@ -25,7 +25,7 @@ Tensors evalNearest(const Call& call) {
     Tensor image = call[0];
     for (const int64_t axis : {3, 2}) {
         const int64_t from = image.shape()[axis], to = call.type().shape[axis];
-        const float step = resizeStep(call, axis);
+        const float step = resizeStep(call.attrs, axis, from, to);
         Ints positions(to);
         for (int64_t i = 0; i < to; ++i)
             positions[i] = std::min(static_cast<int64_t>(static_cast<float>(i) * step), from - 1);
@@ -40,7 +40,7 @@ Tensors evalBilinear(const Call& call) {
     for (const int64_t axis : {3, 2}) {
         const int64_t from = image.shape()[axis], to = call.type().shape[axis];
         if (from == to) continue;
-        const float step = resizeStep(call, axis);
+        const float step = resizeStep(call.attrs, axis, from, to);
         Ints below(to), above(to);
         Floats shares(to);
         for (int64_t i = 0; i < to; ++i) {
@@ -90,11 +90,12 @@ Tensors evalBorder(const Call& call) {
 
 } // namespace
 
-float resizeStep(const Call& call, int64_t axis) {
-    const int64_t from = call[0].shape()[axis], to = call.type().shape[axis];
-    if (call.attrs.has("align_corners") && call.attrs.flag("align_corners"))
+float resizeStep(const Attrs& attrs, int64_t axis, int64_t from, int64_t to) {
+    if (attrs.has("align_corners") && attrs.flag("align_corners"))
         return to == 1 ? 0 : static_cast<float>(from - 1) / static_cast<float>(to - 1);
-    if (!call.attrs.has("output_size")) return static_cast<float>(1 / call.attrs.floats("scale_factors")[axis - 2]);
+    if (const char* factor = axis == 2 ? "scales_h" : "scales_w"; attrs.has(factor))
+        return static_cast<float>(1 / attrs.number(factor));
+    if (!attrs.has("output_size")) return static_cast<float>(1 / attrs.floats("scale_factors")[axis - 2]);
     return static_cast<float>(from) / static_cast<float>(to);
 }
 

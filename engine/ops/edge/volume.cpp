@@ -34,6 +34,31 @@ Values decomposeVolume(Builder& b, const Node& node) {
                  {x[0], y[1], depth, y[2], y[3]})};
 }
 
+/// A plain convolution with the kernel mirrored, over the input spread out by the stride.
+Values decomposeTransposedVolume(Builder& b, const Node& node) {
+    const Shape w = b.shape(node.input(1));
+    Value x = node.input(0);
+    const int64_t groups = node.attrs.integer("groups");
+    if (b.type(x).rank() != 5 || w.size() != 5 || groups < 1) reject("its input and its weights must both have rank 5");
+    const Ints stride = alongVolume(node.attrs, "stride"), padding = alongVolume(node.attrs, "padding"),
+               dilation = alongVolume(node.attrs, "dilation"), extra = alongVolume(node.attrs, "output_padding");
+    Ints amounts;
+    for (const int64_t axis : {2, 1, 0}) {
+        Shape shape = b.shape(x);
+        const Shape apart{elementCount({shape.begin(), shape.begin() + axis + 3}), 1,
+                          elementCount({shape.begin() + axis + 3, shape.end()})};
+        shape[axis + 2] = elementCount({shape[axis + 2], stride[axis]});
+        x = view(b, b.add(kPad, {view(b, x, apart)}, {{"pad", Ints{0, 0, 0, stride[axis] - 1}}}), shape);
+        const int64_t reach = dilation[axis] * (w[axis + 2] - 1) - padding[axis];
+        amounts.insert(amounts.end(), {reach, reach + extra[axis] - stride[axis] + 1});
+    }
+    const Value byGroup = transpose(b, view(b, node.input(1), {groups, w[0] / groups, w[1], w[2] * w[3] * w[4]}), 1, 2);
+    const Value weight =
+        view(b, b.add(kFlip, {byGroup}, {{"dims", Ints{3}}}), {groups * w[1], w[0] / groups, w[2], w[3], w[4]});
+    return b.addAll(kConvolution3d, {b.add(kPad, {x}, {{"pad", amounts}}), weight, node.input(2)},
+                    {{"dilation", dilation}, {"groups", groups}});
+}
+
 } // namespace
 
 Ints alongVolume(const Attrs& attrs, std::string_view name) {
@@ -45,5 +70,9 @@ Ints alongVolume(const Attrs& attrs, std::string_view name) {
 const OpDef kConvolution3d{.name = "aten.conv3d.default",
                            .schema = "input weight bias? | stride=[1] padding=[0] dilation=[1] groups=1",
                            .decompose = batched(5, decomposeVolume)};
+const OpDef kTransposedConvolution3d{
+    .name = "aten.conv_transpose3d.input",
+    .schema = "input weight bias? | stride=[1] padding=[0] output_padding=[0] groups=1 dilation=[1]",
+    .decompose = batched(5, decomposeTransposedVolume)};
 
 } // namespace dg::edge
