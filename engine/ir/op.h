@@ -81,6 +81,8 @@ enum Trait : uint32_t {
     StaysWhole = 1 << 10,
     /// Gives bools from two numbers.
     Compares = 1 << 11,
+    /// Only its kernel knows the shape of its result.
+    SizedByData = 1 << 12,
 };
 
 /// What one run of a node takes, for the cost models.
@@ -109,7 +111,8 @@ struct OpDef {
 };
 
 extern const OpDef kInput, kConstant;
-/// An op that we cannot run. It keeps its name (`op`), its declared types and the reason (`why`).
+/// An op that we cannot compile. It keeps its name (`op`), its declared types and the reason (`why`). If only its
+/// shapes are unknown, `runs_as` names the op that can still run it, whose attributes it then has too.
 extern const OpDef kOpaque;
 /// Calls the graph `body`, which is partition number `partition`.
 extern const OpDef kDelegate;

@@ -72,12 +72,13 @@ std::string operatorList() {
     }
     const auto hasRow = [&](const OpDef& op) {
         const auto isSupported = [&](const Column& column) { return column.rules.ops.contains(&op); };
-        return !op.has(Alias) && (!op.splits() || std::ranges::any_of(columns, isSupported));
+        return !op.has(Alias) && !op.has(SizedByData) && (!op.splits() || std::ranges::any_of(columns, isSupported));
     };
     std::string text = R"(# Operators
 
 `delegraph-cli operators` prints this page from the tables that the compiler uses. Every op here can be run, and its
-in-place form too. Any other op is an opaque CPU node.
+in-place form too. So can the `_copy` form of each view, and the elementwise `prims`. An overload named `complex` stands for
+the op on complex numbers. Any other op is an opaque CPU node.
 
 ## Edge ops
 
@@ -94,9 +95,15 @@ limits and other conditions.
     const auto any = [](const OpDef&) { return true; };
     text += "\n## Other spellings\n\nThese become edge ops in the first pass.\n\n" +
             paragraphOf(opsWhere("aten.", [](const OpDef& op) { return op.has(Alias); }));
-    text += "\n## Composites\n\nArm's targets split these before calibration. Neutron splits them after it, so their "
-            "parts stay in float.\n\n" +
-            paragraphOf(opsWhere("aten.", [&](const OpDef& op) { return !op.has(Alias) && !hasRow(op); }));
+    text +=
+        "\n## Composites\n\nArm's targets split these before calibration. Neutron splits them after it, so their "
+        "parts stay in float.\n\n" +
+        paragraphOf(opsWhere("aten.", [&](const OpDef& op) { return !op.has(Alias) && op.splits() && !hasRow(op); }));
+    text += "\n## Sized by the data\n\n`run` takes these and the ops after them. To compile, [cut](models.md#cutting) "
+            "before them.\n\n" +
+            paragraphOf(opsWhere("", [](const OpDef& op) { return op.has(SizedByData); }));
+    for (const char* library : {"prims", "quantized_decomposed", "torchao"})
+        text += fmt::format("\n## Of `{}`\n\n{}", library, paragraphOf(opsWhere(library, any)));
     return text + "\n## TFLite operators\n\n" + paragraphOf(opsWhere("tfl.", any)) + "\n## TOSA operators\n\n" +
            paragraphOf(opsWhere("tosa.", any)) + "\n## Cortex-M kernels\n\n" + paragraphOf(opsWhere("cortex_m.", any));
 }

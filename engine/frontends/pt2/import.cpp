@@ -13,8 +13,8 @@ namespace dg::pt2 {
 namespace {
 
 /// Arguments that say where a tensor lives, not what it holds.
-const std::unordered_set<std::string> kPlacementArguments = {"memory_format", "layout", "device", "pin_memory",
-                                                             "non_blocking"};
+const std::unordered_set<std::string> kPlacementArguments = {"memory_format", "layout",       "device",
+                                                             "pin_memory",    "non_blocking", "dim_order"};
 
 bool isSet(const Instruction& instruction, std::string_view name) {
     const auto argument = std::ranges::find(instruction.arguments, name, &Argument::name);
@@ -42,6 +42,29 @@ Attrs qdqAttrs(const Attrs& given, const Type& input) {
     Attrs attrs{{"quant", share(std::move(quant))}};
     if (given.has("out_dtype")) attrs.set("out_dtype", given.dtype("out_dtype"));
     return attrs;
+}
+
+/// Null unless it is one of PyTorch's own that we know.
+const OpDef* opFor(const Instruction& instruction) {
+    if (!instruction.runsAs.empty()) return findOp(instruction.runsAs);
+    static const std::map<std::string, std::string> inEdgeDialect = {
+        {"dim_order_ops._to_dim_order_copy.default", "aten._to_copy.default"},
+        {"dim_order_ops._clone_dim_order.default", "aten.clone.default"},
+        {"dim_order_ops._empty_dim_order.default", "aten.empty.memory_format"}};
+    std::string name = functionalName(instruction.origin.op);
+    if (inEdgeDialect.contains(name)) return findOp(inEdgeDialect.at(name));
+    if (name.starts_with("tfl.") || name.starts_with("tosa.") || name.find('.') == std::string::npos) return nullptr;
+    if (const OpDef* op = findOp(name)) return op;
+    if (name.starts_with("prims.")) {
+        for (const char* overload : {"default", "Tensor"})
+            if (const OpDef* op = findOp(fmt::format("aten.{}.{}", shortName(name), overload));
+                op && op->has(Elementwise))
+                return op;
+    }
+    // Each view has a form that copies.
+    const size_t ending = name.rfind("_copy.");
+    const OpDef* view = ending == std::string::npos ? nullptr : findOp(name.erase(ending, 5));
+    return view && view->has(MayShareMemory) ? view : nullptr;
 }
 
 /// What a program and its branches have in common.
@@ -114,8 +137,7 @@ private:
 
     void add(const Instruction& instruction) {
         const OriginId origin = begin(instruction.origin);
-        const std::string name = functionalName(instruction.origin.op);
-        const OpDef* op = findOp(name);
+        const OpDef* op = opFor(instruction);
         const auto bound = catchRejection([&] {
             if (!std::ranges::all_of(instruction.results,
                                      [&](const std::string& result) { return isKnown(typeOf(result).shape); }))
@@ -125,11 +147,13 @@ private:
                 reject("Delegraph does not know this op, which may write to its operands");
             if (instruction.body) return bindDelegate(instruction);
             if (op == &edge::kCond) return bindCond(instruction);
-            if (name.starts_with("aten.as_strided")) requirePlainStorage(instruction);
-            const bool isPyTorchs = op && (op->has(Quantizes) || op->has(Dequantizes) || name.starts_with("aten.") ||
-                                           name.starts_with("cortex_m."));
-            if (!isPyTorchs) reject("Delegraph does not know this op");
-            return bind(*op, instruction);
+            if (instruction.origin.op.starts_with("aten.as_strided")) requirePlainStorage(instruction);
+            if (!op) reject("Delegraph does not know this op");
+            const auto usual = catchRejection([&] { return bind(*op, instruction); });
+            if (usual) return *usual;
+            return valueOrThrow(catchRejection([&] {
+                                    return bindDegenerate(*op, instruction);
+                                }).or_else([&](const Error&) { return usual; }));
         });
         if (!bound && (isSet(instruction, "training") || isSet(instruction, "train")) &&
             m_shared.model.obstacle.empty()) {
@@ -142,7 +166,7 @@ private:
         const std::vector<std::string> written =
             bound ? std::vector<std::string>() : tensorsWrittenBy(instruction, m_used);
         const Node& node =
-            namedAfter(origin, bound ? m_builder.edit(*bound) : opaque(instruction, written, bound.error().what()));
+            namedAfter(origin, bound ? m_builder.edit(*bound) : opaque(instruction, op, written, bound.error().what()));
         for (auto index = static_cast<int32_t>(instruction.results.size()); const std::string& tensor : written)
             write(tensor, node.output(index++));
         if (!instruction.results.empty()) defineResults(instruction, node);
@@ -170,8 +194,9 @@ private:
         const std::string self = selfOf(instruction);
         // An einsum that sums nothing is a permute. An in-place view, such as t_, changes no element.
         const bool mayAlias =
-            !self.empty() && (node.op->has(MayShareMemory) ||
-                              (node.is(edge::kEinsum) && node.type().count() == m_builder.type(node.input(0)).count()));
+            !self.empty() && !shortName(instruction.origin.op).ends_with("_copy") &&
+            (node.op->has(MayShareMemory) ||
+             (node.is(edge::kEinsum) && node.type().count() == m_builder.type(node.input(0)).count()));
         if (!self.empty() && !mayAlias && isInPlace(instruction) &&
             m_builder.type(m_values.read(self)) == node.type()) {
             write(self, node.output());
@@ -264,7 +289,8 @@ private:
                        instruction);
     }
 
-    Value bind(const OpDef& op, const Instruction& instruction) {
+    /// The operands and the attributes, under the op's schema.
+    std::pair<Values, Attrs> argumentsOf(const OpDef& op, const Instruction& instruction) {
         const auto& slots = op.schema.operands;
         Attrs attrs;
         std::vector<Values> operands(slots.size(), Values(1));
@@ -294,6 +320,29 @@ private:
 
         Values inputs;
         for (const Values& values : operands) inputs.insert(inputs.end(), values.begin(), values.end());
+        return {inputs, attrs};
+    }
+
+    /// For results that hold nothing, and for an op along an axis of a tensor that has none.
+    Value bindDegenerate(const OpDef& op, const Instruction& instruction) {
+        Values inputs;
+        Attrs attrs;
+        std::tie(inputs, attrs) = argumentsOf(op, instruction);
+        const Type& declared = typeOf(instruction.results.front());
+        const auto lacksAxes = [&](Value input) { return input && m_builder.shape(input).empty(); };
+        const bool isEmpty = declared.count() == 0 && declared.dtype != DType::Other;
+        if (instruction.results.size() > 1 ||
+            (!isEmpty && (!attrs.has("dim") || std::ranges::none_of(inputs, lacksAxes))))
+            reject("it is no such op");
+        if (isEmpty) return m_builder.constant(Tensor(declared));
+        for (Value& input : inputs)
+            if (lacksAxes(input)) input = edge::view(m_builder, input, {1});
+        return checked(m_builder.addAll(edge::kView, {m_builder.add(op, inputs, attrs)}, {{"size", declared.shape}}),
+                       instruction);
+    }
+
+    Value bind(const OpDef& op, const Instruction& instruction) {
+        auto [inputs, attrs] = argumentsOf(op, instruction);
         for (Value& input : inputs) {
             if (!input) continue;
             const Type& type = m_builder.type(input);
@@ -378,7 +427,8 @@ private:
     }
 
     /// After its own results, it gives the new value of each tensor that it may have written.
-    Node& opaque(const Instruction& instruction, const std::vector<std::string>& written, const std::string& why) {
+    Node& opaque(const Instruction& instruction, const OpDef* op, const std::vector<std::string>& written,
+                 const std::string& why) {
         Node node{.op = &kOpaque, .attrs = {{"op", instruction.origin.op}, {"why", why}}};
         for (const auto& [name, fact] : instruction.facts) node.attrs.set(name, fact);
         for (const Argument& argument : instruction.arguments)
@@ -386,7 +436,26 @@ private:
                 if (!name.empty()) node.inputs.push_back(m_values.read(name));
         for (const std::string& name : instruction.results) node.outputs.push_back(typeOf(name));
         for (const std::string& name : written) node.outputs.push_back(typeOf(name));
+        if (op && written.empty() && instruction.obstacle.empty() && !isInPlace(instruction))
+            catchRejection([&] { makeRunnable(node, *op, instruction); });
         return m_builder.append(std::move(node));
+    }
+
+    /// Where all that is unknown is a size, the op can be bound once its operands are there.
+    void makeRunnable(Node& node, const OpDef& known, const Instruction& instruction) {
+        const auto hasOpenSize = [](const Type& type) { return !isKnown(type.shape); };
+        const auto isMask = [&](Value input) { return m_builder.type(input).dtype == DType::Bool; };
+        const bool takesMask = &known == &edge::kIndex && !node.inputs.empty() &&
+                               std::any_of(node.inputs.begin() + 1, node.inputs.end(), isMask);
+        const OpDef& op = takesMask ? *findOp("aten.index.masks") : known;
+        const bool isOpen =
+            op.has(SizedByData) || std::ranges::any_of(node.outputs, hasOpenSize) ||
+            std::ranges::any_of(node.inputs, [&](Value input) { return hasOpenSize(m_builder.type(input)); });
+        if (!isOpen || op.has(Quantizes) || op.has(Dequantizes) || &op == &edge::kCond) return;
+        const auto [inputs, attrs] = argumentsOf(op, instruction);
+        for (const Attr& attr : op.schema.complete(attrs)) node.attrs.set(attr.name, attr.value);
+        node.attrs.set("runs_as", std::string(op.name));
+        node.inputs = inputs;
     }
 
     const Type& typeOf(const std::string& name) const {

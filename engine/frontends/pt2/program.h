@@ -21,6 +21,8 @@ struct Argument {
     /// For a graph that the op runs or not, as in a cond.
     std::shared_ptr<const Program> branch;
     bool isKeyword = false;
+    /// Of a complex number, whose `value` is its real part.
+    std::optional<double> imaginary = std::nullopt;
 };
 
 struct Instruction {
@@ -35,6 +37,8 @@ struct Instruction {
     int partition = 0;
     std::string obstacle = {};
     KeyValues facts = {};
+    /// The op to bind it to, where that is not the one of its name.
+    std::string runsAs = {};
 };
 
 struct Placeholder {
@@ -53,6 +57,8 @@ struct Program {
     std::map<std::string, std::string> weightUpdates, inputUpdates;
     std::unordered_map<std::string, Type> types;
     std::unordered_map<std::string, Ints> strides;
+    /// For each complex tensor, the type of its two parts.
+    std::unordered_map<std::string, DType> complexParts;
 };
 
 /// Fills in the model's graph, warnings and obstacle.

@@ -2,6 +2,7 @@
 #include "engine/frontends/pt2/pt2.h"
 
 #include "engine/containers/torch_tensors.h"
+#include "engine/frontends/pt2/complex.h"
 #include "engine/frontends/pt2/json.h"
 #include "engine/frontends/pt2/program.h"
 #include "engine/frontends/pt2/shapes.h"
@@ -15,7 +16,9 @@ namespace {
 
 using Weights = std::map<std::string, Tensor>;
 
-constexpr int kSchemaMajor = 8, kDeepestNesting = 8, kKeywordArgument = 2;
+/// ExecuTorch saves edge programs under a number of its own.
+constexpr int kSchemaMajor = 8, kEdgeSchemaMajor = 5;
+constexpr int kDeepestNesting = 8, kKeywordArgument = 2;
 /// Where PyTorch 2.7 keeps the program; later versions use models/NAME.json.
 constexpr std::string_view kFlatProgram = "serialized_exported_program.json";
 
@@ -24,6 +27,13 @@ DType dtypeOf(const Json& code) {
     constexpr DType kByCode[] = {Other, U8, I8, I16, I32, I64, F16, F32, F64, Other, Other, Other, Bool, BF16};
     const auto index = static_cast<size_t>(integerIn(code));
     return index < std::size(kByCode) ? kByCode[index] : Other;
+}
+
+std::optional<DType> complexPartOf(const Json& meta) {
+    constexpr int64_t kComplexFloat = 10, kComplexDouble = 11;
+    const int64_t code = integerIn(meta.at("dtype"));
+    if (code != kComplexFloat && code != kComplexDouble) return std::nullopt;
+    return code == kComplexFloat ? DType::F32 : DType::F64;
 }
 
 /// A symbolic size takes the value that it had for the example input.
@@ -128,6 +138,7 @@ public:
         for (const auto& item : m_graph.at("tensor_values").items()) {
             program.types.emplace(nameOf(item.key()), typeOf(item.value()));
             program.strides.emplace(nameOf(item.key()), sizesOf(item.value().at("strides")));
+            if (const auto part = complexPartOf(item.value())) program.complexParts.emplace(nameOf(item.key()), *part);
         }
         for (const Json& node : m_graph.at("nodes")) {
             Instruction next = instruction(node);
@@ -152,6 +163,9 @@ public:
             result.isTensorList = true;
             for (const Json& item : value)
                 result.tensors.push_back(nameOf(item.value("as_tensor", item).value("name", "")));
+        } else if (kind == "as_complex") {
+            result.value = floatOf(value.at("real"));
+            result.imaginary = floatOf(value.at("imag"));
         } else if (const auto plain = plainValue(kind, value)) {
             result.value = *plain;
         } else {
@@ -173,7 +187,9 @@ public:
         Origin& origin = result.origin;
         origin.op = node.at("target");
         if (origin.op == "torch.ops.higher_order.with_effects") unwrapEffect(node, result);
-        if (origin.op.starts_with("torch.ops.")) origin.op.erase(0, 10);
+        for (const std::string_view prefix :
+             {"torch.ops.", "executorch.exir.dialects.edge.ops.", "executorch.exir.dialects.edge._ops."})
+            if (origin.op.starts_with(prefix)) origin.op.erase(0, prefix.size());
         // Older files name only results, and those of an op with several are all called getitem.
         if (const auto name = node.find("name"); name != node.end() && name->is_string()) origin.name = *name;
         else origin.name = result.results.size() == 1 ? result.results.front() : shortName(origin.op);
@@ -286,13 +302,16 @@ public:
 
     Model read(const InputShapes& shapes) {
         Json json = parseMember(*m_archive, m_member);
-        Model model{.format = fmt::format("PyTorch {} export", json.value("torch_version", ""))};
-        if (const int64_t major = integerIn(json.at("schema_version").at("major")); major != kSchemaMajor)
+        const int64_t major = integerIn(json.at("schema_version").at("major"));
+        const bool isEdge = major == kEdgeSchemaMajor && json.contains("dialect") && json.contains("verifiers");
+        Model model{.format = isEdge ? "ExecuTorch edge program"
+                                     : fmt::format("PyTorch {} export", json.value("torch_version", ""))};
+        if (major != kSchemaMajor && !isEdge)
             reject("this {} has schema version {}, and only {} can be read. Export it with PyTorch 2.7 or later",
                    model.format, major, kSchemaMajor);
         if (!shapes.empty()) applyShapes(json, shapes);
         const Program exported = program(json.at("graph_module"));
-        importProgram(exported, model);
+        importProgram(withoutComplexNumbers(exported, model.warnings), model);
         model.signature = signatureOf(json.at("graph_module"), exported);
         model.dynamicInputs = dynamicInputs(json);
         if (!model.dynamicInputs.empty() && shapes.empty())
@@ -329,44 +348,86 @@ private:
         const Json config = parseMember(*m_archive, index);
         for (const auto& item : config.at("config").items()) {
             const Json &entry = item.value(), &meta = entry.at("tensor_meta");
-            if (entry.at("use_pickle") || meta.is_null()) continue;
+            if (meta.is_null()) continue;
             const std::string member = Path(index).replace_filename(entry.at("path_name").get<std::string>());
-            weights[item.key()] = within(fmt::format("weight '{}'", item.key()), [&] {
-                return storedTensor(m_archive, member, typeOf(meta), sizesOf(meta.at("strides")),
-                                    symbolValue(meta.at("storage_offset")).value_or(0));
-            });
+            within(fmt::format("weight '{}'", item.key()), [&] { readWeight(item.key(), member, entry, weights); });
         }
     }
 
-    std::vector<Placeholder> placeholders(const Json& specs) const {
+    /// One that is made of several tensors gives each under NAME/PART.
+    void readWeight(const std::string& name, const std::string& member, const Json& entry, Weights& weights) const {
+        if (entry.at("use_pickle")) {
+            for (const NamedTensor& inner : savedTensors(member))
+                weights[inner.name.empty() ? name : name + "/" + inner.name] = inner.tensor;
+            return;
+        }
+        const Json& meta = entry.at("tensor_meta");
+        Ints strides = sizesOf(meta.at("strides"));
+        const int64_t offset = symbolValue(meta.at("storage_offset")).value_or(0);
+        const std::optional<DType> part = complexPartOf(meta);
+        if (!part) {
+            weights[name] = storedTensor(m_archive, member, typeOf(meta), strides, offset);
+            return;
+        }
+        for (int64_t& stride : strides) stride = 2 * std::min(stride, kMaxElements);
+        for (int64_t at = 2 * std::min(offset, kMaxElements); const char* ending : {kRealPart, kImaginaryPart})
+            weights[name + ending] = storedTensor(m_archive, member, {*part, typeOf(meta).shape}, strides, at++);
+    }
+
+    void addPlaceholders(const Json& specs, Program& program) const {
         Weights weights;
         readWeights("weights", "serialized_state_dict.pt", weights);
         readWeights("constants", "serialized_constants.pt", weights);
-
-        std::vector<Placeholder> found;
         for (const Json& spec : specs) {
             const std::string& kind = kindOf(spec);
             const Json& body = spec.front();
-            if (kind == "user_input" && body.at("arg").contains("as_tensor")) {
-                found.push_back({body["arg"]["as_tensor"].at("name")});
-            } else if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
-                const std::string name = body.at(kind + "_name");
-                if (!weights.contains(name))
-                    reject(
-                        "weight '{}' is missing from the archive, or is not a plain tensor, as happens after torchao's "
-                        "quantize_. Export the float model, which Delegraph quantizes itself, or one from convert_pt2e",
-                        name);
-                found.push_back({body.at("arg").at("name"), name, weights[name]});
-            }
+            if (kind == "user_input" && body.at("arg").contains("as_tensor"))
+                program.placeholders.push_back({body["arg"]["as_tensor"].at("name")});
+            else if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant")
+                addWeight(body.at("arg").at("name"), body.at(kind + "_name"), weights, program);
         }
-        return found;
+    }
+
+    static void addWeight(const std::string& local, const std::string& name, const Weights& weights, Program& program) {
+        if (weights.contains(name)) return program.placeholders.push_back({local, name, weights.at(name)});
+        auto part = weights.lower_bound(name + "/");
+        const auto isPart = [&] { return part != weights.end() && part->first.starts_with(name + "/"); };
+        if (!isPart()) reject("weight '{}' is missing from the archive. Export the model again", name);
+        for (; isPart(); ++part) {
+            const std::string own = local + part->first.substr(name.size());
+            program.placeholders.push_back({own, part->first, part->second});
+            program.types[own] = part->second.type();
+            program.strides[own] = contiguousStrides(part->second.shape());
+        }
+    }
+
+    /// torchao's weights are wrappers, whose codes and scales the graph takes out by name.
+    static void unwrapWeights(Program& program) {
+        std::map<std::string, std::string> outermost;
+        for (Instruction& instruction : std::exchange(program.instructions, {})) {
+            auto& arguments = instruction.arguments;
+            if (instruction.origin.op == "export.access_subclass_inner_tensor.default" && arguments.size() == 2 &&
+                arguments[0].tensors.size() == 1 && instruction.results.size() == 1) {
+                const std::string wrapper =
+                    outermost.try_emplace(arguments[0].tensors[0], arguments[0].tensors[0]).first->second;
+                const std::string inner = wrapper + "/" + Attrs{{"attr", arguments[1].value}}.text("attr");
+                outermost[instruction.results[0]] = wrapper;
+                // It is another wrapper.
+                if (!program.types.contains(inner)) continue;
+                instruction.runsAs = "aten.alias.default";
+                arguments = {{"self", {inner}}};
+            }
+            program.instructions.push_back(std::move(instruction));
+        }
     }
 
     Program program(const Json& module) const {
         const Json &graph = module.at("graph"), &signature = module.at("signature");
         GraphReader reader(graph);
-        Program result{.placeholders = placeholders(signature.at("input_specs"))};
+        Program result;
+        addPlaceholders(signature.at("input_specs"), result);
         reader.readInto(result);
+        unwrapWeights(result);
         for (const Json& spec : signature.at("output_specs")) {
             if (spec.contains("user_output")) result.outputs.push_back(reader.argument(spec["user_output"].at("arg")));
             for (const std::string kind : {"buffer", "parameter", "user_input"}) {
