@@ -121,8 +121,7 @@ SampleSource Compilation::calibrationSamples() const {
 }
 
 void Compilation::requireRealRanges() const {
-    if (result().statistics && result().statistics->samples == 0)
-        requireRunnable(*step(StepKind::Calibrate)->state.graph);
+    if (result().statistics && result().statistics->isPartial) requireRunnable(*step(StepKind::Calibrate)->state.graph);
 }
 
 Flow flowOf(const Recipe& recipe) {

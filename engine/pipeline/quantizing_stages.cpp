@@ -44,14 +44,11 @@ void runCalibrate(const CalibrateParameters& parameters, Step& step, const Job& 
     const auto warn = [&](const std::string& message) {
         state.warnings.push_back({Warning::Kind::Calibration, message});
     };
-    if (const Node* opaque = firstOpaque(*state.graph)) {
-        state.statistics = shared(Statistics{});
-        warn(fmt::format("The ranges are placeholders, because {} ({}) cannot be run. The partitions are right, "
-                         "but nothing can be exported or simulated.",
-                         opaque->name, opaque->opName()));
-        step.outcome = "placeholders";
-        return;
-    }
+    if (const Node* opaque = firstOpaque(*state.graph))
+        warn(fmt::format("{} ({}) cannot be {}. The partitions are right, but only a part that is cut off before or "
+                         "after it can be exported or simulated.",
+                         opaque->name, opaque->opName(),
+                         opaque->attrs.has("runs_as") ? "compiled" : "run, so the ranges after it are placeholders"));
     const Path& path = parameters.samples.path;
     if (parameters.liesBesideModel)
         warn(fmt::format("Calibrated on {}, which lies beside the model.", path.filename().string()));
@@ -88,7 +85,7 @@ struct FitParameters {
 void runFit(const FitParameters& parameters, Step& step, const Job& job) {
     const auto& [source, scheme, weights, observer, fitting] = parameters;
     State& state = step.state;
-    if (state.statistics->samples == 0) return;
+    if (state.statistics->isPartial) return;
     if (state.fitted) return step.log.nearMisses.push_back({"", "round-weights has fitted the biases too"});
     const Annotations annotations = annotate(*state.graph, scheme, *state.statistics, observerAt(state, observer));
     SampleStream samples = source.open(/*spread=*/true);

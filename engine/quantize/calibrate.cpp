@@ -16,7 +16,7 @@ Statistics calibrate(const Graph& graph, SampleStream& samples, const Job& job, 
             result = real = withinKeptRange(real, kept.at(value), graph.producer(value).sourceTensor);
         seen.histograms.emplace(value, unmasked ? Histogram(*unmasked) : Histogram(real.values<float>()));
     };
-    Statistics statistics;
+    Statistics statistics{.isPartial = firstOpaque(graph) != nullptr};
     const auto merge = [&](Statistics& seen, const Sample& sample) {
         // The map takes over those that it lacks, without a copy, and leaves the others.
         statistics.histograms.merge(seen.histograms);

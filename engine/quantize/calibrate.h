@@ -17,8 +17,9 @@ struct Statistics {
     std::set<Value> masked;
     /// Of each sample. How the program does on these says little about others.
     std::set<size_t> fingerprints;
-    /// Zero when the graph could not be run, so that every range is a placeholder.
     size_t samples = 0;
+    /// The graph has an op that cannot be compiled. What depends on one that cannot be run has no histogram.
+    bool isPartial = false;
 };
 
 /// Values outside a tensor's kept range count as being at its bound.

@@ -14,7 +14,7 @@ namespace dg {
 template <class Seen, class Record, class Merge>
 void observeSamples(const Graph& graph, SampleStream& samples, const Job& job, const std::string& activity,
                     const Record& record, const Merge& merge) {
-    const Executable executable(graph);
+    const Executable executable(graph, Executable::Runs::Many, Executable::Obstacles::Around);
     const bool isStateful = hasState(graph);
     CarriedState state;
     while (true) {

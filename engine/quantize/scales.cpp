@@ -101,7 +101,10 @@ private:
     Range rangeOf(const ScaleGroup& group) const {
         const Observer observer = observerOf(group);
         if (observer.kind == Observer::Kind::Typed) return observer.typed;
-        if (m_statistics.samples == 0) return {-1, 1};
+        const auto isKnown = [&](Value member) {
+            return m_statistics.histograms.contains(member) || m_graph.producer(member).is(kConstant);
+        };
+        if (!std::ranges::all_of(group.members, isKnown)) return {-1, 1};
         Histogram seen;
         for (const Value member : group.members)
             if (!m_channelBounds.contains(member))

@@ -1,6 +1,7 @@
 #include "engine/simulate/interpreter.h"
 
 #include "engine/ops/edge/edge.h"
+#include "engine/ops/registry.h"
 #include "engine/ops/tflite/tflite.h"
 #include "engine/ops/tosa/tosa.h"
 
@@ -18,7 +19,24 @@ struct Expansion {
     Executable executable{graph, runs};
 };
 
+/// The node that an opaque one stands for, now that its operands' shapes are known.
+Node boundTo(const Tensors& inputs, const Node& opaque) {
+    Node node{.op = findOp(opaque.attrs.text("runs_as"))};
+    if (!node.op) reject("there is no op '{}'", opaque.attrs.text("runs_as"));
+    for (const Schema::Setting& setting : node.op->schema.settings)
+        if (const AttrValue* value = opaque.attrs.find(setting.name)) node.attrs.set(setting.name, *value);
+    Operands operands{node.attrs, {}};
+    for (const Tensor& input : inputs) operands.types.push_back(input ? &input.type() : nullptr);
+    if (!node.op->has(SizedByData)) node.outputs = inferTypes(*node.op, operands);
+    return node;
+}
+
 Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults, NodeMemo* memo) {
+    if (node.is(kOpaque)) {
+        Tensors results = evaluate(boundTo(inputs, node), inputs, wantsAllResults, nullptr);
+        if (results.size() < node.outputs.size()) reject("it has more results than expected");
+        return results;
+    }
     if (node.is(edge::kCond))
         return run(*node.attrs.graph(inputs[0].to(DType::Bool).ints().front() ? "then" : "else"),
                    {inputs.begin() + 1, inputs.end()});
@@ -31,6 +49,30 @@ Tensors evaluate(const Node& node, const Tensors& inputs, bool wantsAllResults, 
     Tensors present = inputs;
     std::erase_if(present, [](const Tensor& input) { return !input; });
     return run(expansion->executable, present);
+}
+
+const Node* obstacleIn(const Node& node) {
+    if (node.is(kOpaque)) return node.attrs.has("runs_as") ? nullptr : &node;
+    for (const Attr& attr : node.attrs)
+        if (const auto* inner = std::get_if<GraphPtr>(&attr.value))
+            if (const Node* found = firstOpaque(**inner)) return found;
+    return nullptr;
+}
+
+/// State depends on all that its next value does.
+std::vector<const Node*> obstaclesIn(const Graph& graph) {
+    std::vector<const Node*> obstacles(graph.nodes.size());
+    for (bool spreads = true; std::exchange(spreads, false);) {
+        for (const Node& node : graph.nodes) {
+            const Node*& own = obstacles[node.id];
+            if (!own) own = obstacleIn(node);
+            for (const Value input : node.inputs)
+                if (input && !own) own = obstacles[input.node];
+            const bool blocksState = own && node.is(edge::kStore) && graph.producer(node.input(0)).is(edge::kState);
+            if (blocksState && !std::exchange(obstacles[node.input(0).node], own)) spreads = true;
+        }
+    }
+    return obstacles;
 }
 
 void checkInputs(const Graph& graph, const Tensors& inputs) {
@@ -55,20 +97,25 @@ const Node* firstOpaque(const Graph& graph) {
     return nullptr;
 }
 
+std::string obstacleText(const Node& opaque) {
+    return fmt::format(
+        "{} ({}) cannot be {}: {}. Leave it out with --stop-at or --start-at, or replace it in the model", opaque.name,
+        opaque.opName(), opaque.attrs.has("runs_as") ? "compiled" : "run", opaque.attrs.text("why"));
+}
+
 void requireRunnable(const Graph& graph) {
-    if (const Node* node = firstOpaque(graph))
-        reject("{} ({}) cannot be run: {}. Replace that op in the model, or export the parts before and after it",
-               node->name, node->opName(), node->attrs.text("why"));
+    if (const Node* node = firstOpaque(graph)) reject("{}", obstacleText(*node));
 }
 
 Tensors evaluate(const Node& node, const Tensors& inputs) {
     return evaluate(node, inputs, /*wantsAllResults=*/true, nullptr);
 }
 
-Executable::Executable(const Graph& graph, Runs runs)
+Executable::Executable(const Graph& graph, Runs runs, Obstacles obstacles)
     : m_graph(graph), m_uses(graph),
       m_memos(runs == Runs::Many ? std::make_unique<NodeMemo[]>(graph.nodes.size()) : nullptr) {
-    requireRunnable(graph);
+    if (obstacles == Obstacles::Refuse) requireRunnable(graph);
+    else if (firstOpaque(graph)) m_obstacles = obstaclesIn(graph);
     for (const Node& node : graph.nodes) {
         m_constants.push_back(node.is(kConstant) ? &node.attrs.tensor("value") : nullptr);
         const Node* user = node.is(tfl::kPad) && !node.sourceTensor ? m_uses.onlyUser(node.output()) : nullptr;
@@ -137,6 +184,11 @@ bool Interpreter::step() {
     }
     m_job.checkCancelled();
     const Node& node = m_graph.node(m_next);
+    if (m_executable.obstacleTo(node.id)) {
+        takeOperands(node);
+        m_results[m_next++] = Tensors(std::max<size_t>(node.outputs.size(), 1));
+        return true;
+    }
     if (node.is(kDelegate) && stepInDelegate(node)) return true;
     ++m_next;
 

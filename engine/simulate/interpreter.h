@@ -21,8 +21,10 @@ public:
     /// For `Many`, each node keeps its factors, its tables or its decomposition.
     enum class Runs { One, Many };
 
-    /// Rejects a graph that cannot be run.
-    explicit Executable(const Graph& graph, Runs runs = Runs::Many);
+    /// With `Around`, an op that cannot be run, and all that depends on it, gives empty tensors and is not watched.
+    enum class Obstacles { Refuse, Around };
+
+    explicit Executable(const Graph& graph, Runs runs = Runs::Many, Obstacles obstacles = Obstacles::Refuse);
 
     const Graph& graph() const { return m_graph; }
     const Uses& uses() const { return m_uses; }
@@ -31,12 +33,15 @@ public:
     const Tensor* constantOf(NodeId node) const { return m_constants[node]; }
     /// Whether the node is a PAD that its user can do.
     bool isOptionalPad(NodeId node) const { return m_isOptionalPad[node]; }
+    /// The op that cannot be run, and that this node is or depends on. Mostly null.
+    const Node* obstacleTo(NodeId node) const { return m_obstacles.empty() ? nullptr : m_obstacles[node]; }
 
 private:
     const Graph& m_graph;
     Uses m_uses;
     std::vector<const Tensor*> m_constants;
     std::vector<bool> m_isOptionalPad;
+    std::vector<const Node*> m_obstacles;
     std::unique_ptr<NodeMemo[]> m_memos;
 };
 
@@ -78,6 +83,8 @@ Tensors evaluate(const Node& node, const Tensors& inputs);
 
 /// The first node that cannot be run, if any.
 const Node* firstOpaque(const Graph& graph);
+/// "sort (aten.sort.default) cannot be run: ...", with what to do.
+std::string obstacleText(const Node& opaque);
 /// Rejects a graph that has one, and says what to do.
 void requireRunnable(const Graph& graph);
 

@@ -117,7 +117,7 @@ std::string costSentence(const CureChoice& choice) {
 }
 
 bool hasScalesFromSamples(const Compilation& compilation) {
-    return compilation.result().statistics && compilation.result().statistics->samples > 0;
+    return compilation.result().statistics && !compilation.result().statistics->isPartial;
 }
 
 } // namespace

@@ -92,8 +92,9 @@ ScaleProvenance Causes::provenanceOf(int index) const {
     const Graph& graph = *m_annotated->graph;
     const Annotations& annotations = *m_annotated->annotations;
     const ScaleGroup& group = annotations.groups[index];
-    ScaleProvenance provenance{m_annotated->statistics->samples == 0 ? "a placeholder"
-                                                                     : "set by the values of a constant"};
+    const bool isConstant =
+        std::ranges::all_of(group.members, [&](Value member) { return graph.producer(member).is(kConstant); });
+    ScaleProvenance provenance{isConstant ? "set by the values of a constant" : "a placeholder"};
     const Node *lowest = nullptr, *highest = nullptr;
     Range widest{INFINITY, -INFINITY};
     for (const Value member : group.members) {
