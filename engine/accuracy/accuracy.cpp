@@ -4,7 +4,6 @@
 #include "engine/kernels/movement.h"
 #include "engine/ops/edge/edge.h"
 #include "engine/simulate/carried_state.h"
-#include "engine/support/parallel.h"
 #include "engine/support/text.h"
 
 #include <algorithm>
@@ -100,6 +99,12 @@ double worstDbOf(const std::vector<ThreeWayError>& outputs) {
     double worst = kExactDb;
     for (const ThreeWayError& output : outputs) worst = std::min(worst, output.total.sqnrDb());
     return worst;
+}
+
+std::vector<ErrorSums> totalsOf(const std::vector<ThreeWayError>& outputs) {
+    std::vector<ErrorSums> totals;
+    for (const ThreeWayError& output : outputs) totals.push_back(output.total);
+    return totals;
 }
 
 std::string sourceName(const DataSet& data, const Compilation& compilation) {
@@ -199,7 +204,8 @@ const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const
     return isFused ? layerOf(accuracy, graph, *user) : nullptr;
 }
 
-Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job, const AccuracyGoal& goal) {
+Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job, const AccuracyGoal& goal,
+                  const std::function<void(const Tensors&)>& onOutputs) {
     const Graph& model = *compilation.model->graph;
     RightnessCheck check(compilation, goal);
     SampleStream stream(*compilation.model, data);
@@ -208,7 +214,8 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
     if (usesFolders) accuracy.classes = stream.classes();
     accuracy.outputs.resize(model.outputs.size());
 
-    const SampleMeter meter(compilation);
+    SampleMeter meter(compilation);
+    const bool isStateful = hasState(model);
     Tally tally(accuracy, classesOf(model));
     while (true) {
         job.report("Evaluating", stream.progress());
@@ -216,21 +223,23 @@ Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job
             stream.nextFew(*compilation.upTo(Phase::Prepare).state.graph, /*perThread=*/6);
         if (samples.empty()) break;
         std::vector<Measurement> measured(samples.size());
-        parallelFor(std::ssize(samples), [&](int64_t i) {
+        forEachCall(isStateful, std::ssize(samples), [&](int64_t i) {
             measured[i] = within(samples[i].name, [&] { return meter.measure(samples[i], accuracy.samples + i, job); });
         });
         for (size_t sample = 0; sample < samples.size(); ++sample) {
             Measurement& found = measured[sample];
             if (!usesFolders) found.values.labels.clear();
             tally.add(found);
+            if (isStateful) accuracy.drift.add(totalsOf(found.outputs));
+            if (onOutputs) onOutputs(found.returned);
             check.add(samples[sample].inputs, found.values.ofFloat, found.values.ofProgram, found.values.labels);
         }
     }
     if (accuracy.samples == 0) reject("there are too few samples to hold any out");
     tally.finish();
 
-    // Each sample here starts from the saved state, which is not how the device runs them.
-    accuracy.right = hasState(model) ? checkRightness(compilation, goal, job) : check.answer(job);
+    // One call reads nothing that another has stored.
+    accuracy.right = isStateful && accuracy.samples == 1 ? checkRightness(compilation, goal, job) : check.answer(job);
     if (!goal.isSet()) heedLabels(accuracy);
     addWeightRanges(compilation, accuracy);
     addClipping(model, accuracy);

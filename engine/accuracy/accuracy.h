@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/accuracy/error_sums.h"
+#include "engine/accuracy/drift.h"
 #include "engine/accuracy/rightness.h"
 #include "engine/accuracy/scale_warnings.h"
 
@@ -68,6 +68,8 @@ struct Accuracy {
     /// In the model's order.
     std::vector<LayerAccuracy> layers;
     TopOne topOne;
+    /// It has no calls unless the model has state.
+    Drift drift;
     std::vector<std::string> classes;
     /// The sample with the most error at an output.
     SampleOutputs worst;
@@ -77,9 +79,10 @@ struct Accuracy {
     Answer right;
 };
 
-/// Streams the samples, so memory does not grow with their number.
+/// Streams the samples, so memory does not grow with their number. For a model with state they are consecutive calls.
+/// `onOutputs` gets what the program returns for each.
 Accuracy evaluate(const Compilation& compilation, const DataSet& data, const Job& job = {},
-                  const AccuracyGoal& goal = {});
+                  const AccuracyGoal& goal = {}, const std::function<void(const Tensors&)>& onOutputs = nullptr);
 
 /// The layer that holds the result of a node of any step, with what was fused into it. Null if there is none.
 const LayerAccuracy* layerOf(const Accuracy& accuracy, const Graph& graph, const Node& node);

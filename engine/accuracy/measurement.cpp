@@ -102,9 +102,11 @@ SampleMeter::SampleMeter(const Compilation& compilation)
     m_allDetailedUpTo = std::max(kLeastDetailed, kDetailedValues / values);
 }
 
-Measurement SampleMeter::measure(const Sample& sample, size_t index, const Job& job) const {
-    LayerStream inFloat(m_float, sample.inputs, m_inFloat, job), inQdq(m_qdq, sample.inputs, m_inQdq, job),
-        inProgram(m_program, sample.inputs, m_inProgram, job);
+Measurement SampleMeter::measure(const Sample& sample, size_t index, const Job& job) {
+    CarriedState before = m_qdqState;
+    LayerStream inFloat(m_float, m_floatState, sample.inputs, m_inFloat, job),
+        inQdq(m_qdq, m_qdqState, sample.inputs, m_inQdq, job),
+        inProgram(m_program, m_programState, sample.inputs, m_inProgram, job);
     // The detail costs as much as all else, and settles early.
     const bool inDetail = index < m_allDetailedUpTo || index % 32 < 4;
     Measurement found{{sample.name, sample.labels}, inDetail};
@@ -122,7 +124,8 @@ Measurement SampleMeter::measure(const Sample& sample, size_t index, const Job& 
         return exact;
     };
     // Once a layer is measured, the float model's values take its place.
-    const auto measureOwnError = [&](const Node& node, Tensors& results, int) {
+    const auto measureOwnError = [&](const Node& node, Tensors& results, int partition) {
+        before.watch(node, results, partition);
         if (!isHolder(node)) return;
         const SourceTensor& source = node.sourceTensor;
         const EncodedTensor held{results.front(), source};

@@ -21,12 +21,14 @@ class SampleMeter {
 public:
     explicit SampleMeter(const Compilation& compilation);
 
-    /// `index` is its place in the set.
-    Measurement measure(const Sample& sample, size_t index, const Job& job) const;
+    /// `index` is its place in the set. Threads may share it, unless the model has state.
+    Measurement measure(const Sample& sample, size_t index, const Job& job);
 
 private:
     const Compilation& m_compilation;
     RunnableStep m_float, m_qdq, m_program;
+    CarriedState m_floatState{*m_float.state.graph}, m_qdqState{*m_qdq.state.graph},
+        m_programState{*m_program.state.graph};
     /// Of the layers that all three have.
     Holders m_inFloat, m_inQdq, m_inProgram;
     size_t m_allDetailedUpTo = 0;

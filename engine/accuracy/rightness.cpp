@@ -165,12 +165,12 @@ Rightness checkOn(const Compilation& compilation, DataSet samples, const Accurac
     SampleStream stream(*compilation.model, samples);
     const bool usesLabels = foldersAreClasses(stream, *compilation.model->graph);
     RightnessCheck check(compilation, goal);
-    CarriedState floatState, programState;
-    const auto outputsOf = [&](const State& step, CarriedState& state, const Sample& sample) {
-        const auto carry = [&](const Node& node, Tensors& results, int) { state.watch(node, results); };
+    const RunnableStep inFloat(compilation.steps.front()->state), program(compilation.result());
+    CarriedState floatState(*inFloat.state.graph), programState(*program.state.graph);
+    const auto outputsOf = [&](const RunnableStep& step, CarriedState& state, const Sample& sample) {
         Tensors outputs;
         for (const EncodedTensor& output :
-             Trace(step, sample.inputs, Trace::Keeps::Outputs, job, isStateful ? carry : Watcher()).outputs)
+             encodedOutputs(step.state, state.run(step.executable, encodedInputs(step.state, sample.inputs), job)))
             outputs.push_back(output.real());
         return outputs;
     };
@@ -185,8 +185,7 @@ Rightness checkOn(const Compilation& compilation, DataSet samples, const Accurac
         std::vector<std::pair<Tensors, Tensors>> results(few.size());
         forEachCall(isStateful, std::ssize(few), [&](int64_t i) {
             results[i] = within(few[i].name, [&] {
-                return std::pair(outputsOf(compilation.steps.front()->state, floatState, few[i]),
-                                 outputsOf(compilation.result(), programState, few[i]));
+                return std::pair(outputsOf(inFloat, floatState, few[i]), outputsOf(program, programState, few[i]));
             });
         });
         // Sample by sample, so that the answer does not depend on the number of threads.

@@ -49,4 +49,18 @@ Simulation simulate(const Compilation& compilation, const Tensors& inputs, const
     return simulation;
 }
 
+Simulation simulateSequence(const Compilation& compilation, const Path& samples, const AccuracyGoal& goal,
+                            const std::function<void(const Tensors&)>& onOutputs, const Job& job) {
+    const Accuracy accuracy =
+        evaluate(compilation, {.path = samples, .images = compilation.recipe.images}, job, goal, onOutputs);
+    Simulation simulation{.outputs = accuracy.firstOutputs, .right = accuracy.right, .drift = accuracy.drift};
+    for (const ThreeWayError& output : accuracy.outputs) simulation.outputSqnrDb.push_back(output.total.sqnrDb());
+    for (const LayerAccuracy& layer : accuracy.layers)
+        simulation.layers.push_back({layer.node, layer.origin, layer.total.sqnrDb()});
+    std::ranges::copy_if(accuracy.warnings, std::back_inserter(simulation.warnings), [](const Warning& warning) {
+        return warning.kind == Warning::Kind::Clipped || warning.kind == Warning::Kind::Data;
+    });
+    return simulation;
+}
+
 } // namespace dg

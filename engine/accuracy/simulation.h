@@ -1,8 +1,6 @@
 #pragma once
 
-#include "engine/accuracy/answer.h"
-#include "engine/accuracy/error_sums.h"
-#include "engine/accuracy/goal.h"
+#include "engine/accuracy/accuracy.h"
 #include "engine/containers/npy.h"
 #include "engine/pipeline/compilation.h"
 
@@ -32,6 +30,7 @@ struct Simulation {
 
     /// As far as this one input shows.
     Answer right;
+    Drift drift;
 
     double worstOutputDb() const { return outputSqnrDb.empty() ? kExactDb : std::ranges::min(outputSqnrDb); }
 };
@@ -44,5 +43,9 @@ struct SimulationSettings {
 /// `inputs` are those of the float model, even when the program takes codes.
 Simulation simulate(const Compilation& compilation, const Tensors& inputs, const SimulationSettings& settings = {},
                     const Job& job = {});
+/// The samples are consecutive calls, whose errors are summed. `outputs` are the first call's, and `onOutputs` gets
+/// each call's.
+Simulation simulateSequence(const Compilation& compilation, const Path& samples, const AccuracyGoal& goal,
+                            const std::function<void(const Tensors&)>& onOutputs, const Job& job = {});
 
 } // namespace dg

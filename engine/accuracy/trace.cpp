@@ -94,10 +94,12 @@ Holders holdersOf(const Graph& graph) {
     return holders;
 }
 
-LayerStream::LayerStream(const RunnableStep& step, const Tensors& inputs, const Holders& wanted, const Job& job)
+LayerStream::LayerStream(const RunnableStep& step, CarriedState& carried, const Tensors& inputs, const Holders& wanted,
+                         const Job& job)
     : m_state(step.state), m_interpreter(
                                step.executable, encodedInputs(step.state, inputs),
-                               [this, &wanted](const Node& node, const Tensors& results, int) {
+                               [this, &wanted, &carried](const Node& node, Tensors& results, int partition) {
+                                   carried.watch(node, results, partition);
                                    const auto holder = wanted.find(node.sourceTensor.origin);
                                    if (holder != wanted.end() && holder->second == &node)
                                        m_ready[holder->first] = {results.front(), node.sourceTensor};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/pipeline/compilation.h"
-#include "engine/simulate/interpreter.h"
+#include "engine/simulate/carried_state.h"
 
 // Runs any step's graph, and keeps its results in a form that can be compared with another step's.
 namespace dg {
@@ -51,7 +51,8 @@ struct RunnableStep {
 class LayerStream {
 public:
     /// Only the layers in `wanted` are kept, each until it is taken.
-    LayerStream(const RunnableStep& step, const Tensors& inputs, const Holders& wanted, const Job& job);
+    LayerStream(const RunnableStep& step, CarriedState& carried, const Tensors& inputs, const Holders& wanted,
+                const Job& job);
     LayerStream(const LayerStream&) = delete;
 
     EncodedTensor take(OriginId layer);

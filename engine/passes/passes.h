@@ -26,6 +26,7 @@ Pass narrowIndices();
 Pass quantizeBiases();
 Pass foldWeightMoves();
 Pass foldRequantize();
+Pass quantizeState();
 Pass separateDequantizes();
 
 Pass dropCpuQdq();

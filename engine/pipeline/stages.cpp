@@ -5,6 +5,7 @@
 #include "engine/ir/nodes_by_name.h"
 #include "engine/partition/delegates.h"
 #include "engine/passes/complete_clusters.h"
+#include "engine/passes/passes.h"
 #include "engine/pipeline/quantizing_stages.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
@@ -190,6 +191,8 @@ std::vector<Stage> stagesOf(const Compilation& plan) {
     }
     if (bringsScales) addPasses(stages, plan, Phase::Edge, {passes::completeClusters()});
     else if (flow.quantization) addQuantization(stages, plan);
+    if (!bringsScales && flow.quantization && plan.model && !plan.model->state.empty())
+        addPasses(stages, plan, Phase::Edge, {passes::quantizeState()});
     addPasses(stages, plan, Phase::Edge, flow.edge);
     addPartitioning(stages, plan);
     addPasses(stages, plan, Phase::Lower, flow.lower, Scope::EachPartition);

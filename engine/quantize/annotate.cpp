@@ -59,6 +59,8 @@ public:
                 quantizeResults(node, /*needed=*/true);
             else if (isCompute(node) && m_plans[node.id].pattern.role == Role::Float) visit(node);
         }
+        for (const Node& node : m_graph.nodes)
+            if (node.is(edge::kStore)) shareAcrossCalls(node);
         return collect();
     }
 
@@ -70,6 +72,17 @@ private:
         bool needed = false;
         CodeKind codes = CodeKind::OfActivation;
     };
+
+    /// State that is read and stored at one scale can stay in codes between calls.
+    void shareAcrossCalls(const Node& store) {
+        const Value state = store.input(0);
+        const int stored = resultSlot(store.input(1));
+        if (!m_graph.producer(state).is(edge::kState) || !m_slotOf.contains(state) || stored == kNoGroup) return;
+        const int read = m_slotOf.at(state);
+        if (m_slots[m_sets.find(read)].fixed || m_slots[m_sets.find(stored)].fixed) return;
+        m_plans[state.node].results[0] = read;
+        m_sets.join(read, stored);
+    }
 
     void leaveInFloat(const Node& node) {
         m_plans[node.id].curedToFloat = true;

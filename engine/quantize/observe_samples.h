@@ -16,7 +16,7 @@ void observeSamples(const Graph& graph, SampleStream& samples, const Job& job, c
                     const Record& record, const Merge& merge) {
     const Executable executable(graph, Executable::Runs::Many, Executable::Obstacles::Around);
     const bool isStateful = hasState(graph);
-    CarriedState state;
+    CarriedState state(graph);
     while (true) {
         job.report(activity, samples.progress());
         const std::vector<Sample> batch = samples.nextFew(graph);
@@ -24,8 +24,8 @@ void observeSamples(const Graph& graph, SampleStream& samples, const Job& job, c
 
         std::vector<Seen> seen(batch.size());
         forEachCall(isStateful, std::ssize(batch), [&](int64_t i) {
-            const auto watcher = [&](const Node& node, Tensors& results, int) {
-                if (isStateful) state.watch(node, results);
+            const auto watcher = [&](const Node& node, Tensors& results, int partition) {
+                state.watch(node, results, partition);
                 for (int32_t index = 0; index < std::ssize(results) && !node.is(kConstant); ++index)
                     if (results[index] && isFloat(results[index].dtype()))
                         record(seen[i], node.output(index), results[index]);

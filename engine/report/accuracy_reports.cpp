@@ -91,6 +91,7 @@ std::string accuracyText(const Compilation& compilation, const Accuracy& accurac
     if (sensitivity && !sensitivity->layers.empty())
         text += fmt::format("The first is applied by the cures {}\n",
                             printable(join(sensitivity->layers.front().offered().entries, ", ")));
+    if (accuracy.drift.calls() > 1) text += "\n" + driftText(accuracy.drift);
     return text + "\n" + printable(headlineOf(accuracy)) + "\n" + assessmentText(assessment);
 }
 
@@ -104,6 +105,7 @@ std::string accuracyJson(const Compilation& compilation, const Accuracy& accurac
               {"worst_sample", accuracy.worst.name},
               {"outputs", listOf(accuracy.outputs, errorJson)}};
     if (accuracy.topOne.samples > 0) json["top1"] = topOneJson(accuracy.topOne);
+    addDrift(json, accuracy.drift);
     json["warnings"] = listOf(accuracy.warnings, [](const Warning& warning) {
         return Json{{"kind", warning.kindName()},
                     {"node", warning.node.empty() ? Json() : Json(warning.node)},

@@ -170,4 +170,11 @@ HistogramOverlay::HistogramOverlay(const LayerAccuracy& layer) : range(layer.flo
     inProgram = layer.programValues.countsOver(range, kOverlayBins);
 }
 
+std::string driftText(const Drift& drift) {
+    if (drift.calls() < 2) return {};
+    const Floats points = drift.decibels();
+    return fmt::format("Over {} calls: {} at the start, {} at the end, and {} at worst.", drift.calls(),
+                       decibels(points.front()), decibels(points.back()), decibels(std::ranges::min(points)));
+}
+
 } // namespace dg

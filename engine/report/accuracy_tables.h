@@ -33,5 +33,7 @@ struct HistogramOverlay {
     std::optional<Range> codes;
     std::vector<float> inFloat, inProgram;
 };
+/// "Over 100 calls: 38.2 dB at the first, 37.9 dB at the last, and 35.0 dB at worst."; empty for fewer than two.
+std::string driftText(const Drift& drift);
 
 } // namespace dg

@@ -18,6 +18,12 @@ void addCure(Json& json, const Compilation& compilation) {
                              {"cured_sqnr_db", choice->curedDb}});
 }
 
+void addDrift(Json& json, const Drift& drift) {
+    if (drift.calls() > 0)
+        json["over_time"] = {
+            {"calls", drift.calls()}, {"calls_per_point", drift.callsPerPoint()}, {"sqnr_db", drift.decibels()}};
+}
+
 Json assessmentJson(const Assessment& assessment) {
     Json json;
     for (const auto& [key, answer] : assessment.answers()) {

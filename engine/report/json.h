@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/accuracy/drift.h"
 #include "engine/cost/summary.h"
 #include "engine/tune/assessment.h"
 #include "engine/tune/remedy_offers.h"
@@ -26,6 +27,8 @@ template <class T> Json orNull(const std::optional<T>& value) { return value ? J
 
 /// Nothing is added where Delegraph chose no scales.
 void addCure(Json& json, const Compilation& compilation);
+/// Nothing is added for a model without state.
+void addDrift(Json& json, const Drift& drift);
 Json assessmentJson(const Assessment& assessment);
 Json figuresJson(const Figures& figures);
 Json offerJson(const RemedyOffer& offer);

@@ -152,6 +152,7 @@ void addCost(Json& json, const Findings& findings, const VendorRun& vendor) {
 void addSimulation(Json& json, const Simulation& simulation) {
     for (const Warning& warning : simulation.warnings) json["warnings"].push_back(warning.message);
     for (size_t i = 0; i < simulation.outputs.size(); ++i) json["outputs"][i]["sqnr_db"] = simulation.outputSqnrDb[i];
+    addDrift(json, simulation.drift);
     json["layers"] = listOf(simulation.layers, [](const LayerError& layer) {
         return Json{{"node", layer.node}, {"sqnr_db", layer.sqnrDb}};
     });

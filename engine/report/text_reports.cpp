@@ -1,4 +1,5 @@
 #include "engine/cost/summary.h"
+#include "engine/report/accuracy_tables.h"
 #include "engine/report/memory_tables.h"
 #include "engine/report/reports.h"
 #include "engine/support/text.h"
@@ -159,6 +160,7 @@ std::string simulationText(const Simulation& simulation) {
     for (const LayerError& layer : simulation.layers) out.add("  {:>9}  {}", decibels(layer.sqnrDb), layer.node);
     for (size_t i = 0; i < simulation.outputs.size(); ++i)
         out.add("output_{} ({}): {}", i, typeLabel(simulation.outputs[i].type()), decibels(simulation.outputSqnrDb[i]));
+    if (simulation.drift.calls() > 1) out.add("{}", driftText(simulation.drift));
     return out.text();
 }
 

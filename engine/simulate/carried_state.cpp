@@ -8,7 +8,7 @@
 namespace dg {
 
 bool hasState(const Graph& graph) {
-    return std::ranges::any_of(graph.nodes, [](const Node& node) { return node.is(edge::kState); });
+    return std::ranges::any_of(graph.nodes, [&](const Node& node) { return edge::storesState(graph, node); });
 }
 
 void forEachCall(bool isStateful, int64_t count, const std::function<void(int64_t)>& call) {
@@ -16,9 +16,23 @@ void forEachCall(bool isStateful, int64_t count, const std::function<void(int64_
     for (int64_t i = 0; i < count; ++i) call(i);
 }
 
-void CarriedState::watch(const Node& node, Tensors& results) {
-    if (node.is(edge::kStore)) m_stored[node.input(0).node] = results.front();
-    if (node.is(edge::kState) && m_stored.contains(node.id)) results.front() = m_stored.at(node.id);
+CarriedState::CarriedState(const Graph& graph) {
+    for (const Node& node : graph.nodes)
+        if (edge::storesState(graph, node)) m_stored[node.input(0).node];
+}
+
+void CarriedState::watch(const Node& node, Tensors& results, int partition) {
+    if (partition >= 0 || m_stored.empty()) return;
+    if (const auto stored = m_stored.find(node.is(edge::kStore) ? node.input(0).node : node.id);
+        stored != m_stored.end()) {
+        if (node.is(edge::kStore)) stored->second = results.front();
+        else if (stored->second) results.front() = stored->second;
+    }
+}
+
+Tensors CarriedState::run(const Executable& executable, const Tensors& inputs, const Job& job) {
+    const Watcher carry = m_stored.empty() ? Watcher() : std::bind_front(&CarriedState::watch, this);
+    return Interpreter(executable, inputs, carry, job, Watching::Layers).finish();
 }
 
 } // namespace dg

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/graph.h"
+#include "engine/simulate/interpreter.h"
 
 #include <functional>
 #include <map>
@@ -16,10 +16,16 @@ void forEachCall(bool isStateful, int64_t count, const std::function<void(int64_
 /// stored.
 class CarriedState {
 public:
-    /// Call it from each run's watcher, before the results are looked at.
-    void watch(const Node& node, Tensors& results);
+    /// Without state, threads may share it.
+    explicit CarriedState(const Graph& graph);
+
+    /// The next call.
+    Tensors run(const Executable& executable, const Tensors& inputs, const Job& job);
+    /// For a run with a watcher of its own: call it from there, before the results are looked at.
+    void watch(const Node& node, Tensors& results, int partition);
 
 private:
+    /// Empty until the first call has stored it.
     std::map<NodeId, Tensor> m_stored;
 };
 

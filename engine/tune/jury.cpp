@@ -86,12 +86,10 @@ bool Jury::holdOut(const std::vector<Tensors>& first) {
 
 std::vector<Tensors> Jury::outputsOf(const State& state, const Job& job) const {
     const Executable executable(*state.graph);
-    CarriedState carried;
-    const auto carry = [&](const Node& node, Tensors& results, int) { carried.watch(node, results); };
+    CarriedState carried(*state.graph);
     std::vector<Tensors> outputs(m_inputs.size());
     forEachCall(m_isStateful, std::ssize(m_inputs), [&](int64_t i) {
-        const Tensors results =
-            run(executable, encodedInputs(state, m_inputs[i]), m_isStateful ? carry : Watcher(), job);
+        const Tensors results = carried.run(executable, encodedInputs(state, m_inputs[i]), job);
         for (const EncodedTensor& output : encodedOutputs(state, results)) outputs[i].push_back(output.real());
     });
     return outputs;

@@ -23,8 +23,17 @@ Types inferStore(const Operands& in) {
 const OpDef kCond{.name = "higher_order.cond", .schema = "condition operands* | then else", .infer = inferCond};
 const OpDef kState{"state", "| value", 0, [](const Operands& in) { return Types{in.attrs.tensor("value").type()}; },
                    [](const Call& call) { return Tensors{call.attrs.tensor("value")}; }};
-const OpDef kStore{"aten.copy_.default", "self src", HasEffect, inferStore,
+const OpDef kStore{"aten.copy_.default", "self src | carried=none", HasEffect, inferStore,
                    [](const Call& call) { return Tensors{call[1]}; }};
+
+bool storesState(const Graph& graph, const Node& node) {
+    return node.is(kStore) && (graph.producer(node.input(0)).is(kState) || node.attrs.has("carried"));
+}
+
+bool isCarried(const Graph& graph, NodeId input) {
+    return std::ranges::any_of(
+        graph.nodes, [&](const Node& node) { return storesState(graph, node) && node.input(0).node == input; });
+}
 
 } // namespace dg::edge
 

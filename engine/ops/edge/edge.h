@@ -111,7 +111,10 @@ extern const OpDef kScatter, kScatterValue, kScatterAdd, kScatterReduce;
 
 // control.cpp
 /// kState is a buffer that the model changes, with its saved `value`; kStore writes its next one.
+/// A store into an input that is `carried` makes that state too: each call gets what the one before has left in it.
 extern const OpDef kCond, kState, kStore;
+bool storesState(const Graph& graph, const Node& node);
+bool isCarried(const Graph& graph, NodeId input);
 
 // attention.cpp, einsum.cpp, recurrent.cpp
 extern const OpDef kMatmul, kAttention, kEinsum, kGru;
