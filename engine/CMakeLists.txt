@@ -11,6 +11,7 @@ find_program(FLATC flatc REQUIRED)
 # Its CMake package is broken in Debian 12.
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libjpeg libexif)
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
 
 file(GLOB_RECURSE schemas CONFIGURE_DEPENDS *.fbs)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -63,7 +64,7 @@ target_include_directories(delegraph_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(delegraph_engine
     PUBLIC delegraph_engine_headers
     PRIVATE delegraph_loops delegraph_reports nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images
-            pugixml::pugixml tsl::robin_map TBB::tbb)
+            PkgConfig::sndfile pugixml::pugixml tsl::robin_map TBB::tbb)
 
 # What is installed: the public API, and none of the engine's own symbols.
 add_library(delegraph_library SHARED api/delegraph.cpp)

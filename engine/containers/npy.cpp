@@ -108,18 +108,27 @@ Tensor readNpy(ByteView bytes) {
     return npyIn("", std::ssize(bytes), [=] { return streamOf(bytes); }).read();
 }
 
-Bytes writeNpy(const Tensor& tensor) {
-    const auto* known = std::ranges::find(kTypes, tensor.dtype(), &NumpyType::dtype);
-    if (known == std::end(kTypes)) return writeNpy(tensor.to(isFloat(tensor.dtype()) ? DType::F32 : DType::I64));
+Tensor inNumpyType(const Tensor& tensor) {
+    if (std::ranges::count(kTypes, tensor.dtype(), &NumpyType::dtype) > 0) return tensor;
+    return tensor.to(isFloat(tensor.dtype()) ? DType::F32 : DType::I64);
+}
 
-    std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}), }}", known->code,
-                                     join(tensor.shape(), " ", [](int64_t size) { return fmt::format("{},", size); }));
-    header.append(63 - (10 + header.size()) % 64, ' ').push_back('\n');
+Bytes npyHeader(const Type& type, size_t multiple) {
+    std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}), }}",
+                                     std::ranges::find(kTypes, type.dtype, &NumpyType::dtype)->code,
+                                     join(type.shape, " ", [](int64_t size) { return fmt::format("{},", size); }));
+    header.append(multiple - 1 - (10 + header.size()) % multiple, ' ').push_back('\n');
     Bytes bytes(kMagic.begin(), kMagic.end());
     for (const size_t byte : {size_t{1}, size_t{0}, header.size(), header.size() >> 8})
         bytes.push_back(static_cast<uint8_t>(byte));
     bytes.insert(bytes.end(), header.begin(), header.end());
-    bytes.insert(bytes.end(), tensor.bytes().begin(), tensor.bytes().end());
+    return bytes;
+}
+
+Bytes writeNpy(const Tensor& tensor) {
+    const Tensor stored = inNumpyType(tensor);
+    Bytes bytes = npyHeader(stored.type(), 64);
+    bytes.insert(bytes.end(), stored.bytes().begin(), stored.bytes().end());
     return bytes;
 }
 

@@ -13,7 +13,10 @@ struct NamedTensor {
 using NamedTensors = std::vector<NamedTensor>;
 
 Tensor readNpy(ByteView bytes);
-/// NumPy has no bf16, so that is written as f32.
+/// NumPy has no bf16, so that becomes f32.
+Tensor inNumpyType(const Tensor& tensor);
+/// For one of those types, and padded to a multiple of so many bytes.
+Bytes npyHeader(const Type& type, size_t multiple);
 Bytes writeNpy(const Tensor& tensor);
 Bytes writeNpz(const NamedTensors& arrays);
 

@@ -101,20 +101,38 @@ ByteStream streamOf(const ZipPtr& archive, const std::string& member) {
     return [both](size_t count) { return both->second(count); };
 }
 
-Bytes writeZip(const std::vector<ZipMember>& members) {
+namespace {
+
+void addStored(zip_t* archive, const std::string& name, zip_source_t* data) {
     constexpr zip_uint16_t kFirstOf1980 = 0x21;
+    const zip_int64_t index = zip_file_add(archive, name.c_str(), data, 0);
+    ensure(index >= 0, "the members of an archive have distinct names");
+    zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
+    zip_file_set_dostime(archive, index, 0, kFirstOf1980, 0);
+}
+
+} // namespace
+
+void zipFiles(const std::vector<Path>& members, const Path& archive) {
+    if (members.empty()) return writeFile(archive, writeZip({}));
+    zip_t* opened = zip_open(archive.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+    if (!opened) reject("cannot write {}", archive.string());
+    for (const Path& member : members)
+        addStored(opened, member.filename(), zip_source_file(opened, member.c_str(), 0, 0));
+    if (zip_close(opened) == 0) return;
+    const std::string cause = zip_strerror(opened);
+    zip_discard(opened);
+    reject("cannot write {}: {}", archive.string(), cause);
+}
+
+Bytes writeZip(const std::vector<ZipMember>& members) {
     const std::unique_ptr<zip_source_t, decltype(&zip_source_free)> buffer(
         zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
     zip_t* archive = zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr);
     ensure(archive != nullptr, "an archive can be made in memory");
     zip_source_keep(buffer.get());
-    for (const ZipMember& member : members) {
-        zip_source_t* data = zip_source_buffer(archive, member.bytes.data(), member.bytes.size(), 0);
-        const zip_int64_t index = zip_file_add(archive, member.name.c_str(), data, 0);
-        ensure(index >= 0, "the members of an archive have distinct names");
-        zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
-        zip_file_set_dostime(archive, index, 0, kFirstOf1980, 0);
-    }
+    for (const ZipMember& member : members)
+        addStored(archive, member.name, zip_source_buffer(archive, member.bytes.data(), member.bytes.size(), 0));
     ensure(zip_close(archive) == 0, "an archive can be written to memory");
     // libzip writes nothing for an empty archive, which is just an end record.
     if (members.empty()) return {'P', 'K', 5, 6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};

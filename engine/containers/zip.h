@@ -48,5 +48,7 @@ struct ZipMember {
 };
 /// Equal members give equal bytes.
 Bytes writeZip(const std::vector<ZipMember>& members);
+/// The same for files, under their own names. They are never in memory whole.
+void zipFiles(const std::vector<Path>& members, const Path& archive);
 
 } // namespace dg

@@ -1,7 +1,9 @@
 #include "engine/data/sample_arrays.h"
 #include "engine/containers/npy.h"
+#include "engine/data/audio.h"
 #include "engine/data/sample_files.h"
 #include "engine/kernels/movement.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -144,6 +146,11 @@ StoredArrays rawArrays(const Graph& graph, const Path& file) {
     return arrays;
 }
 
+StoredArrays storedIn(const Path& file, const Model& model) {
+    if (sampleKindOf(file) == SampleKind::Audio) return framesIn(file, model);
+    return sampleKindOf(file) == SampleKind::Raw ? rawArrays(*model.graph, file) : arraysIn(file);
+}
+
 // Shapes and types
 
 Shape tailOf(const Shape& shape) { return {shape.begin() + (shape.empty() ? 0 : 1), shape.end()}; }
@@ -171,7 +178,7 @@ std::string likelyCause(const Shape& given, const Shape& wanted) {
 }
 
 int64_t samplesIn(const StoredArrays& group, const Graph& graph) {
-    int64_t samples = 1;
+    std::optional<int64_t> samples;
     for (size_t i = 0; i < group.size(); ++i) {
         const Node& input = graph.node(graph.inputs[i]);
         const Type &given = group[i].type, &wanted = input.type();
@@ -183,11 +190,12 @@ int64_t samplesIn(const StoredArrays& group, const Graph& graph) {
                    input.name, toString(given.dtype), toString(wanted.dtype));
         const int64_t count = wanted.count() == 0 ? 1 : given.count() / wanted.count();
         if (count == 0) reject("the array for '{}' holds no samples", input.name);
-        if (i > 0 && count != samples)
-            reject("the arrays hold different numbers of samples: {} and {}", samples, count);
+        if (count == 1 && edge::isCarried(graph, input.id)) continue;
+        if (samples && count != samples)
+            reject("the arrays hold different numbers of samples: {} and {}", *samples, count);
         samples = count;
     }
-    return samples;
+    return samples.value_or(1);
 }
 
 Tensor converted(const Tensor& array, const Node& input) {
@@ -201,9 +209,9 @@ Tensor converted(const Tensor& array, const Node& input) {
 
 } // namespace
 
-ArraySamples::ArraySamples(GraphPtr graph, const Signature& signature, const Path& file) : m_graph(std::move(graph)) {
-    StoredArrays arrays = sampleKindOf(file) == SampleKind::Raw ? rawArrays(*m_graph, file) : arraysIn(file);
-    takeFixedArguments(signature, arrays);
+ArraySamples::ArraySamples(const Model& model, const Path& file) : m_graph(model.graph) {
+    StoredArrays arrays = storedIn(file, model);
+    takeFixedArguments(model.signature, arrays);
     m_labels = takeLabels(*m_graph, arrays);
     m_groups = groupsFor(*m_graph, arrays);
     for (const StoredArrays& group : m_groups) m_count += samplesIn(group, *m_graph);
@@ -213,6 +221,7 @@ void ArraySamples::openNextGroup() {
     const StoredArrays& group = m_groups.at(m_opened++);
     m_leftInGroup = samplesIn(group, *m_graph);
     m_streams.clear();
+    m_repeated = Tensors(group.size());
     for (const StoredArray& array : group) m_streams.push_back(array.open());
 }
 
@@ -222,8 +231,10 @@ Tensors ArraySamples::next() {
     Tensors sample;
     for (size_t i = 0; i < m_streams.size(); ++i) {
         const Node& input = m_graph->node(m_graph->inputs[i]);
-        const Type stored{m_groups[m_opened - 1][i].type.dtype, input.type().shape};
-        sample.push_back(converted({stored, m_streams[i](stored.byteCount())}, input));
+        const Type& whole = m_groups[m_opened - 1][i].type;
+        const Type stored{whole.dtype, input.type().shape};
+        sample.push_back(m_repeated[i] ? m_repeated[i] : converted({stored, m_streams[i](stored.byteCount())}, input));
+        if (whole.count() == stored.count()) m_repeated[i] = sample.back();
     }
     return sample;
 }

@@ -1,19 +1,18 @@
 #pragma once
 
 #include "engine/containers/stored_array.h"
-#include "engine/ir/graph.h"
-#include "engine/ir/signature.h"
+#include "engine/frontends/model.h"
 
 #include <optional>
 
 // Samples that are stored as arrays.
 namespace dg {
 
-/// The samples in one file of arrays or raw bytes, read one at a time. Arrays go to inputs by name, or else by
-/// position. An array may be one sample, one without its batch axis, or a stack of samples.
+/// The samples in one file of arrays, raw bytes or sound, read one at a time. Arrays go to inputs by name, or else by
+/// position. An array may be one sample, one without its batch axis, or a stack of samples. State may be given once.
 class ArraySamples {
 public:
-    ArraySamples(GraphPtr graph, const Signature& signature, const Path& file);
+    ArraySamples(const Model& model, const Path& file);
 
     int64_t count() const { return m_count; }
     Tensors next();
@@ -28,6 +27,8 @@ private:
     std::vector<StoredArrays> m_groups;
     StoredArrays m_labels;
     std::vector<ByteStream> m_streams;
+    /// For each input whose array holds one sample among several, that sample.
+    Tensors m_repeated;
     size_t m_opened = 0;
     int64_t m_count = 0, m_leftInGroup = 0;
 };

@@ -12,8 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 
 const std::map<std::string, SampleKind> kKinds = {
-    {".npy", SampleKind::Arrays}, {".npz", SampleKind::Arrays}, {".pt", SampleKind::Arrays}, {".bin", SampleKind::Raw},
-    {".png", SampleKind::Image},  {".jpg", SampleKind::Image},  {".jpeg", SampleKind::Image}};
+    {".npy", SampleKind::Arrays}, {".npz", SampleKind::Arrays}, {".pt", SampleKind::Arrays},
+    {".bin", SampleKind::Raw},    {".png", SampleKind::Image},  {".jpg", SampleKind::Image},
+    {".jpeg", SampleKind::Image}, {".wav", SampleKind::Audio},  {".flac", SampleKind::Audio}};
 constexpr std::string_view kOtherImages[] = {".avif", ".bmp", ".gif", ".heic", ".ppm", ".tif", ".tiff", ".webp"};
 constexpr int kDeepestFolder = 8;
 
@@ -90,7 +91,8 @@ SampleFiles::SampleFiles(const Path& path, const std::optional<Path>& givenLabel
         if (kKinds.contains(extensionOf(file))) files.push_back(file);
         else if (std::ranges::count(kOtherImages, extensionOf(file)) > 0) unread.push_back(file);
     }
-    if (files.empty()) reject("{}: the folder holds no .npy, .npz, .pt, .bin, .png or .jpg files", path.string());
+    if (files.empty())
+        reject("{}: the folder holds no .npy, .npz, .pt, .bin, .png, .jpg, .wav or .flac files", path.string());
     if (!unread.empty())
         warnings.push_back(
             {Warning::Kind::Data, fmt::format("Left out {}, such as {}: only PNG and JPEG are read.",

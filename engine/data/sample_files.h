@@ -7,7 +7,7 @@
 // Finds the sample files and labels under a path.
 namespace dg {
 
-enum class SampleKind { Arrays, Raw, Image };
+enum class SampleKind { Arrays, Raw, Image, Audio };
 /// By its extension. A file that the user names is taken for arrays unless it is one of the others.
 SampleKind sampleKindOf(const Path& file);
 

@@ -43,9 +43,11 @@ size_t fingerprintOf(const Tensors& inputs) {
 }
 
 SampleStream::SampleStream(const Model& model, const DataSet& data)
-    : m_graph(model.graph), m_signature(model.signature), m_root(data.path), m_wantsLabels(data.labels.has_value()),
-      m_leftOut(data.leftOut), m_part(data.part), m_decoded(data.decoded.lock()), m_listing(data.path, data.labels),
-      m_preprocessing(data.images) {
+    : m_sampled(model.sampled()), m_graph(m_sampled.graph),
+      m_frontEnd(model.frontEnd ? model.frontEnd->start() : nullptr),
+      m_isInOrder(model.frontEnd && model.frontEnd->hasState), m_root(data.path),
+      m_wantsLabels(data.labels.has_value()), m_leftOut(data.leftOut), m_part(data.part),
+      m_decoded(data.decoded.lock()), m_listing(data.path, data.labels), m_preprocessing(data.images) {
     if (data.path.empty()) {
         m_standIn = defaultInputs(model);
         m_listing.files.clear();
@@ -53,7 +55,7 @@ SampleStream::SampleStream(const Model& model, const DataSet& data)
     }
     ensure(!data.spread || !data.labels, "labelled samples are read in order");
     // Other batches of the images would mix the two parts.
-    if (data.spread && (m_part == SamplePart::All || batchOf(*m_graph) == 1)) {
+    if (data.spread && !m_isInOrder && (m_part == SamplePart::All || batchOf(*m_graph) == 1)) {
         const std::vector<Path> sorted = m_listing.files;
         m_stride = spreadingStride(sorted.size());
         for (size_t i = 0; i < sorted.size(); ++i) m_listing.files[i] = sorted[positionOfFile(i)];
@@ -122,11 +124,13 @@ Sample SampleStream::decoded(Pending pending) const {
         sample.inputs = {m_decoded ? m_decoded->get(files, decode) : decode()};
     }
     if (std::ranges::any_of(sample.inputs, holdsNan)) reject("{} holds NaN", sample.name);
+    if (m_frontEnd && !pending.isExample)
+        sample.inputs = within(sample.name, [&] { return m_frontEnd(sample.inputs); });
     return std::move(sample);
 }
 
 void SampleStream::openArrays(const Path& file) {
-    m_arrays.emplace(m_graph, m_signature, file);
+    m_arrays.emplace(m_sampled, file);
     m_readOfFile = 0;
     if (!m_listing.labelArray.empty()) return;
     m_labels.clear();
@@ -165,7 +169,8 @@ std::optional<SampleStream::Pending> SampleStream::read() {
 }
 
 std::optional<SampleStream::Pending> SampleStream::readAnyPart() {
-    if (m_standIn) return Pending{{*std::exchange(m_standIn, std::nullopt), "the example input"}};
+    if (m_standIn)
+        return Pending{.sample = {*std::exchange(m_standIn, std::nullopt), "the example input"}, .isExample = true};
     if (m_arrays) return readArrays();
     if (m_opened == m_listing.files.size()) {
         if (m_labelsUsed < m_labels.size())
@@ -198,7 +203,7 @@ std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
     std::vector<Sample> samples;
     while (samples.empty()) {
         std::vector<Pending> few;
-        while (std::ssize(few) < (isLarge ? 1 : perThread * threadCount())) {
+        while (std::ssize(few) < (isLarge || m_isInOrder ? 1 : perThread * threadCount())) {
             std::optional<Pending> pending = read();
             if (!pending) break;
             few.push_back(std::move(*pending));
@@ -239,6 +244,7 @@ SampleStream SampleSource::open(bool spread) const {
 }
 
 Tensors readInputs(const Model& model, const Path& path, const ImageSettings& images) {
+    if (model.frontEnd) return model.frontEnd->start()(readInputs(model.sampled(), path, images));
     return within(path.string(), [&]() -> Tensors {
         if (isImage(path)) {
             const Type& input = imageInputOf(*model.graph);
@@ -246,8 +252,10 @@ Tensors readInputs(const Model& model, const Path& path, const ImageSettings& im
                 reject("this is one image, but the model takes batches of {}", input.size(0));
             return {Preprocessing(images).apply(readImage(readFile(path)), input).reshaped(input.shape)};
         }
-        ArraySamples samples(model.graph, model.signature, path);
-        if (samples.count() != 1) reject("the file holds {} samples, and a run takes one", samples.count());
+        ArraySamples samples(model, path);
+        if (samples.count() != 1)
+            reject("the file holds {} samples, and a run takes one. For consecutive calls, give --sequence",
+                   samples.count());
         return samples.next();
     });
 }

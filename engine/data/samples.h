@@ -65,6 +65,8 @@ private:
         std::vector<Path> images = {};
         /// In the order of the files' names, whichever order they are read in.
         size_t position = 0;
+        /// The model's own example input has been through its front end.
+        bool isExample = false;
     };
 
     std::optional<Pending> read();
@@ -78,8 +80,12 @@ private:
     Pending readArrays();
     void addLabels(Sample& sample, int64_t count);
 
+    /// The one whose inputs the files hold.
+    Model m_sampled;
     GraphPtr m_graph;
-    Signature m_signature;
+    /// May be empty.
+    FrontEnd::Call m_frontEnd;
+    bool m_isInOrder;
     Path m_root;
     bool m_wantsLabels;
     std::set<size_t> m_leftOut;

@@ -38,6 +38,23 @@ FileTransaction::~FileTransaction() {
 }
 
 void FileTransaction::write(const Path& path, ByteView bytes) {
+    stage(path,
+          [&](std::FILE* file) { return bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file) == 1; });
+}
+
+void FileTransaction::copy(const Path& path, const Path& source) {
+    stage(path, [&](std::FILE* file) {
+        constexpr int64_t kPiece = 1 << 20;
+        const ByteStream stream = streamOf(source);
+        for (int64_t left = fileSize(source); left > 0; left -= kPiece)
+            if (const Bytes piece = stream(std::min(left, kPiece));
+                std::fwrite(piece.data(), piece.size(), 1, file) != 1)
+                return false;
+        return true;
+    });
+}
+
+void FileTransaction::stage(const Path& path, const std::function<bool(std::FILE*)>& fill) {
     std::error_code ignored;
     if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
         reject("cannot write {}: something that is not a file has that name", path.string());
@@ -50,8 +67,7 @@ void FileTransaction::write(const Path& path, ByteView bytes) {
     // Synced, or a power cut could leave the new name on an empty file.
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(temporary.c_str(), "wb"), std::fclose);
     lock.unlock();
-    if (!file || (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1) ||
-        std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0)
+    if (!file || !fill(file.get()) || std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0)
         reject("cannot write {}: {}", path.string(), lastSystemError());
     if (const fs::file_status old = fs::status(destination, ignored); fs::exists(old))
         fs::permissions(temporary, old.permissions(), ignored);

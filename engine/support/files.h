@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
@@ -32,9 +34,14 @@ public:
     ~FileTransaction();
 
     void write(const Path& path, ByteView bytes);
+    /// A piece at a time, however large it is.
+    void copy(const Path& path, const Path& source);
     void commit();
 
 private:
+    /// `fill` writes the bytes, and says whether it could.
+    void stage(const Path& path, const std::function<bool(std::FILE*)>& fill);
+
     struct Staged {
         Path temporary, destination;
         std::shared_ptr<Leftover> leftover;
