@@ -28,7 +28,7 @@ void RecipeFlags::addTo(CLI::App& command) {
     };
     add("--target", m_target, "T", "The NPU to compile for (default imxrt700); 'delegraph-cli targets' lists them");
     add("--calibration", m_calibration, "PATH",
-        "Samples to choose scales from: a .npy, .npz, .pt, .bin, .png or .jpg file, or a folder of them; "
+        "Samples to choose scales from: a .npy, .npz, .pt, .bin, .png, .jpg, .wav or .flac file, or a folder of them; "
         "or 'example', for the model's example input");
     add("--evaluation", m_evaluation, "PATH", "Samples to measure the accuracy on (default: the calibration samples)");
     command
@@ -39,6 +39,7 @@ void RecipeFlags::addTo(CLI::App& command) {
     addImageTo(command)->group("Recipe");
     addShapeTo(command)->group("Recipe");
     addMethodTo(command)->group("Recipe");
+    addCallsAndCutTo(command);
     add("--set", m_settings, "KEY=VALUE", "Set one of the target's options");
     add("--cpu", m_cpu, "NODE|op:NAME|module:PATH", "Keep a node, every op of a kind, or a module on the CPU");
     add("--force", m_forced, "NODE|op:NAME|module:PATH", "Delegate it although it is past a limit of the hardware");
@@ -69,6 +70,22 @@ void RecipeFlags::addTo(CLI::App& command) {
     add("--recipe", file, "FILE", "Start from a saved recipe; the other flags add to it");
 }
 
+void RecipeFlags::addCallsAndCutTo(CLI::App& command) {
+    const auto add = [&](const char* flag, std::vector<std::string>& target, const char* type, const char* help) {
+        command.add_option(flag, target, help)->type_name(type)->allow_extra_args(false)->group("Recipe");
+    };
+    command
+        .add_flag("--sequence", m_isSequence,
+                  "The samples are consecutive calls, which carry the state. Outputs are stacked on a new first axis")
+        ->group("Recipe");
+    add("--feed-back", m_feedback, "OUTPUT=INPUT",
+        "Make an input state, which takes that output's value, as in output_1=h");
+    add("--start-at", m_startAt, "NODE|module:PATH",
+        "Leave out what comes before. Samples are still the whole model's");
+    add("--stop-at", m_stopAt, "NODE|module:PATH", "Leave out what comes after, and give its results");
+    add("--audio", m_audio, "KEY=VALUE", "How sound is cut into frames: rate (default 16000) or hop");
+}
+
 CLI::Option* RecipeFlags::addShapeTo(CLI::App& command) {
     return command.add_option("--shape", m_shapes, "The shape of an input that was exported as dynamic")
         ->type_name("INPUT=1x3x32x32")
@@ -96,6 +113,7 @@ Result<Project> RecipeFlags::project(const Path& named) const {
         if (!m_target.empty()) recipe.target = m_target;
         if (!m_calibration.empty()) setCalibration(recipe, m_calibration);
         if (!m_method.empty()) recipe.method = m_method;
+        if (m_isSequence) recipe.isSequence = true;
         if (m_holdsOut) recipe.holdsOut = true;
         if (m_acceptsLoss) recipe.acceptsLoss = true;
         if (!m_evaluation.empty()) recipe.evaluation = m_evaluation;
@@ -113,6 +131,7 @@ Result<Project> RecipeFlags::project(const Path& named) const {
             }
         };
         set(recipe.options, "--set", m_settings);
+        set(recipe.audio, "--audio", m_audio);
         set(recipe.images, "--image", m_images);
         for (const std::string& shape : m_shapes) {
             const size_t equals = shape.rfind('=');
@@ -123,6 +142,9 @@ Result<Project> RecipeFlags::project(const Path& named) const {
             for (const std::string& item : more)
                 if (std::ranges::count(list, item) == 0) list.push_back(item);
         };
+        extend(recipe.startAt, m_startAt);
+        extend(recipe.stopAt, m_stopAt);
+        extend(recipe.feedback, m_feedback);
         extend(recipe.cpu, m_cpu);
         extend(recipe.skippedPasses, m_skipped);
         extend(recipe.remedies, m_remedies);

@@ -17,6 +17,7 @@ public:
     CLI::Option* addShapeTo(CLI::App& command);
     CLI::Option* addImageTo(CLI::App& command);
     CLI::Option* addMethodTo(CLI::App& command);
+    void addCallsAndCutTo(CLI::App& command);
     /// The recipe file, if there is one, with the other flags applied on top. `named` is a model or a project file.
     Result<Project> project(const Path& named) const;
 
@@ -24,7 +25,8 @@ public:
 
 private:
     std::string m_target, m_calibration, m_evaluation, m_labels, m_method;
-    bool m_holdsOut = false, m_acceptsLoss = false;
+    bool m_holdsOut = false, m_acceptsLoss = false, m_isSequence = false;
+    std::vector<std::string> m_startAt, m_stopAt, m_feedback, m_audio;
     std::optional<uint64_t> m_memoryBudget, m_flashBudget;
     std::optional<double> m_maxMs;
     std::vector<std::string> m_shapes, m_settings, m_cpu, m_forced, m_dropped, m_skipped, m_remedies, m_images, m_cures;

@@ -35,7 +35,7 @@ void warn(const Warnings& warnings) { tell("warning", messagesOf(warnings)); }
 
 SessionPtr openSession(const Request& request) {
     SessionPtr session = Session::open(request.file, request.recipe, {.layoutWorker = request.layoutWorker});
-    if (!request.recipe.shapes.empty() || request.input.empty()) return session;
+    if (!request.recipe.shapes.empty() || request.input.empty() || request.recipe.isSequence) return session;
     Recipe sized = request.recipe;
     sized.shapes = shapesIn(*session->storedModel(), request.input);
     return session->withRecipe(sized);

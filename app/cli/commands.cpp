@@ -32,9 +32,8 @@ int inspect(const Request& request) {
 int run(const Request& request) {
     const SessionPtr session = openSession(request);
     warn(session->model()->warnings);
-    const Tensors outputs = session->run(request.input);
+    session->runInto(request.input, request.output);
     warnIfNoInput(*session, request);
-    writeFile(request.output, writeNpz(asOutputs(outputs)));
     return kDone;
 }
 
@@ -61,10 +60,14 @@ int compile(const Request& request) {
 int simulate(const Request& request) {
     const SessionPtr opened = openSession(request);
     warnIfNoInput(*opened, request);
-    const Tensors inputs = opened->inputsFrom(request.input);
+    const bool isSequence = request.recipe.isSequence;
+    if (isSequence && !request.tensors.empty())
+        rejectUsage("--tensors is for one call, so it does not go with --sequence");
+    const Tensors inputs = isSequence ? Tensors() : opened->inputsFrom(request.input);
     const SessionPtr session = compiled(opened, request);
     const Simulation simulation =
-        session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .goal = request.goal});
+        isSequence ? session->simulateSequence(request.input, request.output, request.goal)
+                   : session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .goal = request.goal});
     // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
     const bool gatesThisInput = request.goal.minSqnrDb && !request.goal.maxTop1Drop && !request.input.empty();
     const bool asksSamples = session->recipe().hasUnseenSamples() && !simulation.right.isNo() && !gatesThisInput;
@@ -74,7 +77,7 @@ int simulate(const Request& request) {
     warn(simulation.warnings);
 
     FileTransaction files;
-    if (!request.output.empty()) files.write(request.output, writeNpz(asOutputs(simulation.outputs)));
+    if (!request.output.empty() && !isSequence) files.write(request.output, writeNpz(asOutputs(simulation.outputs)));
     if (!request.tensors.empty()) files.write(request.tensors, writeNpz(simulation.tensors));
     files.commit();
     print(request.json ? reportJson(*session->findings(), assessment, {.simulation = &simulation, .vendor = vendor})

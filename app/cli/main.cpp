@@ -78,7 +78,7 @@ private:
     /// Gives the output's option.
     CLI::Option* addInputAndOutput(CLI::App* sub) {
         sub->add_option("--input", m_request.input,
-                        "Arrays, raw bytes or an image (default: the model's example input)")
+                        "Arrays, raw bytes, an image or sound (default: the model's example input)")
             ->type_name("IN");
         return sub->add_option("--output", m_request.output, "Where to write output_0, output_1, ...")
             ->type_name("OUT.npz");
@@ -109,7 +109,10 @@ private:
         m_flags.addShapeTo(*run);
         m_flags.addImageTo(*run);
         m_flags.addShapeTo(*inspect);
-        for (CLI::App* sub : {inspect, run}) m_flags.addMethodTo(*sub);
+        for (CLI::App* sub : {inspect, run}) {
+            m_flags.addMethodTo(*sub);
+            m_flags.addCallsAndCutTo(*sub);
+        }
     }
 
     void addExplain() {

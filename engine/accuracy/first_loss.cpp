@@ -54,8 +54,10 @@ std::map<OriginId, TracedLayer> layerErrors(const Compilation& compilation, Valu
     std::erase_if(
         ofFloat, [&](const auto& entry) { return !feeding.contains(entry.first) || !ofProgram.contains(entry.first); });
     std::erase_if(ofProgram, [&](const auto& entry) { return !ofFloat.contains(entry.first); });
+    CarriedState floatState(*imported.state.graph), programState(*program.state.graph);
     for (const Tensors& sample : samples) {
-        LayerStream inFloat(imported, sample, ofFloat, job), inProgram(program, sample, ofProgram, job);
+        LayerStream inFloat(imported, floatState, sample, ofFloat, job),
+            inProgram(program, programState, sample, ofProgram, job);
         for (const auto& [origin, holder] : ofFloat) {
             const EncodedTensor held = inProgram.take(origin);
             const Tensor found = held.real(), expected = referenceFor(compilation, inFloat.take(origin), held);
@@ -67,6 +69,9 @@ std::map<OriginId, TracedLayer> layerErrors(const Compilation& compilation, Valu
             else if (expected.shape() == model.type(part->sliced).shape)
                 errors[origin].add(sliced(expected), sliced(found));
         }
+        // The state may be written after the last layer that is wanted.
+        inFloat.finish();
+        inProgram.finish();
     }
     return errors;
 }

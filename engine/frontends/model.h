@@ -28,7 +28,31 @@ struct StateBuffer {
     Type type;
 };
 
+struct Model;
+using ModelPtr = std::shared_ptr<const Model>;
+
+/// What was cut off before a model, which turns the samples of the whole into its own.
+struct FrontEnd {
+    using Call = std::function<Tensors(const Tensors&)>;
+
+    ModelPtr whole;
+    /// The samples must then come one by one, in order.
+    bool hasState = false;
+    /// For one sequence of samples.
+    std::function<Call()> start;
+};
+
+/// How sound files are cut into samples.
+struct AudioSettings {
+    int64_t rate = 16'000;
+    /// From one frame's start to the next; 0 for a frame's length.
+    int64_t hop = 0;
+};
+
 struct Model {
+    /// The one whose inputs the samples are.
+    const Model& sampled() const { return frontEnd ? *frontEnd->whole : *this; }
+
     Path path;
     /// "PyTorch 2.13.0 export", "TFLite"
     std::string format;
@@ -43,6 +67,8 @@ struct Model {
     /// The inputs whose shape can be changed, and the shapes that were given in place of the stored ones.
     std::vector<std::string> dynamicInputs;
     InputShapes givenShapes;
+    std::optional<FrontEnd> frontEnd;
+    AudioSettings audio;
 
     /// It was compiled already, so it can only be viewed and run.
     bool isArtifact = false;
@@ -51,7 +77,6 @@ struct Model {
     std::vector<DelegateFacts> delegates;
     std::shared_ptr<const MemoryUse> memory;
 };
-using ModelPtr = std::shared_ptr<const Model>;
 
 /// From "1x3x32x32", "1×3×32×32" or "1,3,32,32".
 Shape parseShape(std::string_view text);

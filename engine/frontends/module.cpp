@@ -38,4 +38,16 @@ ModelPtr Module::model(const std::string& method, const InputShapes& shapes) con
     return remember(key, read(method, shapes));
 }
 
+ModelPtr Module::derived(const ModelPtr& base, const std::string& key, const std::function<Model()>& make) const {
+    const std::lock_guard lock(m_mutex);
+    std::erase_if(m_derived, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<const Model>& known = m_derived[{base.get(), key}];
+    if (ModelPtr model = known.lock()) return model;
+    // It keeps the base alive, whose address is in its key.
+    const auto both = std::make_shared<const std::pair<ModelPtr, Model>>(base, make());
+    ModelPtr model(both, &both->second);
+    known = model;
+    return model;
+}
+
 } // namespace dg

@@ -20,6 +20,8 @@ public:
     /// An empty name stands for the usual method. Rejects a shape that the export does not allow. Equal arguments give
     /// the same object, which is how steps know their model. Any thread may call this.
     ModelPtr model(const std::string& method = {}, const InputShapes& shapes = {}) const;
+    /// What `make` gives for one of its models. Equal keys give the same object, for as long as that is in use.
+    ModelPtr derived(const ModelPtr& base, const std::string& key, const std::function<Model()>& make) const;
 
 private:
     using Key = std::pair<std::string, InputShapes>;
@@ -35,6 +37,7 @@ private:
     mutable std::map<Key, std::weak_ptr<const Model>> m_models;
     /// These stay. A resized model has its own copy of the weights, so it goes once nothing else needs it.
     mutable std::vector<ModelPtr> m_stored;
+    mutable std::map<std::pair<const Model*, std::string>, std::weak_ptr<const Model>> m_derived;
 };
 using ModulePtr = std::shared_ptr<const Module>;
 

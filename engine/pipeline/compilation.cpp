@@ -1,8 +1,8 @@
 #include "engine/pipeline/compilation.h"
 
 #include "engine/passes/integer_norms.h"
+#include "engine/pipeline/recipe_model.h"
 #include "engine/pipeline/stages.h"
-#include "engine/simulate/carried_state.h"
 #include "engine/simulate/interpreter.h"
 #include "engine/support/text.h"
 
@@ -68,7 +68,7 @@ Compilation planFor(const ModelPtr& model, const Recipe& recipe, const Target& t
                     const CureChoicePtr& cureChoice) {
     const Options options(target.options, recipe.options);
     if (!model->obstacle.empty()) reject("cannot compile: {}", model->obstacle);
-    if (recipe.holdsOut && hasState(*model->graph))
+    if (recipe.holdsOut && takesConsecutiveCalls(*model))
         rejectUsage("the samples of a model with state are consecutive calls, so none can be held out. Give "
                     "evaluation samples");
     Compilation plan{.model = model,
@@ -153,7 +153,7 @@ CompilationPtr compile(const Module& module, const Recipe& recipe, StepCache& ca
                        const CompileSettings& settings) {
     const auto start = std::chrono::steady_clock::now();
     const Target target = settings.target ? *settings.target : findTarget(recipe.target);
-    Compilation compilation = planFor(module.model(recipe.method, recipe.shapes), recipe, target, settings.cureChoice);
+    Compilation compilation = planFor(modelFor(module, recipe), recipe, target, settings.cureChoice);
     compilation.calibrationStamp =
         settings.calibrationStamp ? *settings.calibrationStamp : stampOfSamples(compilation.calibration);
     std::vector<Stage> stages = stagesOf(compilation);

@@ -29,13 +29,17 @@ constexpr List kLists[] = {{"cpu", &Recipe::cpu, "Keep {} on CPU", true},
                            {"remedies", &Recipe::remedies, "Apply the remedy {}", true},
                            {"force", &Recipe::forced, "Force {} past its limits", false},
                            {"drop_partitions", &Recipe::dropped, "Drop the partition of {}", false},
-                           {"cures", &Recipe::cures, "Cure {}", false}};
+                           {"cures", &Recipe::cures, "Cure {}", false},
+                           {"start_at", &Recipe::startAt, "Start at {}", false},
+                           {"stop_at", &Recipe::stopAt, "Stop at {}", false},
+                           {"feed_back", &Recipe::feedback, "Feed back {}", false}};
 
 constexpr std::pair<const char*, Path Recipe::*> kPaths[] = {
     {"calibration", &Recipe::calibration}, {"evaluation", &Recipe::evaluation}, {"labels", &Recipe::labels}};
 
 constexpr std::pair<const char*, bool Recipe::*> kFlags[] = {{"calibrate_on_example", &Recipe::calibratesOnExample},
                                                              {"hold_out", &Recipe::holdsOut},
+                                                             {"sequence", &Recipe::isSequence},
                                                              {"accept_loss", &Recipe::acceptsLoss}};
 
 constexpr std::pair<const char*, int64_t Recipe::*> kBudgets[] = {{"memory_budget", &Recipe::memoryBudget},
@@ -88,6 +92,8 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
             if (namesFile(option) && !text.empty()) text = (folder / text).lexically_normal().string();
     } else if (key == "images") {
         recipe.images = settingsIn(value, key);
+    } else if (key == "audio") {
+        recipe.audio = settingsIn(value, key);
     } else if (budget != std::end(kBudgets)) {
         if (!value.is_number_unsigned() || value > INT64_MAX) reject("'{}' must be a whole number of bytes", key);
         recipe.*budget->second = value;
@@ -102,11 +108,11 @@ void readEntry(const std::string& key, const Json& value, const Path& folder, Pr
         (recipe.*list->items).clear();
         for (const Json& item : value) (recipe.*list->items).push_back(textOf(item, key));
     } else if (key != "format") {
-        reject(
-            "'{}' is not a key of a recipe; those are format, model, method, target, calibration, "
-            "calibrate_on_example, hold_out, evaluation, labels, images, shapes, options, memory_budget, flash_budget, "
-            "max_ms, accept_loss, {}",
-            key, join(kLists, ", ", [](const List& each) { return each.key; }));
+        reject("'{}' is not a key of a recipe; those are format, model, method, target, calibration, "
+               "calibrate_on_example, hold_out, evaluation, labels, images, audio, sequence, shapes, options, "
+               "memory_budget, flash_budget, "
+               "max_ms, accept_loss, {}",
+               key, join(kLists, ", ", [](const List& each) { return each.key; }));
     }
 }
 
@@ -211,6 +217,7 @@ std::string recipeText(const Recipe& recipe, const Path& folder, const Path& mod
     for (const auto& [key, flag] : kFlags)
         if (recipe.*flag) json[key] = true;
     if (!recipe.images.empty()) json["images"] = recipe.images;
+    if (!recipe.audio.empty()) json["audio"] = recipe.audio;
     for (const auto& [input, shape] : recipe.shapes) json["shapes"][input] = shapeLabel(shape);
     json["options"] = recipe.options;
     for (const auto& [option, text] : recipe.options)

@@ -40,6 +40,15 @@ struct Recipe {
     bool acceptsLoss = false;
     /// For a file with several programs.
     std::string method;
+    /// Pins for the first and the last ops to compile; see `cutOut`.
+    std::vector<std::string> startAt, stopAt;
+    /// The samples are consecutive calls, also those that are run or simulated. An input that the model writes to is
+    /// then state.
+    bool isSequence = false;
+    /// "output_1=h": the input becomes state, which each call stores that output in.
+    std::vector<std::string> feedback;
+    /// See `AudioSettings`.
+    std::map<std::string, std::string> audio;
 
     bool chooses(const std::string& remedy) const;
     bool hasUnseenSamples() const { return holdsOut || !evaluation.empty(); }

@@ -56,6 +56,11 @@ std::vector<std::string> notExpressed(const Compilation& compilation) {
     for (const std::string& pin : recipe.forced) notes.push_back(fmt::format("Forcing {} past a hardware limit", pin));
     for (const std::string& cure : recipe.cures)
         if (lowercase(cure) != kNoCure) notes.push_back(fmt::format("The cure {}", cure));
+    for (const std::string& pin : recipe.startAt)
+        notes.push_back(fmt::format("Starting at {}: it lowers the whole model", pin));
+    for (const std::string& pin : recipe.stopAt)
+        notes.push_back(fmt::format("Stopping at {}: it lowers the whole model", pin));
+    for (const std::string& entry : recipe.feedback) notes.push_back(fmt::format("Feeding back {}", entry));
     if (recipe.holdsOut) notes.emplace_back("Holding out samples: it calibrates on them all");
     for (const auto& [input, shape] : recipe.shapes)
         notes.push_back(

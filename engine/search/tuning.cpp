@@ -1,7 +1,7 @@
 #include "engine/search/tuning.h"
 
+#include "engine/pipeline/recipe_model.h"
 #include "engine/search/search.h"
-#include "engine/simulate/carried_state.h"
 #include "engine/support/text.h"
 
 namespace dg {
@@ -17,7 +17,7 @@ bool needsHoldingOut(Evaluator& evaluator, WhatIf users, const Job& job) {
     users.recipe.cures.clear();
     const CompilationPtr plain = evaluator.compileTrial(users, Phase::Calibrate, job);
     const auto& statistics = plain->result().statistics;
-    return statistics && statistics->samples >= kFewestSamples && !hasState(*plain->model->graph);
+    return statistics && statistics->samples >= kFewestSamples && !takesConsecutiveCalls(*plain->model);
 }
 
 /// Gathers the searches of all targets into one result.

@@ -1,9 +1,11 @@
 #include "engine/session/session.h"
 
+#include "engine/containers/array_stacks.h"
 #include "engine/cost/assembly.h"
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
-#include "engine/simulate/interpreter.h"
+#include "engine/pipeline/recipe_model.h"
+#include "engine/simulate/carried_state.h"
 #include "engine/tune/auto_cure.h"
 
 namespace dg {
@@ -42,7 +44,7 @@ ModelPtr Session::storedModel() const { return module().model(m_recipe.method); 
 const StepCache& Session::cache() const { return *m_shared->cache; }
 
 ModelPtr Session::model() const {
-    return m_model.get([&] { return module().model(m_recipe.method, m_recipe.shapes); });
+    return m_model.get([&] { return modelFor(module(), m_recipe); });
 }
 
 const CompilationPtr& Session::compilation(const Job& job) const {
@@ -78,9 +80,63 @@ Tensors Session::inputsFrom(const Path& file) const {
     return file.empty() ? defaultInputs(*model()) : readInputs(*model(), file, m_recipe.images);
 }
 
-Tensors Session::run(const Path& input, const Job& job) const {
+Executable Session::storedExecutable() const {
     if (!model()->isArtifact && !model()->obstacle.empty()) reject("cannot run: {}", model()->obstacle);
-    return dg::run(*model()->graph, inputsFrom(input), nullptr, job);
+    const auto runs = m_recipe.isSequence ? Executable::Runs::Many : Executable::Runs::One;
+    return Executable(*model()->graph, runs, Executable::Obstacles::Around);
+}
+
+Tensors Session::run(const Path& input, const Job& job) const {
+    const Executable executable = storedExecutable();
+    for (const Value output : executable.graph().outputs)
+        if (const Node* obstacle = executable.obstacleTo(output.node)) reject("{}", obstacleText(*obstacle));
+    return dg::run(executable, inputsFrom(input), nullptr, job);
+}
+
+void Session::runInto(const Path& input, const Path& output, const Job& job) const {
+    const Executable executable = storedExecutable();
+    const Graph& graph = executable.graph();
+    const auto isBlocked = [&](Value result) { return executable.obstacleTo(result.node) != nullptr; };
+    const auto blocked = std::ranges::find_if(graph.outputs, isBlocked);
+    const std::string obstacle =
+        blocked == graph.outputs.end() ? "" : obstacleText(*executable.obstacleTo(blocked->node));
+    if (!obstacle.empty() && std::ranges::all_of(graph.outputs, isBlocked)) reject("{}", obstacle);
+
+    CarriedState state(graph);
+    const auto outputsFor = [&](const Tensors& inputs) {
+        NamedTensors outputs = asOutputs(state.run(executable, inputs, job));
+        std::erase_if(outputs, [](const NamedTensor& each) { return !each.tensor; });
+        return outputs;
+    };
+    FileTransaction files;
+    if (m_recipe.isSequence) {
+        ArrayStacks stacks;
+        SampleStream samples(*model(), {.path = input, .images = m_recipe.images});
+        while (const std::optional<Sample> sample = samples.next()) {
+            job.report("Running", samples.progress());
+            stacks.add(within(sample->name, [&] { return outputsFor(sample->inputs); }));
+        }
+        stacks.write(files, output);
+    } else {
+        files.write(output, writeNpz(outputsFor(inputsFrom(input))));
+    }
+    files.commit();
+    if (!obstacle.empty())
+        reject("{} lacks output_{} and any other that depends on this: {}", output.string(),
+               blocked - graph.outputs.begin(), obstacle);
+}
+
+Simulation Session::simulateSequence(const Path& input, const Path& output, const AccuracyGoal& goal,
+                                     const Job& job) const {
+    ArrayStacks stacks;
+    const auto keep = [&](const Tensors& outputs) {
+        if (!output.empty()) stacks.add(asOutputs(outputs));
+    };
+    Simulation simulation = dg::simulateSequence(*compilation(job), input, goal, keep, job);
+    FileTransaction files;
+    if (!output.empty()) stacks.write(files, output);
+    files.commit();
+    return simulation;
 }
 
 Simulation Session::simulate(const Tensors& inputs, const SimulationSettings& settings, const Job& job) const {

@@ -11,6 +11,7 @@
 #include "engine/report/documents.h"
 #include "engine/search/tuning.h"
 #include "engine/session/memo.h"
+#include "engine/simulate/interpreter.h"
 #include "engine/tune/comparison.h"
 #include "engine/tune/fit_offer.h"
 #include "engine/tune/sensitivity.h"
@@ -44,7 +45,7 @@ public:
 
     const Module& module() const;
     const Recipe& recipe() const { return m_recipe; }
-    /// The recipe's method: as it is stored, and at the recipe's shapes.
+    /// The recipe's method: as it is stored, and as the recipe shapes and cuts it.
     ModelPtr storedModel() const;
     ModelPtr model() const;
     const StepCache& cache() const;
@@ -68,6 +69,12 @@ public:
     Tensors inputsFrom(const Path& file) const;
     /// The model as it is stored, on the sample that `inputsFrom` gives.
     Tensors run(const Path& input, const Job& job = {}) const;
+    /// Writes those outputs to an .npz, or for a sequence each call's, stacked. If an op that cannot be run blocks only
+    /// some, it writes the others before it throws.
+    void runInto(const Path& input, const Path& output, const Job& job = {}) const;
+    /// `output` may be empty.
+    Simulation simulateSequence(const Path& input, const Path& output, const AccuracyGoal& goal = {},
+                                const Job& job = {}) const;
     Simulation simulate(const Tensors& inputs, const SimulationSettings& settings = {}, const Job& job = {}) const;
     Accuracy evaluate(const Path& samples = {}, const AccuracyGoal& goal = {}, const Job& job = {}) const;
     Bisection bisect(const Path& samples = {}, std::optional<double> toleranceDb = std::nullopt,
@@ -123,6 +130,7 @@ public:
     PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
 
 private:
+    Executable storedExecutable() const;
     /// For work that does not need the recipe to compile for its own target.
     WhatIf asWhatIf() const;
     DataSet evaluationSet(const Path& samples, const Job& job) const;

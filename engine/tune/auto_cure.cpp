@@ -167,7 +167,12 @@ Recipe recipeToCure(Recipe recipe) {
             .images = recipe.images,
             .calibratesOnExample = recipe.calibratesOnExample,
             .holdsOut = recipe.holdsOut,
-            .method = recipe.method};
+            .method = recipe.method,
+            .startAt = recipe.startAt,
+            .stopAt = recipe.stopAt,
+            .isSequence = recipe.isSequence,
+            .feedback = recipe.feedback,
+            .audio = recipe.audio};
 }
 
 CureChoicePtr chooseCures(const Module& module, const Recipe& recipe, size_t calibrationStamp, StepCache& cache,

@@ -257,7 +257,7 @@ private slots:
         VERIFY_CONTAINS(warning("softmax=range:0:2"), "the target fixes its scale");
         VERIFY_CONTAINS(warning("add=float", "tosa-1.0+fp"), "nothing is quantized");
         VERIFY_CONTAINS(errorOf([&] { warning("add"); }), "a cure is written NODE=CURE");
-        VERIFY_CONTAINS(errorOf([&] { warning("add=int4", "cpu"); }), "there is no cure 'int4'");
+        VERIFY_CONTAINS(errorOf([&] { warning("add=int2", "cpu"); }), "there is no cure 'int2'");
         VERIFY_CONTAINS(errorOf([&] { warning("add=range:2:1"); }), "needs a lowest and a highest value");
         VERIFY_CONTAINS(errorOf([&] { warning("add=percentile:99,9"); }), "needs a number above 50");
     }

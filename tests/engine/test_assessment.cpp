@@ -63,7 +63,7 @@ private slots:
         const CompilationPtr detector = sampled(kDetector);
         QVERIFY(simulated(*detector).outputSqnrDb[0] > 40);
         for (const auto gate : {std::optional<double>(), std::optional(40.0)}) {
-            const Answer right = checkRightness(*detector, gate);
+            const Answer right = checkRightness(*detector, {.minSqnrDb = gate});
             VERIFY_CONTAINS(told(right), "the part of output_0 that c takes from scores has gone constant");
             QVERIFY(right.isNo());
             COMPARE_TEXT(right.node, "scores");
@@ -118,7 +118,7 @@ private slots:
             const CompilationPtr roots =
                 sampled("%x = input f32[16]\n%r = sqrt %x\n%y = neg %r\nreturn %y", {.target = target});
             for (const auto gate : {std::optional<double>(), std::optional(-200.0)})
-                VERIFY_CONTAINS(told(checkRightness(*roots, gate)), "no: output_0 holds NaN. It starts at r");
+                VERIFY_CONTAINS(told(checkRightness(*roots, {.minSqnrDb = gate})), "no: output_0 holds NaN. It starts at r");
             QCOMPARE(simulated(*roots).outputSqnrDb[0], -kExactDb);
         }
     }

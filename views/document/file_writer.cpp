@@ -7,7 +7,7 @@ namespace dg {
 
 bool FileWriter::save(const Path& path, ByteView bytes) {
     const auto written = attempt([&] { writeFile(path, bytes); });
-    if (written) m_document.announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
+    if (written) announceWritten(path);
     else m_document.announce(written.error());
     return written.has_value();
 }
@@ -20,9 +20,13 @@ void FileWriter::saveWhenMade(const Path& path, const std::function<std::string(
 }
 
 void FileWriter::runAndSave(const Path& input, const Path& output) {
-    saveWhenMade(output, [session = m_document.session(), input](const Job& job) {
-        return std::string(asText(writeNpz(asOutputs(session->run(input, job)))));
-    });
+    m_job.enqueue(
+        tr("Running"),
+        [session = m_document.session(), input, output](const Job& job) { session->runInto(input, output, job); },
+        [this, output](const Result<void>& result) {
+            if (result) announceWritten(output);
+            else m_document.announce(result.error());
+        });
 }
 
 void FileWriter::exportTo(const Path& folder, ExportSettings settings) {
@@ -47,6 +51,10 @@ void FileWriter::exportTo(const Path& folder, ExportSettings settings) {
         if (!written.isRefused() && !wasCured && session == m_document.shownSession())
             m_document.costs().setVendorRun(written.vendor);
     });
+}
+
+void FileWriter::announceWritten(const Path& path) {
+    m_document.announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
 }
 
 void FileWriter::announceExport(const Export& written, const Path& folder, bool wasCured) {

@@ -30,6 +30,7 @@ signals:
     void exportRefused(const dg::Path& folder, const dg::ExportSettings& settings, const dg::Answer& right);
 
 private:
+    void announceWritten(const Path& path);
     void announceExport(const Export& written, const Path& folder, bool wasCured);
 
     Document& m_document;
