@@ -22,13 +22,15 @@ public:
         return value;
     }
 
-    /// For an operator that cannot be run.
+    /// For an operator that cannot be run. One with no result is there for its effect, and gets an empty one.
     Values opaque(const std::string& op, const std::string& why, Values inputs, Types outputs) {
         std::erase(inputs, Value{});
-        return append({.op = &kOpaque,
-                       .inputs = std::move(inputs),
-                       .attrs = {{"op", op}, {"why", why}},
-                       .outputs = std::move(outputs)})
+        Attrs attrs{{"op", op}, {"why", why}};
+        if (outputs.empty()) {
+            attrs.set("has_effect", true);
+            outputs = {{DType::U8, {0}}};
+        }
+        return append({.op = &kOpaque, .inputs = std::move(inputs), .attrs = attrs, .outputs = std::move(outputs)})
             .results();
     }
 

@@ -114,7 +114,9 @@ Graph Builder::finishInOrder(const std::vector<NodeId>& order, const Values& out
     for (const NodeId input : m_inputs) needed[input] = true;
     for (const Value output : outputs) needed[output.node] = true;
     for (auto id = order.rbegin(); id != order.rend(); ++id) {
-        if (m_nodes[*id]->op->has(HasEffect) && !m_nodes[*id]->inputs.empty()) needed[*id] = true;
+        if (const Node& node = *m_nodes[*id];
+            node.is(kOpaque) ? node.attrs.has("has_effect") : node.op->has(HasEffect) && !node.inputs.empty())
+            needed[*id] = true;
         if (!needed[*id]) continue;
         for (const Value operand : m_nodes[*id]->inputs)
             if (operand) needed[operand.node] = true;

@@ -32,6 +32,7 @@ std::array<int32_t, 256> exponentials(double step) {
 
 Tensor fixedPointSoftmax(const Tensor& input, double step, const Type& result) {
     const auto table = exponentials(step);
+    const int bits = result.dtype == DType::I16 ? 16 : 8;
     return mapRows<int32_t>(input, {result.rank() - 1}, result, [&](auto row, auto out) {
         const int32_t largest = std::ranges::max(row);
         uint32_t sum = 0;
@@ -41,10 +42,11 @@ Tensor fixedPointSoftmax(const Tensor& input, double step, const Type& result) {
         const int leadingZeros = std::countl_zero(sum | 1);
         const auto fraction = static_cast<int32_t>((sum << leadingZeros) - (uint32_t{1} << 31));
         const Fraction reciprocal = gemmlowp::one_over_one_plus_x_for_x_in_0_1(Fraction::FromRaw(fraction));
-        const int shift = kSumBits - leadingZeros + 31 - 8;
+        const int shift = kSumBits - leadingZeros + 31 - bits;
         for (size_t i = 0; i < row.size(); ++i) {
             const int64_t share = (reciprocal * Fraction::FromRaw(table[largest - row[i]])).raw();
-            out[i] = static_cast<int32_t>(std::min<int64_t>((share + (int64_t{1} << (shift - 1))) >> shift, 255) - 128);
+            out[i] = static_cast<int32_t>(
+                std::min<int64_t>((share + (int64_t{1} << (shift - 1))) >> shift, (1 << bits) - 1) - (1 << (bits - 1)));
         }
     });
 }

@@ -5,7 +5,7 @@
 // Softmax in integers.
 namespace dg::kernels {
 
-/// TFLite's fixed-point softmax over the last axis, from i8 codes to i8 codes with scale 1/256 and zero point -128.
+/// TFLite's fixed-point softmax over the last axis, from i8 codes to i8 or i16 codes that span 0 to 1.
 /// `step` is the input's scale times beta.
 Tensor fixedPointSoftmax(const Tensor& input, double step, const Type& result);
 

@@ -36,6 +36,7 @@ OpList aliasOps();
 OpList tfliteTensorOps();
 OpList tfliteElementwiseOps();
 OpList tfliteMovementOps();
+OpList tfliteForeignOps();
 OpList tosaTensorOps();
 OpList tosaElementwiseOps();
 OpList tosaMovementOps();

@@ -41,6 +41,7 @@ const std::vector<const OpDef*>& allOps() {
                                   tfliteTensorOps,
                                   tfliteElementwiseOps,
                                   tfliteMovementOps,
+                                  tfliteForeignOps,
                                   tosaTensorOps,
                                   tosaElementwiseOps,
                                   tosaMovementOps,

@@ -59,9 +59,11 @@ const Node* obstacleIn(const Node& node) {
     return nullptr;
 }
 
-/// State depends on all that its next value does.
+/// State depends on all that its next value does, and anything may depend on an unknown effect.
 std::vector<const Node*> obstaclesIn(const Graph& graph) {
-    std::vector<const Node*> obstacles(graph.nodes.size());
+    const auto effect =
+        std::ranges::find_if(graph.nodes, [](const Node& node) { return node.attrs.has("has_effect"); });
+    std::vector<const Node*> obstacles(graph.nodes.size(), effect == graph.nodes.end() ? nullptr : &*effect);
     for (bool spreads = true; std::exchange(spreads, false);) {
         for (const Node& node : graph.nodes) {
             const Node*& own = obstacles[node.id];

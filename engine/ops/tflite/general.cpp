@@ -71,31 +71,36 @@ edge::Bounds boundsOf(std::string_view activation) {
 
 // On codes
 
+Value addOnCodes(Builder& b, const OpDef& op, const Values& inputs, const Attrs& attrs = {}) {
+    return b.add(formForCodes(op, b.type(inputs.at(&op == &kTransposeConv ? 1 : 0))), inputs, attrs);
+}
+
 Value onCodes(Builder& b, const Node& node, const OpDef& op) {
     Attrs attrs;
     for (const Schema::Setting& setting : op.schema.settings) attrs.set(setting.name, *node.attrs.find(setting.name));
     if (&op == &kTransposeConv) {
         const Uncut uncut(b, node);
-        const Value whole = b.add(op, node.inputs, attrs.with("output_shape", uncut.shape));
-        return b.add(kSlice, {whole}, {{"begin", uncut.start}, {"size", node.attrs.ints("output_shape")}});
+        const Value whole = addOnCodes(b, op, node.inputs, attrs.with("output_shape", uncut.shape));
+        return addOnCodes(b, kSlice, {whole}, {{"begin", uncut.start}, {"size", node.attrs.ints("output_shape")}});
     }
     Values inputs = node.inputs;
     if (const Ints pad = samePadding(b, node); pad != Ints(4)) {
         if (attrs.find("pad")) attrs.set("pad", pad);
-        else inputs[0] = b.add(kPad, {inputs[0]}, {{"paddings", Ints{0, 0, pad[0], pad[1], pad[2], pad[3], 0, 0}}});
+        else
+            inputs[0] =
+                addOnCodes(b, kPad, {inputs[0]}, {{"paddings", Ints{0, 0, pad[0], pad[1], pad[2], pad[3], 0, 0}}});
     }
-    return b.add(op, inputs, attrs);
+    return addOnCodes(b, op, inputs, attrs);
 }
 
 Value clampedCodes(Builder& b, Value codes, edge::Bounds bounds) {
     const QuantPtr quant = b.type(codes).quant;
     const auto bound = [&](double real) {
-        const float steps = std::round(std::clamp(static_cast<float>(real) / quant->scale(), -512.0F, 512.0F));
-        return b.constant(
-            Tensor::of({DType::I8, {}, quant},
-                       {static_cast<double>(saturated(static_cast<int64_t>(steps) + quant->zeroPoint()))}));
+        const float steps = std::round(std::clamp(static_cast<float>(real) / quant->scale(), -0x1p17F, 0x1p17F));
+        const int64_t code = std::clamp(static_cast<int64_t>(steps) + quant->zeroPoint(), quant->min, quant->max);
+        return b.constant(Tensor::of({quant->dtype, {}, quant}, {static_cast<double>(code)}));
     };
-    return b.add(kMinimum, {b.add(kMaximum, {codes, bound(bounds.min)}), bound(bounds.max)});
+    return addOnCodes(b, kMinimum, {addOnCodes(b, kMaximum, {codes, bound(bounds.min)}), bound(bounds.max)});
 }
 
 // In float
@@ -189,7 +194,8 @@ FloatForm reducing(const OpDef& op) {
 }
 
 Value clamped(Builder& b, Value value, edge::Bounds bounds) {
-    return b.add(edge::kClamp, {value}, {{"min", bounds.min}, {"max", bounds.max}});
+    const Value result = b.add(edge::kClamp, {value}, {{"min", bounds.min}, {"max", bounds.max}});
+    return isFloat(b.type(value).dtype) ? result : b.add(edge::kCast, {result}, {{"dtype", b.type(value).dtype}});
 }
 
 const std::map<const OpDef*, FloatForm>& floatForms() {
@@ -235,6 +241,11 @@ const std::map<const OpDef*, FloatForm>& floatForms() {
         {&kHardSwish, as(edge::kHardswish)},
         {&kRsqrt, as(edge::kRsqrt)},
         {&kLeakyRelu, as(edge::kLeakyRelu, {{"negative_slope", "alpha"}})},
+        {&kPrelu,
+         [](Builder& b, const Node& node) {
+             const Value below = b.add(edge::kMul, {clamped(b, node.input(0), {-INFINITY, 0}), node.input(1)});
+             return b.add(edge::kAdd, {clamped(b, node.input(0), {0, INFINITY}), below});
+         }},
         {&kReshape, as(edge::kView, {{"size", "shape"}})},
         {&kTranspose, as(edge::kPermute, {{"dims", "perm"}})},
         {&kConcatenation, as(edge::kCat, {{"dim", "axis"}})},
@@ -245,25 +256,72 @@ const std::map<const OpDef*, FloatForm>& floatForms() {
     return forms;
 }
 
+// With floats, and weights in codes
+
+/// Rounds each row to 8 bits by its own range. Gives the codes less their zero point, and each row's scale.
+Tensors roundedByRows(const Call& call) {
+    const int64_t rows = call.outputs[1].count(), width = call[0].count() / rows;
+    Floats values = call[0].doubles(), scales(rows, 1);
+    for (int64_t row = 0; row < rows; ++row) {
+        const std::span<double> own = std::span(values).subspan(row * width, width);
+        const double low = std::min(0.0, std::ranges::min(own)), high = std::max(0.0, std::ranges::max(own));
+        if (low == high) continue;
+        const bool isAsymmetric = call.attrs.flag("asymmetric");
+        const auto reach = static_cast<float>(std::max(-low, high));
+        const float scale = isAsymmetric ? static_cast<float>((high - low) / 255) : reach / 127,
+                    inverse = isAsymmetric ? 1 / scale : 127 / reach;
+        const float zero = isAsymmetric ? static_cast<float>(std::round(-128 - low * 255 / (high - low))) : 0;
+        for (double& value : own)
+            value = std::clamp(std::round(zero + static_cast<float>(value) * inverse), -128.0F, 127.0F) - zero;
+        scales[row] = scale;
+    }
+    return {Tensor::of(call.type(), values), Tensor::of(call.outputs[1], scales)};
+}
+
+Types inferRoundedByRows(const Operands& in) {
+    if (in[0].count() == 0) reject("the input is empty");
+    Shape scales{in[0].size(0)};
+    scales.resize(in[0].rank(), 1);
+    return {in[0], in[0].withShape(scales)};
+}
+
+const OpDef kRoundedByRows{"tfl.ROUND_ROWS", "input | asymmetric", 0, inferRoundedByRows, roundedByRows};
+
+/// The input is quantized as the op runs. Sums of codes are exact in f32 as far as 2^24.
+Value hybrid(Builder& b, const Node& node, const OpDef& op, const FloatForm& inFloat) {
+    const QuantPtr quant = node.input(1) ? b.type(node.input(1)).quant : nullptr;
+    if ((&op != &kConv && &op != &kDepthwiseConv && &op != &kFullyConnected) || !quant || quant->dtype != DType::I8)
+        reject("it mixes floats with codes");
+    const bool isLayer = &op == &kFullyConnected;
+    const bool isAsymmetric = isLayer ? node.attrs.has("asymmetric") : &op == &kDepthwiseConv || quant->perChannel();
+    const Value input = isLayer ? edge::view(b, node.input(0), {-1, b.type(node.input(1)).size(1)}) : node.input(0);
+    const Values rounded = b.addAll(kRoundedByRows, {input}, {{"asymmetric", isAsymmetric}});
+    Node onSteps = node;
+    onSteps.inputs = {rounded[0], b.add(kCast, {node.input(1)}, {{"dtype", DType::F32}})};
+    const Value scales =
+        b.constant(Tensor::of({DType::F32, {std::ssize(quant->scales)}}, {quant->scales.begin(), quant->scales.end()}));
+    const Value result = b.add(edge::kMul, {inFloat(b, onSteps), b.add(edge::kMul, {rounded[1], scales})});
+    return node.input(2) ? b.add(edge::kAdd, {result, node.input(2)}) : result;
+}
+
 OpDef generalForm(const OpDef& op, const FloatForm& inFloat) {
     OpDef general{.name = op.name, .schema = op.schema, .traits = op.traits | StaysWhole};
     for (Schema::Setting& setting : general.schema.settings)
         if (setting.name == "quant") setting.fallback = AttrValue();
-    for (const char* name : {"padding", "activation", "result_shape"})
+    for (const char* name : {"padding", "activation", "result_shape", "asymmetric"})
         general.schema.settings.push_back({name, AttrValue()});
     general.decompose = [&op, &inFloat](Builder& b, const Node& node) {
-        const auto floats =
-            std::ranges::count_if(node.inputs, [&](Value input) { return input && isFloat(b.type(input).dtype); });
-        if (floats > 0 && floats + std::ranges::count(node.inputs, Value{}) < std::ssize(node.inputs))
-            reject("it mixes floats with codes, as a hybrid operator does");
-        Value result = floats > 0 ? inFloat(b, node) : onCodes(b, node, op);
+        const auto isCodes = [&](Value input) { return input && b.type(input).quant; };
+        const bool hasCodes = std::ranges::any_of(node.inputs, isCodes);
+        const bool isHybrid = hasCodes && isFloat(b.type(node.input(0)).dtype);
+        Value result = isHybrid ? hybrid(b, node, op, inFloat) : (hasCodes ? onCodes(b, node, op) : inFloat(b, node));
+        const QuantPtr quant = b.type(result).quant;
         if (node.attrs.has("activation"))
-            result = (floats > 0 ? clamped : clampedCodes)(b, result, boundsOf(node.attrs.text("activation")));
+            result = (quant ? clampedCodes : clamped)(b, result, boundsOf(node.attrs.text("activation")));
         if (!node.attrs.has("result_shape")) return Values{result};
         const Ints shape = node.attrs.ints("result_shape");
-        if (floats > 0) return Values{edge::view(b, result, shape)};
-        const QuantPtr quant = b.type(result).quant;
-        return b.addAll(kReshape, {result}, {{"shape", shape}, {"quant", quant}});
+        return Values{quant ? addOnCodes(b, kReshape, {result}, {{"shape", shape}, {"quant", quant}})
+                            : edge::view(b, result, shape)};
     };
     return general;
 }

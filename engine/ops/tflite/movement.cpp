@@ -40,7 +40,7 @@ Types inferPad(const Operands& in) {
 }
 
 Tensors evalPad(const Call& call) {
-    const Tensor fill = call.has(1) ? call[1] : Tensor::ofInts(DType::I8, {quantOf(call[0]).zeroPoint()});
+    const Tensor fill = call.has(1) ? call[1] : Tensor::ofInts(call.type().dtype, {quantOf(call[0]).zeroPoint()});
     return {pad(call[0], ops::paddingBefore(call.attrs.ints("paddings")), call.type().shape, fill)};
 }
 

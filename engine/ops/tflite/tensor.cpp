@@ -16,8 +16,6 @@ using namespace kernels;
 
 // Weighted operators
 
-Codes codesOf(const Tensor& tensor) { return {tensor, quantOf(tensor).zeroPoint()}; }
-
 void checkWeights(const Operands& in, int64_t channelAxis) {
     const Type& weight = in[1];
     if (weight.dtype != DType::I8 || !weight.quant || (weight.quant->perChannel() && weight.quant->axis != channelAxis))
@@ -31,18 +29,6 @@ void checkWeights(const Operands& in, int64_t channelAxis) {
 Window windowOf(const Attrs& attrs, Ints kernel) {
     Window window{std::move(kernel), {attrs.integer("stride_h"), attrs.integer("stride_w")}};
     if (attrs.has("dilation_h")) window.dilation = {attrs.integer("dilation_h"), attrs.integer("dilation_w")};
-    return window;
-}
-
-Window convolutionWindow(const Attrs& attrs, const Shape& weight) { return windowOf(attrs, {weight[1], weight[2]}); }
-Window poolWindow(const Attrs& attrs) {
-    Window window = windowOf(attrs, {attrs.integer("filter_h"), attrs.integer("filter_w")});
-    if (!attrs.has("pad")) return window;
-    const Ints pad = attrs.ints("pad");
-    if (pad.size() != 4) reject("'pad' must hold 4 values, found {}", pad.size());
-    window.padBefore = {pad[0], pad[2]};
-    window.padAfter = {pad[1], pad[3]};
-    window.requireNarrowPadding();
     return window;
 }
 
@@ -83,20 +69,6 @@ template <auto accumulate> Tensor convolved(const Call& call, const Node* pad) {
 }
 
 template <auto accumulate> Tensors evalConvolution(const Call& call) { return {convolved<accumulate>(call, nullptr)}; }
-
-/// As a plain convolution, with the kernel mirrored, over the input spread out by the stride.
-Window spreadWindow(const Attrs& attrs, const Shape& input, const Shape& weight) {
-    const Shape spread = spreadShape(input, 1, windowOf(attrs, {}).stride), result = attrs.ints("output_shape");
-    if (result.size() != 4 || result[0] != input[0] || result[3] != weight[0])
-        reject("{} cannot be its result", toString(result));
-    Window window{.kernel = {weight[1], weight[2]}, .padBefore = {weight[1] - 1, weight[2] - 1}};
-    for (const size_t axis : {0, 1}) {
-        window.padAfter[axis] = result[axis + 1] - spread[axis + 1];
-        const int64_t extra = window.padAfter[axis] - window.padBefore[axis];
-        if (extra < 0 || extra >= windowOf(attrs, {}).stride[axis]) reject("{} cannot be its result", toString(result));
-    }
-    return window;
-}
 
 Types inferTransposeConv(const Operands& in) {
     checkWeights({in.attrs, {&in[1], &in.ranked(0, 4), in.has(2) ? &in[2] : nullptr}}, 0);
@@ -164,10 +136,6 @@ Tensors evalMaxPool(const Call& call) { return {maxPoolCodes(call[0], poolWindow
 
 constexpr const char* kPoolSchema = "input | filter_h filter_w stride_h stride_w pad=none";
 
-Ints axesOf(const Attrs& attrs, const Type& input) {
-    return attrs.ints("axes").empty() ? Ints{} : reducedAxes(attrs.ints("axes"), input.rank());
-}
-
 Types inferReduction(const Operands& in) {
     if (activation(in).count() == 0) reject("the input is empty");
     return declaredResult(in, reducedShape(in[0].shape, axesOf(in.attrs, in[0]), in.attrs.flag("keep_dims")));
@@ -176,12 +144,7 @@ Types inferReduction(const Operands& in) {
 template <bool averages> Tensors evalSum(const Call& call) {
     const Quant &from = quantOf(call[0]), &to = *call.type().quant;
     const int64_t count = call[0].count() / call.type().count();
-    Multiplier by = Multiplier::forTflite(double{from.scale()} / to.scale());
-    if (averages) {
-        // The division is folded into the multiplier, after shifting it up to keep its precision.
-        const int room = std::min({static_cast<int>(std::log2(static_cast<double>(count))), 32, 62 - by.shift});
-        by = {static_cast<int32_t>((int64_t{by.mantissa} << room) / count), by.shift + room};
-    }
+    const Multiplier by = summingMultiplier(from, to, averages ? count : 1);
     const Tensor sums = sumCodes(call[0], axesOf(call.attrs, call[0].type()));
     return {map<int64_t>(sums, call.type(), [&](int64_t sum) {
         return saturated(scaled(sum - count * from.zeroPoint(), by) + to.zeroPoint());
@@ -199,11 +162,14 @@ template <class Choose> OpDef extremeOp(std::string_view name, Choose choose) {
 }
 
 Types inferSoftmax(const Operands& in) {
-    if (!in.attrs.quant()->sameEncoding(Quant::perTensor(1.0F / 256, -128)))
+    const QuantPtr& result = in.attrs.quant();
+    const bool isWide = result->dtype == DType::I16 && !result->perChannel() && result->zeroPoint() == INT16_MIN &&
+                        std::fabs(result->scale() * 0x1p16F - 1) < 1e-3F;
+    if (!isWide && !result->sameEncoding(Quant::perTensor(1.0F / 256, -128)))
         reject("the result must have scale 1/256 and zero point -128");
     if (!(in.attrs.number("beta") > 0)) reject("beta must be positive");
     activation(in).size(-1);
-    return declaredResult(in, in[0].shape);
+    return {{result->dtype, in[0].shape, result}};
 }
 
 Tensors evalSoftmax(const Call& call) {
@@ -211,6 +177,42 @@ Tensors evalSoftmax(const Call& call) {
 }
 
 } // namespace
+
+Window convolutionWindow(const Attrs& attrs, const Shape& weight) { return windowOf(attrs, {weight[1], weight[2]}); }
+Window poolWindow(const Attrs& attrs) {
+    Window window = windowOf(attrs, {attrs.integer("filter_h"), attrs.integer("filter_w")});
+    if (!attrs.has("pad")) return window;
+    const Ints pad = attrs.ints("pad");
+    if (pad.size() != 4) reject("'pad' must hold 4 values, found {}", pad.size());
+    window.padBefore = {pad[0], pad[2]};
+    window.padAfter = {pad[1], pad[3]};
+    window.requireNarrowPadding();
+    return window;
+}
+
+Window spreadWindow(const Attrs& attrs, const Shape& input, const Shape& weight) {
+    const Shape spread = spreadShape(input, 1, windowOf(attrs, {}).stride), result = attrs.ints("output_shape");
+    if (result.size() != 4 || result[0] != input[0] || result[3] != weight[0])
+        reject("{} cannot be its result", toString(result));
+    Window window{.kernel = {weight[1], weight[2]}, .padBefore = {weight[1] - 1, weight[2] - 1}};
+    for (const size_t axis : {0, 1}) {
+        window.padAfter[axis] = result[axis + 1] - spread[axis + 1];
+        const int64_t extra = window.padAfter[axis] - window.padBefore[axis];
+        if (extra < 0 || extra >= windowOf(attrs, {}).stride[axis]) reject("{} cannot be its result", toString(result));
+    }
+    return window;
+}
+
+Ints axesOf(const Attrs& attrs, const Type& input) {
+    return attrs.ints("axes").empty() ? Ints{} : reducedAxes(attrs.ints("axes"), input.rank());
+}
+
+/// The division is folded into the multiplier, after shifting it up to keep its precision.
+Multiplier summingMultiplier(const Quant& from, const Quant& to, int64_t count) {
+    const Multiplier by = Multiplier::forTflite(double{from.scale()} / to.scale());
+    const int room = std::min({static_cast<int>(std::log2(static_cast<double>(count))), 32, 62 - by.shift});
+    return {static_cast<int32_t>((int64_t{by.mantissa} << room) / count), by.shift + room};
+}
 
 bool padsWindowsOf(const Node& pad, const Node& user) {
     if (!pad.is(kPad) || !user.is(kDepthwiseConv) || user.inputs[0] != pad.output()) return false;

@@ -27,4 +27,18 @@ extern const OpDef kQuantize, kDequantize;
 /// The op under the same name, also for floats, and with `padding`, `activation` and `result_shape`. May be null.
 const OpDef* generalFormOf(const OpDef& op);
 
+// other_codes.cpp
+/// Whether it holds i16 or u8 codes.
+bool hasOtherCodes(const Type& type);
+/// The op under the same name for such codes, if `data` has them and there is a kernel. Otherwise the op itself.
+const OpDef& formForCodes(const OpDef& op, const Type& data);
+
+// any_type.cpp
+extern const OpDef kStridedSlice, kSplit, kSplitV, kUnpack, kPack, kGather, kArgMax, kCast, kDiv, kSqrt, kNeg;
+
+// recurrent.cpp
+extern const OpDef kLstm, kSvdf;
+/// The operands whose next values are the op's results after the first.
+Ints stateOperandsOf(const OpDef& op);
+
 } // namespace dg::tfl
