@@ -133,13 +133,6 @@ Check onlyFirstResultUsed(const OpView& op) {
     return Finding{"its indices are used, and the NPU gives only the values"};
 }
 
-Refusal notImplemented(const OpView& op) {
-    return {"not-implemented",
-            Level::Expressible,
-            {fmt::format("ExecuTorch can delegate {} to this target, but Delegraph cannot lower it",
-                         op.node.shortOpName())}};
-}
-
 Refusal boundaryRefusal(const OpView& op) {
     if (op.cluster())
         return {"requantize",

@@ -90,8 +90,6 @@ Check evenAdaptivePool(const OpView& op);
 Check wholeResize(const OpView& op);
 /// For an op that also returns indices.
 Check onlyFirstResultUsed(const OpView& op);
-/// For an op that ExecuTorch delegates, and so the hardware can run.
-Refusal notImplemented(const OpView& op);
 /// For a Q or DQ that is part of no op's cluster, on an integer-only target.
 Refusal boundaryRefusal(const OpView& op);
 /// Fails for each op of a partition in which `isNoOp` holds for all.

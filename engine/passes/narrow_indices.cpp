@@ -5,16 +5,19 @@ namespace dg::passes {
 namespace {
 
 void narrow(Rewriter& rw, const Node& node) {
-    const bool picks = node.is(edge::kEmbedding) || node.is(edge::kIndexSelect) || node.is(edge::kIndex);
-    const bool makesMask = node.is(edge::kCast) && node.type().dtype == DType::Bool;
-    if (!picks && !makesMask) return;
+    const bool narrows = node.is(edge::kCast) && (node.type().dtype == DType::Bool || node.type().dtype == DType::I32);
     Values inputs = node.inputs;
-    for (size_t i = picks ? 1 : 0; i < inputs.size(); ++i) {
-        if (!inputs[i] || rw.type(inputs[i]).dtype != DType::I64) continue;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        if ((!narrows && !edge::isIndexOperand(node, i)) || !inputs[i] || rw.type(inputs[i]).dtype != DType::I64)
+            continue;
         const Tensor* constant = rw.constantOf(inputs[i]);
         if (constant && constant->to(DType::I32).to(DType::I64) == *constant)
             inputs[i] = rw.constant(constant->to(DType::I32));
-        else if (const Node* input = rw.producedBy(inputs[i], kInput)) {
+        else if (const Node* cast = rw.producedBy(inputs[i], edge::kCast);
+                 cast && rw.type(cast->input(0)).dtype == DType::I32)
+            inputs[i] = cast->input(0);
+        else if (const Node* input = rw.producedBy(inputs[i], kInput);
+                 input && !(narrows && node.type().dtype == DType::I32)) {
             rw.merging({input});
             inputs[i] = rw.add(edge::kCast, {inputs[i]}, {{"dtype", DType::I32}});
             rw.merging({&node});

@@ -25,6 +25,8 @@ constexpr Family kAten[] = {
     {"atan2.out bitwise_and.Tensor_out bitwise_or.Tensor_out bitwise_xor.Tensor_out div.out>Tensor eq.Tensor_out "
      "floor_divide.out fmod.Tensor_out ge.Tensor_out gt.Tensor_out le.Tensor_out logical_and.out logical_or.out "
      "logical_xor.out lt.Tensor_out maximum.out minimum.out mul.out>Tensor ne.Tensor_out remainder.Tensor_out "
+     "bitwise_left_shift.Tensor_out bitwise_right_shift.Tensor_out "
+     "bitwise_left_shift.Tensor_Scalar_out bitwise_right_shift.Tensor_Scalar_out "
      "bitwise_and.Scalar_out bitwise_or.Scalar_out bitwise_xor.Scalar_out div.Scalar_out eq.Scalar_out fmod.Scalar_out "
      "ge.Scalar_out gt.Scalar_out le.Scalar_out lt.Scalar_out mul.Scalar_out ne.Scalar_out remainder.Scalar_out",
      "self other"},

@@ -34,12 +34,6 @@ std::string paragraphOf(const Ops& ops) {
     return join(lines, "\n") + "\n";
 }
 
-/// The rule that refuses an op which has no row.
-std::string refusalOf(const RuleBook& rules, const OpDef& op) {
-    const AnalyzedGraph analyzed(share(Graph{.nodes = {{.id = 0, .op = &op, .outputs = {Type{}}}}}));
-    return rules.unsupported({analyzed, analyzed.graph->node(0)}).rule;
-}
-
 struct Column {
     Flow flow;
     RuleBook rules = flow.ruleBook();
@@ -58,8 +52,7 @@ std::string supportOf(const Column& column, const OpDef& op) {
         for (const Pass& pass : *passes)
             if (std::ranges::count(pass.restates, &op) > 0) names.push_back(pass.name);
     if (!names.empty()) return "through " + join(names, " or ");
-    if (op.splits()) return "split";
-    return refusalOf(rules, op) == "not-implemented" ? "not yet" : "no";
+    return op.splits() ? "split" : "no";
 }
 
 } // namespace
@@ -84,7 +77,7 @@ the op on complex numbers. Any other op is an opaque CPU node.
 
 *Yes* means that the target has the op, and *within* names the hardware's rules for it; [Targets](targets.md) gives the
 limits and other conditions.
-*Through* names the passes that restate it. *Not yet* means that ExecuTorch delegates it, and Delegraph cannot lower it.
+*Through* names the passes that restate it.
 
 | Op | Neutron | TOSA, VGF, Ethos-U85 | Ethos-U55, U65 |
 |---|---|---|---|

@@ -67,6 +67,13 @@ class TestArm : public QObject {
             {"embedding", "%i = constant i32[2] [5,0]\n%y = embedding %m %i"},
             {"index_select", "%i = constant i32[3] [5,0,0]\n%y = index_select %x %i dim=2"},
             {"index", "%i = constant i32[2,1] [-1,0]\n%j = constant i32[3] [1,3,-2]\n%y = index %x %i %j"},
+            {"index_put", "%i = constant i32[2] [3,-4]\n%y = index_put %x _ %i %m"},
+            {"gather", "%i = constant i32[2,2] [5,0,1,1]\n%y = gather %m %i dim=1"},
+            {"scatter", "%i = constant i32[2,2] [5,0,1,2]\n%y = aten.scatter.src %m %i %m dim=0"},
+            {"argmax", "%y = aten.argmax.int32 %x dim=1"},
+            {"prod", "%y = prod %x dim=1"},
+            {"fake_quantize_per_tensor_affine",
+             "%y = fake_quantize_per_tensor_affine %x scale=0.25 zero_point=0 quant_min=-8 quant_max=7"},
             {"_to_copy", "%y = _to_copy %x dtype=f16"},
             {"view_copy", "%v = tanh %x\n%y = view_copy %v size=[12,12]"},
             {"clone", "%v = tanh %x\n%y = clone %v"},
@@ -79,10 +86,16 @@ class TestArm : public QObject {
             {"flip", "%y = flip %x dims=[1,3]"},
             {"pow", "%y = pow %x exponent=2"},
             {"clamp", "%y = clamp %x max=0.5"}};
+        const std::string words = "%a = input i32[6]\n%b = constant i32[2,1] [3,-2]\n%y = ";
+        if (op == "floor_divide" || op == "remainder") return words + op + " %a %b";
+        if (op == "div") return words + "aten.div.Tensor_mode %a %b rounding_mode=\"trunc\"";
+        if (op.ends_with("shift")) return "%a = input i32[6]\n%b = constant i32[] [2]\n%y = " + op + " %a %b";
+        if (op == "any" || op == "all") return "%a = lt %x %m\n%y = " + op + " %a dim=2";
         if (op.starts_with("logical") || op.starts_with("bitwise"))
             return "%a = lt %x %m\n%b = ge %m %m\n%y = " + op + (op.ends_with("not") ? " %a" : " %a %b");
         if (op.size() == 2 && op != "mm") return "%y = " + op + " %x %m";
-        if (op == "asin" || op == "acos" || op == "atanh") return "%p = clamp %x min=-0.9 max=0.9\n%y = " + op + " %p";
+        if (op == "asin" || op == "acos" || op == "atanh" || op == "erfinv")
+            return "%p = clamp %x min=-0.9 max=0.9\n%y = " + op + " %p";
         if (op == "acosh") return "%p = clamp %x min=1.5\n%y = acosh %p";
         const bool needsPositive = op.starts_with("log") || op.ends_with("sqrt") || op == "reciprocal";
         if (needsPositive) return "%p = clamp %x min=0.5\n%y = " + op + " %p";
@@ -348,9 +361,9 @@ private slots:
                 const auto compilation =
                     compiled(model, {.target = target, .skippedPasses = {"drop-no-ops"}, .cures = {"integer-norms"}});
                 const Graph& edgeGraph = compilation->partitioning().graph();
-                const bool onlyAsTable = !compilation->flow.quantization && edgeGraph.find("y") &&
-                                         brokenRules(*compilation, "y") == "not-implemented";
-                QVERIFY2(summarize(*compilation).cpuOps.empty() || onlyAsTable, name.c_str());
+                const bool needsIntegers =
+                    !compilation->flow.quantization && exampleOf(name).starts_with("%a = input i32");
+                QVERIFY2(summarize(*compilation).cpuOps.empty() || needsIntegers, name.c_str());
                 const Node& last = edgeGraph.producer(edgeGraph.outputs[0]);
                 const double allowed = isQdq(last) ? 1.001 * last.attrs.quant()->scale() : 1e-5;
                 const Floats expected = run(edgeGraph, model->exampleInputs)[0].doubles(),

@@ -3,6 +3,9 @@
 #include "engine/ops/tosa/tosa.h"
 #include "engine/support/text.h"
 
+#include <algorithm>
+#include <cstring>
+
 namespace dg::tosa_wire {
 
 const std::vector<OperatorRow>& operatorRows() {
@@ -20,6 +23,7 @@ const std::vector<OperatorRow>& operatorRows() {
         const std::vector<AttrOperand> bothZeros{{"input_zp", LikeFirst}, {"output_zp", LikeResult}};
         const FlatField axis{"axis", 0};
         return std::vector<OperatorRow>{
+            {&kArgmax, 1, {axis, keepsNan(1)}},
             {&kAvgPool, 2, {list("kernel", 0), list("stride", 1), list("pad", 2), {kAccumulatorField, 3}}, bothZeros},
             {&kConv, 3, convolution, weightedZeros},
             {&kDepthwiseConv, 5, convolution, weightedZeros},
@@ -32,6 +36,10 @@ const std::vector<OperatorRow>& operatorRows() {
             {&kTanh, 14},
             {&kAdd, 15},
             {&kShiftRight, 16, {{"round", 0, Field::Flag}}},
+            {&kBitwiseAnd, 17},
+            {&kBitwiseOr, 18},
+            {&kBitwiseXor, 19},
+            {&kIntDiv, 20},
             {&kLogicalAnd, 21},
             {&kShiftLeft, 22},
             {&kLogicalOr, 24},
@@ -42,6 +50,7 @@ const std::vector<OperatorRow>& operatorRows() {
             {&kSub, 30},
             {&kTable, 31},
             {&kAbs, 32},
+            {&kBitwiseNot, 33},
             {&kCeil, 34},
             {&kLeadingZeros, 35},
             {&kCos, 36},
@@ -61,6 +70,7 @@ const std::vector<OperatorRow>& operatorRows() {
             {&kReduceAny, 50, {axis}},
             {&kReduceMax, 51, {axis, keepsNan(1)}},
             {&kReduceMin, 52, {axis, keepsNan(1)}},
+            {&kReduceProduct, 53, {axis}},
             {&kReduceSum, 54, {axis}},
             {&kConcat, 55, {axis}},
             {&kPad, 56, {}, {{"padding"}, {"value", LikeFirst}}},
@@ -70,6 +80,7 @@ const std::vector<OperatorRow>& operatorRows() {
             {&kTile, 60, {}, {{"multiples"}}},
             {&kTranspose, 61, {list("perms", 0)}},
             {&kGather, 62},
+            {&kScatter, 63},
             {&kResize, 64, {{"mode", 0}}, {{"scale"}, {"offset"}, {"border"}}},
             {&kCast, 65},
             {&kRescale,
@@ -84,6 +95,46 @@ const std::vector<OperatorRow>& operatorRows() {
         };
     }();
     return rows;
+}
+
+/// Writers may pad the data to a multiple of 8 bytes.
+Tensor tensorOf(const Type& type, Bytes bytes) {
+    if (type.dtype == DType::Other) reject("its type is not supported");
+    const int64_t needed = type.dtype == DType::I48 ? type.count() * kBytesOfI48 : type.byteCount();
+    if (std::ssize(bytes) < needed) reject("found {} bytes, but {} needs {}", bytes.size(), toString(type), needed);
+    bytes.resize(needed);
+    if (type.dtype != DType::I48) return {type, std::move(bytes)};
+    Tensor wide(type);
+    const uint8_t* next = bytes.data();
+    for (int64_t& value : wide.edit<int64_t>()) {
+        std::memcpy(&value, next, kBytesOfI48);
+        next += kBytesOfI48;
+        value = value << 16 >> 16;
+    }
+    return wide;
+}
+
+AttrValue numberIn(const Tensor& element) {
+    if (element.count() == 0) reject("a constant operand is empty");
+    return isFloat(element.dtype()) ? AttrValue(element.doubles()[0]) : element.ints()[0];
+}
+
+void setFromOperand(Attrs& attrs, const AttrOperand& operand, const Tensor& value) {
+    using enum AttrOperand::Kind;
+    const bool isList =
+        operand.kind == Shape || operand.kind == Multipliers || (operand.kind == Shifts && attrs.has("scale32"));
+    // A zero point is a whole number, also in a float tensor.
+    const bool isZeroPoint = operand.attr.ends_with("_zp");
+    attrs.set(operand.attr, isList ? AttrValue(value.ints()) : numberIn(isZeroPoint ? value.to(DType::I64) : value));
+}
+
+Value addDeclared(Builder& builder, const OpDef& op, const Values& inputs, Attrs attrs, const Type& declared) {
+    if (std::ranges::count(op.schema.settings, "dtype", &Schema::Setting::name) > 0) attrs.set("dtype", declared.dtype);
+    const Value result = builder.add(op, inputs, attrs);
+    if (builder.type(result) != declared)
+        reject("the file gives its result as {}, but {} gives {}", toString(declared), op.name,
+               toString(builder.type(result)));
+    return result;
 }
 
 std::string operatorName(uint32_t code) {

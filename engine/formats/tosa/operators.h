@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/formats/flat_fields.h"
-#include "engine/ir/op.h"
+#include "engine/ir/builder.h"
 
 // The table of TOSA operators and types, which serves the writer and the reader.
 namespace dg::tosa_wire {
@@ -32,6 +32,14 @@ struct OperatorRow {
 const std::vector<OperatorRow>& operatorRows();
 /// Of any operator, also one that has no row.
 std::string operatorName(uint32_t code);
+
+// For the readers of TOSA and of VGF files.
+Tensor tensorOf(const Type& type, Bytes bytes);
+/// Its first element.
+AttrValue numberIn(const Tensor& element);
+void setFromOperand(Attrs& attrs, const AttrOperand& operand, const Tensor& value);
+/// Rejects an op whose result is not as the file declares it.
+Value addDeclared(Builder& builder, const OpDef& op, const Values& inputs, Attrs attrs, const Type& declared);
 
 constexpr uint32_t kConstCode = 67, kConstShapeCode = 75;
 /// A field that follows from the operand's type, and so is not an attribute of ours.

@@ -6,7 +6,6 @@
 #include <tosa_generated.h>
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_map>
 
 namespace dg {
@@ -29,34 +28,12 @@ Type typeOf(const TensorEntry& entry) {
     return type;
 }
 
-/// Writers may pad the data to a multiple of 8 bytes.
-Tensor tensorOf(const Type& type, Bytes bytes) {
-    if (type.dtype == DType::Other) reject("its type is not supported");
-    const int64_t needed = type.dtype == DType::I48 ? type.count() * kBytesOfI48 : type.byteCount();
-    if (std::ssize(bytes) < needed) reject("found {} bytes, but {} needs {}", bytes.size(), toString(type), needed);
-    bytes.resize(needed);
-    if (type.dtype != DType::I48) return {type, std::move(bytes)};
-    Tensor wide(type);
-    const uint8_t* next = bytes.data();
-    for (int64_t& value : wide.edit<int64_t>()) {
-        std::memcpy(&value, next, kBytesOfI48);
-        next += kBytesOfI48;
-        value = value << 16 >> 16;
-    }
-    return wide;
-}
-
 Bytes unpackedInt4(const Bytes& packed) {
     Bytes codes;
     for (const uint8_t pair : packed)
         codes.insert(codes.end(), {static_cast<uint8_t>(static_cast<int8_t>(pair << 4) >> 4),
                                    static_cast<uint8_t>(static_cast<int8_t>(pair) >> 4)});
     return codes;
-}
-
-AttrValue numberIn(const Tensor& element) {
-    if (element.count() == 0) reject("a constant operand is empty");
-    return isFloat(element.dtype()) ? AttrValue(element.doubles()[0]) : element.ints()[0];
 }
 
 class Reader {
@@ -117,10 +94,9 @@ private:
 
     void add(const OperatorEntry& entry) {
         const auto outputs = namesIn(entry.outputs());
-        if (outputs.empty()) return;
         Types declared;
         for (const std::string& name : outputs) declared.push_back(named(name).type());
-        const auto known = catchRejection([&] { return addOperator(entry, declared[0]); });
+        const auto known = catchRejection([&] { return addOperator(entry, declared.empty() ? Type() : declared[0]); });
         if (known && outputs.size() == 1) {
             define(outputs[0], *known);
             return;
@@ -130,7 +106,8 @@ private:
         const Values results =
             m_builder.opaque("tosa." + operatorName(entry.code()),
                              known ? "it has too many results" : known.error().what(), inputs, declared);
-        define(outputs[0], results[0]);
+        if (outputs.empty()) m_builder.named(results[0], "");
+        else define(outputs[0], results[0]);
         for (size_t i = 1; i < outputs.size(); ++i) named(outputs[i]).value = results[i];
     }
 
@@ -144,8 +121,6 @@ private:
                 attrs.set(field.name, field.value);
             }
         }
-        if (std::ranges::count(row.op->schema.settings, "dtype", &Schema::Setting::name) > 0)
-            attrs.set("dtype", declared.dtype);
         return attrs;
     }
 
@@ -157,25 +132,14 @@ private:
 
         Attrs attrs = attrsOf(entry, *row, declared);
         for (auto operand = row->attrOperands.rbegin(); operand != row->attrOperands.rend(); ++operand) {
-            using enum AttrOperand::Kind;
             if (const Value given = named(names.back()).value; given && !m_builder.constantOf(given))
                 reject("its {} is not a constant", operand->attr);
-            const Tensor value = constant(names.back());
-            const bool isList = operand->kind == Shape || operand->kind == Multipliers ||
-                                (operand->kind == Shifts && attrs.has("scale32"));
-            // A zero point is a whole number, also in a float tensor.
-            const bool isZeroPoint = operand->attr.ends_with("_zp");
-            attrs.set(operand->attr,
-                      isList ? AttrValue(value.ints()) : numberIn(isZeroPoint ? value.to(DType::I64) : value));
+            setFromOperand(attrs, *operand, constant(names.back()));
             names.pop_back();
         }
         Values inputs;
         for (const std::string& name : names) inputs.push_back(valueOf(name));
-        const Value result = m_builder.add(*row->op, inputs, attrs);
-        if (m_builder.type(result) != declared)
-            reject("the file gives its result as {}, but {} gives {}", toString(declared), row->op->name,
-                   toString(m_builder.type(result)));
-        return result;
+        return addDeclared(m_builder, *row->op, inputs, attrs, declared);
     }
 
     const Block& m_block;

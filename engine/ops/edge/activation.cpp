@@ -131,6 +131,18 @@ OpDef roundingOp(std::string_view name, double (*round)(double)) {
         name, [=]<class T>(T x) { return std::is_integral_v<T> ? x : static_cast<T>(round(static_cast<double>(x))); });
 }
 
+/// By bisection, on the complement where that is the more precise.
+double inverseErf(double x) {
+    const double size = std::fabs(x);
+    if (!(size < 1)) return size == 1 ? x * kInfinity : NAN;
+    double low = 0, high = size < 0.5 ? size : 6;
+    for (int step = 0; step < 56; ++step) {
+        const double middle = (low + high) / 2;
+        ((size < 0.5 ? std::erf(middle) < size : std::erfc(middle) > 1 - size) ? low : high) = middle;
+    }
+    return std::copysign(high, x);
+}
+
 const OpDef kOtherActivationOps[] = {
     floatOp("aten.asin.default", [](auto x) { return std::asin(x); }),
     floatOp("aten.acos.default", [](auto x) { return std::acos(x); }),
@@ -140,6 +152,7 @@ const OpDef kOtherActivationOps[] = {
     floatOp("aten.acosh.default", [](auto x) { return std::acosh(x); }),
     floatOp("aten.atanh.default", [](auto x) { return std::atanh(x); }),
     floatOp("aten.erfc.default", [](auto x) { return std::erfc(x); }),
+    floatOp("aten.erfinv.default", []<class T>(T x) { return static_cast<T>(inverseErf(x)); }),
     floatOp("aten.exp2.default", [](auto x) { return std::exp2(x); }),
     floatOp("aten.log_sigmoid.default",
             []<class T>(T x) { return std::min<T>(x, 0) - std::log1p(std::exp(-std::abs(x))); }),

@@ -54,6 +54,8 @@ kernels::Window poolWindow(const Attrs& attrs);
 // reduction.cpp
 extern const OpDef kMean, kSum, kAmax, kAmin, kArgmax, kArgmin, kSort, kCumsum, kProd;
 extern const OpDef kAnyAlong, kAnyOfAll, kAllAlong, kAllOfAll;
+/// An argmax whose positions are i32.
+extern const OpDef kNarrowArgmax;
 /// Sorted, for mean, sum and amax.
 Ints reducedAxes(const Attrs& attrs, int64_t rank);
 Value keepingAxes(Builder& builder, const OpDef& reduction, Value value, const Ints& axes);
@@ -104,10 +106,13 @@ int64_t paddedSource(const std::string& mode, int64_t at, int64_t before, int64_
 // logic.cpp
 extern const OpDef kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual, kWhere;
 extern const OpDef kLogicalAnd, kLogicalOr, kLogicalXor, kLogicalNot, kBitwiseAnd, kBitwiseOr, kBitwiseXor, kBitwiseNot;
+extern const OpDef kShiftLeft, kShiftRight;
 
 // indexing.cpp
 extern const OpDef kEmbedding, kIndexSelect, kGather, kIndex, kIndexPut, kSliceScatter, kSelectScatter;
 extern const OpDef kScatter, kScatterValue, kScatterAdd, kScatterReduce;
+/// Whether the operand holds positions in the first.
+bool isIndexOperand(const Node& node, size_t operand);
 
 // control.cpp
 /// kState is a buffer that the model changes, with its saved `value`; kStore writes its next one.

@@ -249,6 +249,11 @@ Tensors evalScatter(const Call& call) {
 
 } // namespace
 
+bool isIndexOperand(const Node& node, size_t operand) {
+    if (node.is(kIndexPut) || node.is(kScatter)) return operand > 0 && operand + 1 < node.inputs.size();
+    return operand > 0 && (node.is(kEmbedding) || node.is(kIndexSelect) || node.is(kIndex) || node.is(kGather));
+}
+
 const OpDef kScatter = scatterOp("aten.scatter.src", "self index src | dim", /*adds=*/false);
 const OpDef kScatterValue = scatterOp("aten.scatter.value", "self index value | dim", /*adds=*/false);
 const OpDef kScatterAdd = scatterOp("aten.scatter_add.default", "self index src | dim", /*adds=*/true);

@@ -70,6 +70,11 @@ const OpDef kLogicalNot{"aten.logical_not.default", "self", Elementwise,
 const OpDef kBitwiseAnd = bitwiseOp("aten.bitwise_and.Tensor", std::bit_and());
 const OpDef kBitwiseOr = bitwiseOp("aten.bitwise_or.Tensor", std::bit_or());
 const OpDef kBitwiseXor = bitwiseOp("aten.bitwise_xor.Tensor", std::bit_xor());
+// As in PyTorch, a negative amount shifts all the bits out.
+const OpDef kShiftLeft =
+    bitwiseOp("aten.bitwise_left_shift.Tensor", [](int64_t a, int64_t b) { return b < 0 || b > 63 ? 0 : a << b; });
+const OpDef kShiftRight =
+    bitwiseOp("aten.bitwise_right_shift.Tensor", [](int64_t a, int64_t b) { return a >> (b < 0 || b > 63 ? 63 : b); });
 const OpDef kBitwiseNot{"aten.bitwise_not.default", "self", Elementwise, ops::likeFirst, evalBitwiseNot};
 
 const OpDef kWhere{"aten.where.self", "condition self other", Elementwise, inferWhere, evalWhere};
@@ -78,7 +83,7 @@ const OpDef kWhere{"aten.where.self", "condition self other", Elementwise, infer
 
 dg::ops::OpList dg::ops::logicOps() {
     using namespace edge;
-    return {&kEqual,        &kNotEqual,   &kLess,       &kLessEqual,  &kGreater,
-            &kGreaterEqual, &kLogicalAnd, &kLogicalOr,  &kLogicalXor, &kLogicalNot,
-            &kBitwiseAnd,   &kBitwiseOr,  &kBitwiseXor, &kBitwiseNot, &kWhere};
+    return {&kEqual,      &kNotEqual,   &kLess,       &kLessEqual,  &kGreater,    &kGreaterEqual,
+            &kLogicalAnd, &kLogicalOr,  &kLogicalXor, &kLogicalNot, &kBitwiseAnd, &kBitwiseOr,
+            &kBitwiseXor, &kBitwiseNot, &kWhere,      &kShiftLeft,  &kShiftRight};
 }

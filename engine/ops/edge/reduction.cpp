@@ -135,6 +135,10 @@ const OpDef kAmin{"aten.amin.default", "self | dim=[] keepdim=false", 0, inferAm
                   reducing([](auto row) { return *smallestIn(row); })};
 const OpDef kArgmax =
     positionOp("aten.argmax.default", [](auto row) { return std::ranges::max_element(row, kBefore); });
+const OpDef kNarrowArgmax{
+    .name = "aten.argmax.int32", .schema = kArgmax.schema, .decompose = [](Builder& b, const Node& node) {
+        return b.addAll(kCast, {b.add(kArgmax, node.inputs, node.attrs)}, {{"dtype", DType::I32}});
+    }};
 const OpDef kArgmin = positionOp("aten.argmin.default", [](auto row) { return smallestIn(row); });
 const OpDef kAnyAlong = truthOp("aten.any.dim", kAny), kAnyOfAll = truthOp("aten.any.default", kAny);
 const OpDef kAllAlong = truthOp("aten.all.dim", kAll), kAllOfAll = truthOp("aten.all.default", kAll);
@@ -150,5 +154,5 @@ const OpDef kSort{"aten.sort.default", "self | dim=-1 descending=false", 0, infe
 dg::ops::OpList dg::ops::reductionOps() {
     using namespace edge;
     return listOf(kOtherReductionOps, {&kMean, &kSum, &kAmax, &kAmin, &kArgmax, &kArgmin, &kSort, &kAnyAlong,
-                                       &kAnyOfAll, &kAllAlong, &kAllOfAll, &kProd, &kCumsum});
+                                       &kAnyOfAll, &kAllAlong, &kAllOfAll, &kProd, &kCumsum, &kNarrowArgmax});
 }

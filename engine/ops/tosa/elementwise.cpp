@@ -67,7 +67,23 @@ const Type& wordOperand(const Operands& in) {
     return in[0];
 }
 
-Types inferShift(const Operands& in) { return {wordOperand(in).withShape(pairedShape(in))}; }
+Types inferOnWords(const Operands& in) { return {wordOperand(in).withShape(pairedShape(in))}; }
+
+const Type& integerOperand(const Operands& in) {
+    if (in[0].dtype < DType::I8 || in[0].dtype > DType::I32)
+        reject("the input is {}, expected i8, i16 or i32", toString(in[0]));
+    return in[0];
+}
+
+OpDef bitsOp(std::string_view name, const OpDef& like) {
+    return {name, "a b", Elementwise,
+            [](const Operands& in) { return Types{integerOperand(in).withShape(pairedShape(in))}; },
+            [&like](const Call& call) { return like.eval(call); }};
+}
+
+Tensors evalIntDiv(const Call& call) {
+    return edge::kRoundedDiv.eval({{{"rounding_mode", std::string("trunc")}}, call.inputs, call.outputs});
+}
 
 /// The specification leaves other amounts than 0 to 31 undefined.
 Tensors evalShiftRight(const Call& call) {
@@ -201,8 +217,15 @@ const OpDef kMaximum{"tosa.MAXIMUM", "a b", Elementwise, inferBinary,
                      [](const Call& call) { return edge::kMaximum.eval(call); }};
 const OpDef kMinimum{"tosa.MINIMUM", "a b", Elementwise, inferBinary,
                      [](const Call& call) { return edge::kMinimum.eval(call); }};
-const OpDef kShiftRight{"tosa.ARITHMETIC_RIGHT_SHIFT", "a b | round=false", Elementwise, inferShift, evalShiftRight};
-const OpDef kShiftLeft{"tosa.LOGICAL_LEFT_SHIFT", "a b", Elementwise, inferShift, evalShiftLeft};
+const OpDef kShiftRight{"tosa.ARITHMETIC_RIGHT_SHIFT", "a b | round=false", Elementwise, inferOnWords, evalShiftRight};
+const OpDef kShiftLeft{"tosa.LOGICAL_LEFT_SHIFT", "a b", Elementwise, inferOnWords, evalShiftLeft};
+const OpDef kIntDiv{"tosa.INTDIV", "a b", Elementwise, inferOnWords, evalIntDiv};
+const OpDef kBitwiseAnd = bitsOp("tosa.BITWISE_AND", edge::kBitwiseAnd);
+const OpDef kBitwiseOr = bitsOp("tosa.BITWISE_OR", edge::kBitwiseOr);
+const OpDef kBitwiseXor = bitsOp("tosa.BITWISE_XOR", edge::kBitwiseXor);
+const OpDef kBitwiseNot{"tosa.BITWISE_NOT", "input", Elementwise,
+                        [](const Operands& in) { return Types{integerOperand(in)}; },
+                        [](const Call& call) { return edge::kBitwiseNot.eval(call); }};
 const OpDef kLeadingZeros{"tosa.CLZ", "input", Elementwise, [](const Operands& in) { return Types{wordOperand(in)}; },
                           evalLeadingZeros};
 const OpDef kSelect{"tosa.SELECT", "condition a b", Elementwise, inferSelect,
@@ -241,9 +264,10 @@ const OpDef kCeil = floatOp("tosa.CEIL", [](double x) { return std::ceil(x); });
 
 dg::ops::OpList dg::ops::tosaElementwiseOps() {
     using namespace tosa;
-    return {&kAdd,       &kSub,        &kMul,        &kEqual,      &kLogicalNot,  &kClamp,        &kAbs,
-            &kNegate,    &kTable,      &kRescale,    &kCast,       &kSigmoid,     &kTanh,         &kErf,
-            &kExp,       &kLog,        &kRsqrt,      &kReciprocal, &kFloor,       &kCeil,         &kSin,
-            &kCos,       &kMaximum,    &kMinimum,    &kSelect,     &kGreater,     &kGreaterEqual, &kLogicalAnd,
-            &kLogicalOr, &kLogicalXor, &kShiftRight, &kShiftLeft,  &kLeadingZeros};
+    return {&kAdd,       &kSub,        &kMul,        &kEqual,      &kLogicalNot,   &kClamp,        &kAbs,
+            &kNegate,    &kTable,      &kRescale,    &kCast,       &kSigmoid,      &kTanh,         &kErf,
+            &kExp,       &kLog,        &kRsqrt,      &kReciprocal, &kFloor,        &kCeil,         &kSin,
+            &kCos,       &kMaximum,    &kMinimum,    &kSelect,     &kGreater,      &kGreaterEqual, &kLogicalAnd,
+            &kLogicalOr, &kLogicalXor, &kShiftRight, &kShiftLeft,  &kLeadingZeros, &kIntDiv,       &kBitwiseAnd,
+            &kBitwiseOr, &kBitwiseXor, &kBitwiseNot};
 }

@@ -84,14 +84,36 @@ Types inferGather(const Operands& in) {
     return {in[0].withShape({in[0].size(0), in[1].size(1), in[0].size(2)})};
 }
 
-Tensors evalGather(const Call& call) {
+/// Among the rows of all the tables.
+Ints indexedRows(const Call& call) {
     const Shape& table = call[0].shape();
     Ints rows = call[1].ints();
     for (int64_t i = 0; i < std::ssize(rows); ++i) {
         if (rows[i] < 0 || rows[i] >= table[1]) reject("index {} is outside an axis of {}", rows[i], table[1]);
         rows[i] += i / call[1].shape()[1] * table[1];
     }
-    return {take(call[0].reshaped({table[0] * table[1], table[2]}), 0, rows).retyped(call.type())};
+    return rows;
+}
+
+Tensor asRows(const Tensor& tables) {
+    return tables.reshaped({tables.shape()[0] * tables.shape()[1], tables.shape()[2]});
+}
+
+Tensors evalGather(const Call& call) { return {take(asRows(call[0]), 0, indexedRows(call)).retyped(call.type())}; }
+
+Types inferScatter(const Operands& in) {
+    if (inferGather(in)[0] != in[2]) reject("{} cannot be written to {}", toString(in[2]), toString(in[0]));
+    return {in[0]};
+}
+
+/// The specification allows no index twice. Here, as in PyTorch, the last one wins.
+Tensors evalScatter(const Call& call) {
+    const Tensor kept = asRows(call[0]), written = asRows(call[2]);
+    const int64_t count = kept.shape()[0];
+    Ints sources = identityOrder(count);
+    for (int64_t source = count; const int64_t row : indexedRows(call)) sources[row] = source++;
+    const Type both = kept.type().withShape({count + written.shape()[0], kept.shape()[1]});
+    return {take(concat({kept, written}, 0, both), 0, sources).retyped(call.type())};
 }
 
 } // namespace
@@ -123,6 +145,7 @@ const OpDef kReverse{"tosa.REVERSE", "input | axis", MovesData,
                      [](const Call& call) { return Tensors{flip(call[0], {axisOf(call.attrs, call.type())})}; }};
 const OpDef kResize{"tosa.RESIZE", "input | scale offset border mode=1", 0, inferResize, evalResize};
 const OpDef kGather{"tosa.GATHER", "values indices", 0, inferGather, evalGather};
+const OpDef kScatter{"tosa.SCATTER", "values indices input", 0, inferScatter, evalScatter};
 const OpDef kIdentity{"tosa.IDENTITY", "input", MovesData, ops::likeFirst,
                       [](const Call& call) { return call.inputs; }};
 
@@ -130,5 +153,6 @@ const OpDef kIdentity{"tosa.IDENTITY", "input", MovesData, ops::likeFirst,
 
 dg::ops::OpList dg::ops::tosaMovementOps() {
     using namespace tosa;
-    return {&kReshape, &kTranspose, &kConcat, &kSlice, &kPad, &kTile, &kReverse, &kResize, &kGather, &kIdentity};
+    return {&kReshape, &kTranspose, &kConcat, &kSlice,   &kPad,     &kTile,
+            &kReverse, &kResize,    &kGather, &kScatter, &kIdentity};
 }

@@ -4,6 +4,7 @@
 #include "engine/kernels/integer_products.h"
 #include "engine/kernels/rescale.h"
 #include "engine/kernels/rows.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/ops/families.h"
 #include "engine/ops/tosa/rescaling.h"
 #include "engine/ops/tosa/tosa.h"
@@ -211,6 +212,15 @@ template <class Function> OpDef::Eval reducing(Function function) {
     };
 }
 
+Types inferArgmax(const Operands& in) {
+    Shape shape = inferReduce(in)[0].shape;
+    shape.erase(shape.begin() + normalAxis(in.attrs.integer("axis"), in[0].rank()));
+    return {{DType::I32, shape}};
+}
+
+/// As an edge op states it.
+Attrs alongAxis(const Call& call) { return {{"dim", call.attrs.integer("axis")}}; }
+
 OpDef::Eval largest() {
     return reducing([](auto row) { return largestOf(row); });
 }
@@ -267,11 +277,17 @@ const OpDef kReduceMax{"tosa.REDUCE_MAX", "input | axis", 0, inferReduce, larges
 const OpDef kReduceMin{"tosa.REDUCE_MIN", "input | axis", 0, inferReduce, smallest()};
 const OpDef kReduceSum{"tosa.REDUCE_SUM", "input | axis", 0, inferReduce,
                        reducing([](auto row) { return sumOf(row); })};
+const OpDef kReduceProduct{
+    "tosa.REDUCE_PRODUCT", "input | axis", 0,
+    [](const Operands& in) { return ops::floatOperand(in, 0), inferReduce(in); },
+    [](const Call& call) { return edge::kProd.eval({alongAxis(call), call.inputs, call.outputs}); }};
+const OpDef kArgmax{"tosa.ARGMAX", "input | axis", 0, inferArgmax,
+                    [](const Call& call) { return edge::kArgmax.eval({alongAxis(call), call.inputs, call.outputs}); }};
 
 } // namespace dg::tosa
 
 dg::ops::OpList dg::ops::tosaTensorOps() {
     using namespace tosa;
-    return {&kConv,      &kDepthwiseConv, &kTransposeConv, &kMatmul,    &kAvgPool,  &kMaxPool,
-            &kReduceAll, &kReduceAny,     &kReduceMax,     &kReduceMin, &kReduceSum};
+    return {&kConv,      &kDepthwiseConv, &kTransposeConv, &kMatmul,    &kAvgPool,       &kMaxPool, &kReduceAll,
+            &kReduceAny, &kReduceMax,     &kReduceMin,     &kReduceSum, &kReduceProduct, &kArgmax};
 }

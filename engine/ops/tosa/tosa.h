@@ -8,16 +8,16 @@ namespace dg::tosa {
 
 // tensor.cpp
 extern const OpDef kConv, kDepthwiseConv, kTransposeConv, kMatmul, kAvgPool, kMaxPool, kReduceAll, kReduceAny,
-    kReduceMax, kReduceMin, kReduceSum;
+    kReduceMax, kReduceMin, kReduceSum, kReduceProduct, kArgmax;
 
 // elementwise.cpp
 extern const OpDef kAdd, kSub, kMul, kMaximum, kMinimum, kClamp, kAbs, kNegate, kTable, kRescale, kCast;
-extern const OpDef kLeadingZeros, kShiftLeft, kShiftRight;
+extern const OpDef kLeadingZeros, kShiftLeft, kShiftRight, kIntDiv, kBitwiseAnd, kBitwiseOr, kBitwiseXor, kBitwiseNot;
 extern const OpDef kSigmoid, kTanh, kErf, kExp, kLog, kRsqrt, kReciprocal, kFloor, kCeil, kSin, kCos;
 extern const OpDef kEqual, kGreater, kGreaterEqual, kLogicalNot, kLogicalAnd, kLogicalOr, kLogicalXor, kSelect;
 
 // movement.cpp
-extern const OpDef kReshape, kTranspose, kConcat, kSlice, kPad, kTile, kReverse, kResize, kGather, kIdentity;
+extern const OpDef kReshape, kTranspose, kConcat, kSlice, kPad, kTile, kReverse, kResize, kGather, kScatter, kIdentity;
 /// The values of a RESIZE's `mode`.
 constexpr int64_t kNearest = 1, kBilinear = 2;
 

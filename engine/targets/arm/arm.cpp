@@ -63,9 +63,18 @@ Passes preparation(const Settings& settings, Norms norms) {
     Pass foldNewConstants = foldConstants();
     foldNewConstants.name = "fold-new-constants";
 
-    Passes prepare{
-        normalizeOps(),  foldConstants(), splitComposites(splitting), foldNewConstants, splitToSlices(), dropNoOps(),
-        foldViewPairs(), foldBatchNorm(), batchNormAsConvolution(),   addPoolBatches(), splitMeans()};
+    Passes prepare{normalizeOps(),
+                   foldConstants(),
+                   splitComposites(splitting),
+                   restateForTosa(settings.spec),
+                   foldNewConstants,
+                   splitToSlices(),
+                   dropNoOps(),
+                   foldViewPairs(),
+                   foldBatchNorm(),
+                   batchNormAsConvolution(),
+                   addPoolBatches(),
+                   splitMeans()};
     if (norms == Norms::Whole) prepare.push_back(integerNorms());
     if (settings.quantizes) prepare.insert(prepare.end(), {limitInfinities(), narrowIndices()});
     return prepare;

@@ -71,6 +71,11 @@ Value activated(Builder& out, const OpView& op, Value value) {
     return clamped(out, value, fused ? edge::clampBounds(*fused) : edge::Bounds{-INFINITY, INFINITY}, op.resultQuant());
 }
 
+Value againstConstant(Builder& out, const OpDef& op, Value value, double scalar) {
+    return out.add(
+        op, {value, out.constant(Tensor::of({out.type(value).dtype, Shape(out.shape(value).size(), 1)}, {scalar}))});
+}
+
 Value castTo(Builder& out, Value value, DType dtype) {
     return out.type(value).dtype == dtype ? value : out.add(tosa::kCast, {value}, {{"dtype", dtype}});
 }

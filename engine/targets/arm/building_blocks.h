@@ -26,6 +26,9 @@ Value activated(Builder& out, const OpView& op, Value value);
 /// A quantized function of one tensor, as a TABLE.
 Value lookUp(Lowering& out, const OpView& op);
 
+/// A binary operator, with a number of the value's type as its second operand.
+Value againstConstant(Builder& out, const OpDef& op, Value value, double scalar);
+
 /// Return their operand when they would change nothing.
 Value castTo(Builder& out, Value value, DType dtype);
 Value cropped(Builder& out, Value value, const Ints& start, const Shape& size);

@@ -8,11 +8,6 @@
 namespace dg::arm {
 namespace {
 
-Value againstConstant(Builder& out, const OpDef& op, Value value, double scalar) {
-    return out.add(
-        op, {value, out.constant(Tensor::of({out.type(value).dtype, Shape(out.shape(value).size(), 1)}, {scalar}))});
-}
-
 /// Both operands of a binary op. The U55 can broadcast only one of them.
 Values pairOf(Lowering& out, const OpView& op) {
     Values pair{out.operand(op, 0), out.operand(op, 1)};
@@ -48,12 +43,7 @@ Value castLikePyTorch(Builder& out, Value value, DType to) {
     return castTo(out, out.add(tosa::kAdd, {down, up}), to);
 }
 
-} // namespace
-
-DType operandType(const OpView& op) {
-    return op.node.op->has(Compares) ? edge::promotedType(op.type(0), op.type(1)).dtype : op.node.type().dtype;
-}
-
+/// Null if TOSA has no operator for it.
 const OpDef* floatFunctionFor(const OpDef& op) {
     static const std::map<const OpDef*, const OpDef*> functions = {
         {&edge::kSigmoid, &tosa::kSigmoid}, {&edge::kTanh, &tosa::kTanh},   {&edge::kErf, &tosa::kErf},
@@ -62,6 +52,12 @@ const OpDef* floatFunctionFor(const OpDef& op) {
         {&edge::kSin, &tosa::kSin},         {&edge::kCos, &tosa::kCos},     {&edge::kFloor, &tosa::kFloor},
         {&edge::kCeil, &tosa::kCeil}};
     return functions.contains(&op) ? functions.at(&op) : nullptr;
+}
+
+} // namespace
+
+DType operandType(const OpView& op) {
+    return op.node.op->has(Compares) ? edge::promotedType(op.type(0), op.type(1)).dtype : op.node.type().dtype;
 }
 
 Commensurable commensurable(Lowering& out, const OpView& op) {
@@ -99,8 +95,10 @@ Value emitClamp(Lowering& out, const OpView& op) {
 }
 
 Value emitFunction(Lowering& out, const OpView& op) {
-    if (!op.cluster()) return out.add(*floatFunctionFor(*op.node.op), {out.operand(op, 0)});
-    return lookUp(out, op);
+    if (op.cluster()) return lookUp(out, op);
+    const OpDef* own = floatFunctionFor(*op.node.op);
+    const bool takesIt = isFloat(op.type(0).dtype) || op.node.is(edge::kAbs) || op.node.is(edge::kNeg);
+    return own && takesIt ? out.add(*own, {out.operand(op, 0)}) : emitInParts(out, op);
 }
 
 Value emitCast(Lowering& out, const OpView& op) {

@@ -16,10 +16,14 @@ Value emitComparison(Lowering& out, const OpView& op) {
 
 Value emitLogic(Lowering& out, const OpView& op) {
     const Node& node = op.node;
-    if (!op.has(1)) return out.add(tosa::kLogicalNot, {out.operand(op, 0)});
-    const Values pair{out.operand(op, 0), out.operand(op, 1)};
-    if (node.is(edge::kLogicalAnd) || node.is(edge::kBitwiseAnd)) return out.add(tosa::kLogicalAnd, pair);
-    return out.add(node.is(edge::kLogicalOr) || node.is(edge::kBitwiseOr) ? tosa::kLogicalOr : tosa::kLogicalXor, pair);
+    const auto added = [&](const OpDef& onBools, const OpDef& onBits) {
+        return out.add(node.type().dtype == DType::Bool ? onBools : onBits,
+                       op.has(1) ? commensurable(out, op).operands : Values{out.operand(op, 0)});
+    };
+    if (!op.has(1)) return added(tosa::kLogicalNot, tosa::kBitwiseNot);
+    if (node.is(edge::kLogicalAnd) || node.is(edge::kBitwiseAnd)) return added(tosa::kLogicalAnd, tosa::kBitwiseAnd);
+    if (node.is(edge::kLogicalOr) || node.is(edge::kBitwiseOr)) return added(tosa::kLogicalOr, tosa::kBitwiseOr);
+    return added(tosa::kLogicalXor, tosa::kBitwiseXor);
 }
 
 Value emitWhere(Lowering& out, const OpView& op) {

@@ -168,6 +168,7 @@ double largestMagnitude(const Floats& values) {
 } // namespace
 
 Value emitSoftmax(Lowering& out, const OpView& op) {
+    if (!op.cluster()) return emitInParts(out, op);
     const int64_t rank = op.node.type().rank(),
                   axis = axisInLayout(normalAxis(op.attrs().integer("dim"), rank), rank, op.channelsLast());
     const Value x = out.operand(op, 0), top = out.add(tosa::kReduceMax, {x}, {{"axis", axis}});
@@ -181,6 +182,7 @@ Value emitSoftmax(Lowering& out, const OpView& op) {
 }
 
 Value emitNorm(Lowering& out, const OpView& op) {
+    if (!op.cluster()) return emitInParts(out, op);
     const int64_t length = elementCount(op.attrs().ints("normalized_shape"));
     const Shape& shape = op.node.type().shape;
     Shape rows(shape.begin(), shape.end() - std::ssize(op.attrs().ints("normalized_shape")));

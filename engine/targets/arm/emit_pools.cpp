@@ -4,6 +4,7 @@
 #include "engine/targets/arm/building_blocks.h"
 #include "engine/targets/arm/emitters.h"
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -73,6 +74,28 @@ Value summed(Lowering& out, Value value, int64_t axis) {
     return out.reshaped(summed(out, value, 1), shape);
 }
 
+/// MAX_POOL2D has no dilation. Along each axis in turn, this stacks what each tap sees, and takes the largest.
+Value dilatedMaxPool(Lowering& out, Value image, Window window) {
+    image = fittedTo(out, image, window);
+    const DType dtype = out.type(image).dtype;
+    const Shape size = out.shape(image);
+    image = padded(out, image, {0, window.padBefore[0], window.padBefore[1], 0},
+                   {0, window.padAfter[0], window.padAfter[1], 0},
+                   isFloat(dtype) ? -INFINITY : static_cast<double>(lowestOf(dtype)));
+    for (const int64_t axis : {0, 1}) {
+        Shape shape = out.shape(image);
+        shape[axis + 1] = window.outputSize(axis, size[axis + 1]);
+        Values taps;
+        for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
+            const Value seen =
+                everyNth(out, image, axis + 1, tap * window.dilation[axis], shape[axis + 1], window.stride[axis]);
+            taps.push_back(out.reshaped(seen, {shape[0] * shape[1], 1, shape[2] * shape[3]}));
+        }
+        image = out.reshaped(out.add(tosa::kReduceMax, {joined(out, taps, 1)}, {{"axis", int64_t{1}}}), shape);
+    }
+    return image;
+}
+
 } // namespace
 
 Ints largestAdaptiveKernel(const OpView& op) {
@@ -135,6 +158,8 @@ Value emitAdaptiveAvgPool(Lowering& out, const OpView& op) {
 
 Value emitMaxPool(Lowering& out, const OpView& op) {
     Window window = edge::poolWindow(op.attrs());
+    if (window.dilation != Ints{1, 1})
+        return atResultScale(out, op, dilatedMaxPool(out, out.operand(op, 0), window), op.quant(0));
     if (!poolsAxisByAxis(window))
         return atResultScale(out, op, pooled(out, tosa::kMaxPool, out.operand(op, 0), window, {}), op.quant(0));
 
@@ -180,6 +205,29 @@ Value emitExtreme(Lowering& out, const OpView& op) {
     for (const int64_t axis : axes)
         value = out.add(op.node.is(edge::kAmax) ? tosa::kReduceMax : tosa::kReduceMin, {value}, {{"axis", axis}});
     return atResultScale(out, op, out.reshaped(value, inLayout(op, op.node.type().shape)), op.quant(0));
+}
+
+/// Each Ethos-U looks along the last axis only.
+Value emitArgmax(Lowering& out, const OpView& op) {
+    const int64_t rows = op.node.type().count();
+    Value value = out.operand(op, 0, /*channelsLast=*/false);
+    if (op.attrs().has("dim") && rows > 1) {
+        const Reduction reduction = reductionOperand(out, op);
+        const Shape shape = out.shape(reduction.operand);
+        const int64_t axis = reduction.axes.front(), before = elementCount({shape.begin(), shape.begin() + axis});
+        value = reduction.operand;
+        if (before < rows) value = out.transposed(out.reshaped(value, {before, shape[axis], rows / before}), {0, 2, 1});
+    }
+    value = out.reshaped(value, {rows, op.type(0).count() / rows});
+    return out.reshaped(out.add(tosa::kArgmax, {value}, {{"axis", int64_t{1}}}), op.node.type().shape);
+}
+
+Value emitFold(Lowering& out, const OpView& op) {
+    const std::string_view name = op.node.shortOpName();
+    const OpDef& fold = name == "prod" ? tosa::kReduceProduct : (name == "any" ? tosa::kReduceAny : tosa::kReduceAll);
+    auto [value, axes] = reductionOperand(out, op);
+    for (const int64_t axis : axes) value = out.add(fold, {value}, {{"axis", axis}});
+    return out.reshaped(value, op.node.type().shape);
 }
 
 Value emitUpsample(Lowering& out, const OpView& op) {

@@ -18,6 +18,9 @@ Value emitAdaptiveAvgPool(Lowering& out, const OpView& op);
 Value emitMaxPool(Lowering& out, const OpView& op);
 Value emitSumOrMean(Lowering& out, const OpView& op);
 Value emitExtreme(Lowering& out, const OpView& op);
+Value emitArgmax(Lowering& out, const OpView& op);
+/// A product, any or all.
+Value emitFold(Lowering& out, const OpView& op);
 Value emitUpsample(Lowering& out, const OpView& op);
 /// The height and width of an adaptive pool's largest window.
 Ints largestAdaptiveKernel(const OpView& op);
@@ -44,10 +47,18 @@ Value emitQuantize(Lowering& out, const OpView& op);
 Value emitDequantize(Lowering& out, const OpView& op);
 /// The type that an op outside a cluster computes in.
 DType operandType(const OpView& op);
-/// The TOSA operator for a function in float; null if it must be split first.
-const OpDef* floatFunctionFor(const OpDef& op);
 
-// emit_norms.cpp: only for clusters
+// formulas.cpp
+/// An op outside a cluster, as the operators that its formula or its decomposition comes to.
+Value emitInParts(Lowering& out, const OpView& op);
+bool hasIntegerFormula(const Node& node);
+
+// emit_integers.cpp
+Value emitShift(Lowering& out, const OpView& op);
+/// A rounded quotient, or a remainder.
+Value emitIntegerDivision(Lowering& out, const OpView& op);
+
+// emit_norms.cpp
 Value emitSoftmax(Lowering& out, const OpView& op);
 /// A layer norm or an RMS norm.
 Value emitNorm(Lowering& out, const OpView& op);
@@ -60,6 +71,9 @@ Value emitWhere(Lowering& out, const OpView& op);
 // emit_indexing.cpp
 Value emitTake(Lowering& out, const OpView& op);
 Value emitIndex(Lowering& out, const OpView& op);
+Value emitIndexPut(Lowering& out, const OpView& op);
+Value emitGather(Lowering& out, const OpView& op);
+Value emitScatter(Lowering& out, const OpView& op);
 Value emitBorderPad(Lowering& out, const OpView& op);
 
 // emit_movement.cpp

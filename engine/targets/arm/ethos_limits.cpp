@@ -119,6 +119,27 @@ Check narrowOperand(const OpView& op) {
     return op.type(0).dtype == DType::I32 ? Check(mismatch("its type", "i32", "i8 or i16")) : Check();
 }
 
+Check wordOperand(const OpView& op) {
+    return op.type(0).dtype == DType::I32 ? Check() : mismatch("its type", toString(op.type(0).dtype), "i32");
+}
+
+Check dividesIntegers(const OpView& op) {
+    return isFloat(op.node.type().dtype) ? Check() : Finding{"the U55 cannot divide integers", "The U85 can."};
+}
+
+int64_t argmaxDepth(const OpView& op) { return op.type(0).count() / std::max<int64_t>(op.node.type().count(), 1); }
+
+Check argmaxSize(const OpView& op) {
+    return firstOf({atMost("the length of the searched axis", argmaxDepth(op), kLongestAxis),
+                    atMost("the number of results", op.node.type().count(), kLongestAxis * kMostOperations)});
+}
+
+/// It packs each position into seven bits beside the code, and takes the largest.
+Check argmaxForm(const OpView& op) {
+    if (op.type(0).dtype == DType::I16) return mismatch("its type", "i16", "i8");
+    return atMost("the length of the searched axis", argmaxDepth(op), 127);
+}
+
 void addU55Rules(std::map<const OpDef*, Rules>& rules) {
     using namespace edge;
     rules[&kConvolution].push_back(pastTheNpu("u55-kernel", convolutionArea));
@@ -131,10 +152,17 @@ void addU55Rules(std::map<const OpDef*, Rules>& rules) {
     rules[&kUpsampleNearest] = {refusedByVela("u55-resize", resizeFactor)};
     for (const OpDef* op : {&kMm, &kBmm}) rules[op].push_back(refusedByVela("u55-matmul", matmulOperands));
     for (const OpDef* op : {&kAmax, &kAmin, &kFlip}) rules[op] = {refusedByVela("u55-dtype", narrowOperand)};
-    for (const OpDef* op : {&kEqual, &kNotEqual, &kLess, &kLessEqual, &kGreater, &kGreaterEqual, &kLogicalAnd,
-                            &kLogicalOr, &kLogicalXor, &kLogicalNot, &kBitwiseAnd, &kBitwiseOr, &kBitwiseXor,
-                            &kBitwiseNot, &kWhere, &kEmbedding, &kIndexSelect, &kIndex, &kUpsampleBilinear})
+    for (const OpDef* op :
+         {&kEqual,     &kNotEqual,   &kLess,        &kLessEqual,  &kGreater,          &kGreaterEqual, &kLogicalAnd,
+          &kLogicalOr, &kLogicalXor, &kLogicalNot,  &kBitwiseAnd, &kBitwiseOr,        &kBitwiseXor,   &kBitwiseNot,
+          &kWhere,     &kEmbedding,  &kIndexSelect, &kIndex,      &kUpsampleBilinear, &kIndexPut,     &kGather,
+          &kScatter,   &kAnyAlong,   &kAnyOfAll,    &kAllAlong,   &kAllOfAll})
         rules[op] = {refusedByVela("u55-op", absent)};
+    for (const OpDef* op : {&kFloorDivide, &kRoundedDiv, &kRemainder})
+        rules[op] = {refusedByVela("u55-dtype", dividesIntegers)};
+    for (const OpDef* op : {&kShiftLeft, &kShiftRight}) rules[op] = {refusedByVela("u55-dtype", wordOperand)};
+    rules[&kSign] = {refusedByVela("u55-dtype", narrowOperand)};
+    rules[&kNarrowArgmax].push_back(refusedByVela("u55-argmax", argmaxForm));
 }
 
 } // namespace
@@ -149,6 +177,7 @@ std::map<const OpDef*, Rules> ethosRules(Ethos ethos) {
     for (const OpDef* op : {&kMm, &kBmm}) rules[op] = {refusedByVela("ethos-channels", matmulDepth)};
     for (const OpDef* op : {&kConvolution, &kLinear, &kAddmm, &kMm})
         rules[op].push_back(pastTheNpu("ethos-weight-sum", weightSum));
+    rules[&kNarrowArgmax] = {refusedByVela("ethos-channels", argmaxSize)};
     if (ethos == Ethos::U55) addU55Rules(rules);
     return rules;
 }

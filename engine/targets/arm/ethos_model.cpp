@@ -265,12 +265,14 @@ private:
         } else if (node.is(tosa::kAvgPool) || node.is(tosa::kMaxPool)) {
             const double cycles = arrayCycles(result, std::max<int64_t>(elementCount(node.attrs.ints("kernel")), 4), 1);
             emit(node, {{result.height * result.width == 1 ? "global pool" : "pool", cycles * width}});
-        } else if (node.is(tosa::kReduceSum) || node.is(tosa::kReduceMax) || node.is(tosa::kReduceMin)) {
+        } else if (node.shortOpName().starts_with("REDUCE_") || node.is(tosa::kArgmax)) {
             emitScaled(node, node.is(tosa::kReduceSum) ? "sum" : "extreme", real(m_graph.type(node.input(0)).count()));
         } else if (node.is(tosa::kResize)) {
             emitScaled(node, node.attrs.integer("mode") == tosa::kBilinear ? "bilinear" : "nearest", elements);
         } else if (node.is(tosa::kConcat)) {
             addConcat(node);
+        } else if (node.is(tosa::kScatter)) {
+            emitScaled(node, "gather", real(m_graph.type(node.input(2)).count()) * std::sqrt(width));
         } else if (node.op->has(MovesData) || node.is(tosa::kPad) || node.is(tosa::kGather)) {
             emitScaled(node, lowercase(node.shortOpName()), elements * std::sqrt(width));
         } else {

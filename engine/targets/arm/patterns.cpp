@@ -15,8 +15,11 @@ Role roleOf(const Node& node) {
     if (node.op->has(Weighted)) return Role::Weighted;
     if (node.op->has(Clamps) || node.op->has(MovesData) || node.is(kPad) || node.is(kAmax) || node.is(kAmin))
         return Role::JoinsNeighbours;
-    for (const OpDef* op : {&kBorderPad, &kMaximum, &kMinimum, &kWhere, &kIndexSelect, &kIndex})
+    for (const OpDef* op : {&kBorderPad, &kMaximum, &kMinimum, &kWhere, &kIndexSelect, &kIndex, &kIndexPut, &kGather,
+                            &kScatter, &kNarrowArgmax})
         if (node.is(*op) || node.op->has(Compares)) return Role::JoinsNeighbours;
+    // TOSA has these only in float.
+    if (node.is(kTensorPow) || node.is(kFloorDivide) || node.is(kRoundedDiv) || node.is(kRemainder)) return Role::Float;
     if (isNorm(node) || node.is(kSoftmax)) return Role::Observed;
     if (node.is(kEmbedding)) return Role::SharesAll;
     if (node.op->has(Spatial) || isImageMean(node)) return Role::SharesAll;

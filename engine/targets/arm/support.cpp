@@ -1,4 +1,5 @@
 // Which ops TOSA can state. The hardware's limits are in ethos_limits.cpp.
+#include "engine/kernels/movement.h"
 #include "engine/ops/registry.h"
 #include "engine/passes/shared_rewrites.h"
 #include "engine/support/text.h"
@@ -7,7 +8,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <set>
 
 namespace dg::arm {
 namespace {
@@ -100,12 +100,13 @@ Check tensorSize(const OpView& op) {
 /// A condition or an index, as opposed to a value.
 bool steers(const Node& node, size_t operand) {
     if (node.is(edge::kWhere)) return operand == 0;
-    return operand > 0 && (node.is(edge::kEmbedding) || node.is(edge::kIndexSelect) || node.is(edge::kIndex));
+    return edge::isIndexOperand(node, operand);
 }
 
 Check usableCodes(const OpView& op) {
     std::vector<QuantPtr> quants;
-    if (!op.node.op->has(Compares)) quants.push_back(isQdq(op.node) ? op.attrs().quant() : op.resultQuant());
+    if (!op.node.op->has(Compares) && !op.node.is(edge::kNarrowArgmax))
+        quants.push_back(isQdq(op.node) ? op.attrs().quant() : op.resultQuant());
     for (size_t i = 0; i < op.node.inputs.size(); ++i) {
         const bool isWeight = op.node.op->has(Weighted) && op.constant(edge::weightedOperands(op.node).weight) &&
                               i != edge::weightedOperands(op.node).input;
@@ -123,7 +124,7 @@ Check usableCodes(const OpView& op) {
 }
 
 Check oneOperandType(const OpView& op) {
-    if (op.cluster() || op.node.is(edge::kCast) || isQdq(op.node)) return {};
+    if (op.cluster() || op.node.is(edge::kCast) || op.node.is(edge::kNarrowArgmax) || isQdq(op.node)) return {};
     for (size_t i = 0; i < op.node.inputs.size(); ++i) {
         const bool isScalar =
             op.constant(i) && op.type(i).rank() == 0 && op.node.op->has(Elementwise) && op.node.inputs.size() == 2;
@@ -167,34 +168,54 @@ Check sameCodeType(const OpView& op) {
     return Finding{fmt::format("it mixes {} and {} codes", toString(op.quant(0)->dtype), toString(other->dtype))};
 }
 
-Check hasFloatForm(const OpView& op) {
-    const bool isInteger = !isFloat(op.graph().type(op.node.input(0)).dtype);
-    if (isInteger ? op.node.is(edge::kAbs) || op.node.is(edge::kNeg) : op.cluster() || floatFunctionFor(*op.node.op))
+Check takesIntegers(const OpView& op) {
+    if (isFloat(op.graph().type(op.node.input(0)).dtype) || op.node.is(edge::kAbs) || op.node.is(edge::kNeg) ||
+        hasIntegerFormula(op.node))
         return {};
-    return Finding{fmt::format("Delegraph lowers {} only as a table of quantized values", op.node.shortOpName())};
+    return Finding{fmt::format("TOSA cannot compute {} on plain integers", op.node.shortOpName())};
 }
 
-Check hasIntegerForm(const OpView& op) {
-    if (op.cluster()) return {};
-    return Finding{fmt::format("{} was kept whole for its integer form, and is not quantized", op.node.shortOpName())};
+/// A float of another type than f32 gets here too, as does one that mixes with a tensor of integers.
+Check onWords(const OpView& op) {
+    if (op.graph().type(op.node.output()).dtype == DType::I32) return {};
+    return mismatch("its type", toString(op.node.type().dtype), "i32, or f32 with the pass restate-for-tosa");
 }
 
-Check onBools(const OpView& op) {
-    if (std::ranges::count(dtypesAt(op), DType::Bool) == std::ssize(op.node.inputs) + 1) return {};
-    return Finding{fmt::format("ExecuTorch can delegate {} on numbers, but Delegraph lowers it only on bools",
-                               op.node.shortOpName())};
+Check onlyInFloat(const OpView& op) {
+    if (!op.cluster() && isFloat(op.node.type().dtype)) return {};
+    return Finding{fmt::format("TOSA can compute {} only on floats that are not quantized", op.node.shortOpName())};
 }
 
-Check constantIndices(const OpView& op) {
-    for (size_t i = 1; i < op.node.inputs.size(); ++i)
-        if (op.has(i) && !op.constant(i))
-            return Finding{"ExecuTorch can delegate computed indices, but Delegraph lowers only constant ones"};
-    return {};
+/// SCATTER has no order, so it may write to each place only once.
+Check writesEachPlaceOnce(const OpView& op) {
+    if (op.has(1) && op.type(1).dtype == DType::Bool) return Finding{"a mask gives it a size that is not known"};
+    if (op.node.is(edge::kIndexPut) && op.attrs().flag("accumulate"))
+        return Finding{"it adds to its places, which TOSA's SCATTER cannot"};
+    const Tensor all = Tensor::ofInts(DType::I32, kernels::identityOrder(op.type(0).count())).reshaped(op.shape(0));
+    Tensors operands{all};
+    Operands types{op.attrs(), {&all.type()}};
+    bool areKnown = true;
+    for (size_t i = 1; i + 1 < op.node.inputs.size(); ++i) {
+        operands.push_back(op.has(i) && op.constant(i) ? *op.constant(i) : Tensor());
+        types.types.push_back(op.has(i) ? &op.graph().type(op.node.input(i)) : nullptr);
+        areKnown &= !op.has(i) || op.constant(i);
+    }
+    const OpDef& reading = op.node.is(edge::kIndexPut) ? edge::kIndex : edge::kGather;
+    const Types picked = reading.infer(types);
+    bool repeats = picked[0].count() > all.count();
+    if (areKnown) {
+        Ints places = reading.eval({op.attrs(), operands, picked})[0].ints();
+        std::ranges::sort(places);
+        repeats = std::ranges::adjacent_find(places) != places.end();
+    }
+    return repeats ? Check(Finding{"it writes to one place twice, which TOSA's SCATTER may not"}) : Check();
 }
 
-Check leadingIndices(const OpView& op) {
-    if (std::ranges::count(op.node.inputs, Value{}) == 0) return {};
-    return Finding{"it skips an axis before one that it indexes", "Use index_select."};
+Rule needsIntegerProfile(const Spec& spec) {
+    return {"profile", Expressible, [=](const OpView& op) -> Check {
+                if (spec.integers || op.node.type().dtype == DType::Bool || isFloat(op.node.type().dtype)) return {};
+                return Finding{fmt::format("{} on integers needs the INT profile", op.node.shortOpName())};
+            }};
 }
 
 /// GATHER has no form for bools, and the FP profile has none for integers.
@@ -230,11 +251,9 @@ Check poolForm(const OpView& op) {
     return withinLevel(edge::poolWindow(op.attrs()));
 }
 
-Check loweredPool(const OpView& op) {
-    const bool dilated = edge::poolWindow(op.attrs()).dilation != Ints{1, 1};
-    if (!dilated && !op.attrs().has("divisor_override")) return {};
-    return Finding{fmt::format("ExecuTorch can delegate a pool with {}, but Delegraph cannot lower it",
-                               dilated ? "dilation" : "divisor_override")};
+Check ownDivisor(const OpView& op) {
+    if (!op.attrs().has("divisor_override")) return {};
+    return Finding{"it has a divisor of its own, which needs the pass restate-for-tosa"};
 }
 
 Check sumFits(const OpView& op) {
@@ -291,18 +310,13 @@ Rule loneConversion(const RuleSettings& settings) {
 }
 
 Refusal unsupported(const Spec& spec, const OpView& op) {
-    using Names = std::set<std::string_view>;
-    static const Names neverOnU55 = {"any", "all", "gather", "index_put", "scatter", "scatter_add", "select_scatter"};
-    static const Names upstreamOnly = {"argmax", "as_strided_copy", "cumsum",       "div", "floor_divide", "pow",
-                                       "prod",   "remainder",       "slice_scatter"};
-    const std::string_view name = op.node.shortOpName();
     if (isQdq(op.node)) return boundaryRefusal(op);
-    if (spec.u55 && neverOnU55.contains(name))
+    const bool picks = op.node.is(edge::kScatterValue) || op.node.is(edge::kScatterAdd) || op.node.is(edge::kStrided);
+    if (spec.u55 && picks)
         return {.rule = "u55-op",
                 .level = Hardware,
-                .finding = {fmt::format("the U55 has no operator for {}", name), "The U85 has."},
+                .finding = {fmt::format("the U55 has no operator for {}", op.node.shortOpName()), "The U85 has."},
                 .isFinal = true};
-    if (neverOnU55.contains(name) || upstreamOnly.contains(name)) return notImplemented(op);
     return {"unsupported-op",
             Expressible,
             {fmt::format("TOSA has no {} operator, and none can be built from those it has", op.node.shortOpName()),
@@ -317,7 +331,8 @@ const SupportTable& supportTable() {
         const Rule weights{"weight-encoding", Expressible, weightEncoding},
             unscaled{"unit-scaling", Expressible, unitScaling};
         const Rule sameCodes{"code-type", Expressible, sameCodeType}, pool{"pool-form", Expressible, poolForm};
-        const Rule lowered{"not-implemented", Expressible, loweredPool}, fits{"sum-size", Expressible, sumFits};
+        const Rule fits{"sum-size", Expressible, sumFits}, once{"repeated-index", Expressible, writesEachPlaceOnce};
+        const Rule inFloat{"operator-dtype", Expressible, onlyInFloat};
         const Rule wideIntegers = plainIntegers({DType::I32}), narrowIntegers = plainIntegers({DType::I8, DType::I16});
         SupportTable rows{
             {kConvolution, emitConvolution, {weights, {"conv-form", Expressible, convolutionForm}}},
@@ -332,14 +347,23 @@ const SupportTable& supportTable() {
             {kWhere, emitWhere},
             {kEmbedding, emitTake},
             {kIndexSelect, emitTake},
-            {kIndex,
-             emitIndex,
-             {{"index-form", Expressible, leadingIndices}, {"not-implemented", Expressible, constantIndices}}},
+            {kIndex, emitIndex},
+            {kIndexPut, emitIndexPut, {once}},
+            {kGather, emitGather},
+            {kScatter, emitScatter, {once}},
+            {kNarrowArgmax, emitArgmax},
+            {kProd, emitFold, {inFloat}},
+            {kTensorPow, emitInParts, {inFloat}},
+            {kSoftmax, emitSoftmax},
+            {kLayerNorm, emitNorm},
+            {kRmsNorm, emitNorm},
+            {kShiftLeft, emitShift},
+            {kShiftRight, emitShift},
             {kBorderPad, emitBorderPad},
             {kMul, emitMul, {wideIntegers}},
-            {kAvgPool, emitAvgPool, {pool, lowered}},
+            {kAvgPool, emitAvgPool, {pool, {"pool-form", Expressible, ownDivisor}}},
             {kAdaptiveAvgPool, emitAdaptiveAvgPool, {pool, plainIntegers({})}},
-            {kMaxPool, emitMaxPool, {pool, lowered, {"pool-indices", Expressible, onlyFirstResultUsed}}},
+            {kMaxPool, emitMaxPool, {pool, {"pool-indices", Expressible, onlyFirstResultUsed}}},
             {kUpsampleNearest, emitUpsample, {narrowIntegers, {"resize-ratio", Expressible, resizeRatio}}},
             {kUpsampleBilinear, emitUpsample, {plainIntegers({}), {"resize-ratio", Expressible, resizeRatio}}},
             {kMean, emitSumOrMean, {fits}},
@@ -359,22 +383,22 @@ const SupportTable& supportTable() {
             {kExpand, emitExpand},
             {kFlip, emitFlip},
         };
-        const Rule quantized{"not-implemented", Expressible, hasIntegerForm};
-        rows.emplace_back(kSoftmax, emitSoftmax, Rules{quantized});
-        for (const OpDef* op : {&kLayerNorm, &kRmsNorm}) rows.emplace_back(*op, emitNorm, Rules{quantized});
+        for (const OpDef* op : {&kAnyAlong, &kAnyOfAll, &kAllAlong, &kAllOfAll}) rows.emplace_back(*op, emitFold);
+        for (const OpDef* op : {&kFloorDivide, &kRoundedDiv, &kRemainder})
+            rows.emplace_back(*op, emitIntegerDivision, Rules{{"operator-dtype", Expressible, onWords}});
         for (const OpDef* op : {&kRelu, &kHardtanh, &kClamp}) rows.emplace_back(*op, emitClamp, Rules{narrowIntegers});
         for (const OpDef* op : {&kEqual, &kNotEqual, &kLess, &kLessEqual, &kGreater, &kGreaterEqual})
             rows.emplace_back(*op, emitComparison, Rules{wideIntegers});
         for (const OpDef* op : {&kLogicalAnd, &kLogicalOr, &kLogicalXor, &kLogicalNot, &kBitwiseAnd, &kBitwiseOr,
                                 &kBitwiseXor, &kBitwiseNot})
-            rows.emplace_back(*op, emitLogic, Rules{{"not-implemented", Expressible, onBools}});
+            rows.emplace_back(*op, emitLogic);
         // Any function of one float tensor can be tabulated.
         for (const OpDef* op : allOps()) {
             const bool isFunction =
                 op->has(Elementwise) && op->name.starts_with("aten.") && op->schema.operands.size() == 1;
             if (isFunction && std::ranges::count(rows, op, &Support::op) == 0)
                 rows.emplace_back(*op, emitFunction,
-                                  Rules{wideIntegers, sameCodes, {"not-implemented", Expressible, hasFloatForm}});
+                                  Rules{wideIntegers, sameCodes, {"operator-dtype", Expressible, takesIntegers}});
         }
         return rows;
     }();
@@ -393,8 +417,12 @@ RuleBook ruleBook(const RuleSettings& settings) {
                                              {"empty-tensor", Expressible, notEmpty},
                                              noOpPartition(isNoOp)});
     for (const OpDef* op : {&edge::kQuantize, &edge::kDequantize}) book.ops[op].push_back(loneConversion(settings));
-    for (const OpDef* op : {&edge::kEmbedding, &edge::kIndexSelect, &edge::kIndex})
+    for (const OpDef* op :
+         {&edge::kEmbedding, &edge::kIndexSelect, &edge::kIndex, &edge::kIndexPut, &edge::kGather, &edge::kScatter})
         book.ops[op].push_back(gatheredType(spec));
+    for (const OpDef* op : {&edge::kBitwiseAnd, &edge::kBitwiseOr, &edge::kBitwiseXor, &edge::kBitwiseNot,
+                            &edge::kShiftRight, &edge::kFloorDivide, &edge::kRoundedDiv, &edge::kRemainder})
+        book.ops[op].push_back(needsIntegerProfile(spec));
     for (const auto& [op, rules] : ethosRules(settings.ethos))
         std::ranges::copy(rules, std::back_inserter(book.ops.at(op)));
     return book;
