@@ -2,6 +2,7 @@
 
 #include "app/cli/command_support.h"
 #include "app/exit_status.h"
+#include "engine/export/methods.h"
 #include "engine/report/accuracy_reports.h"
 #include "engine/report/reports.h"
 #include "engine/support/text.h"
@@ -16,6 +17,27 @@ SessionPtr otherSession(const Session& session, const Request& request) {
     const SessionPtr opened =
         other.model.empty() ? session.withRecipe(other.recipe) : Session::open(other.model, other.recipe);
     return opened->storedModel()->isArtifact ? opened : opened->curedUnlessRight(request.goal);
+}
+
+int compileEachMethod(const Request& request) {
+    const SessionPtr session = openSession(request);
+    const std::vector<Export> exports = session->exportEachMethod(
+        request.folder,
+        {.converted = request.converted, .tools = toolSettings(*session, request), .goal = request.goal});
+    int status = kDone;
+    for (size_t i = 0; const Export& written : exports) {
+        const std::string& method = session->module().methods()[i++];
+        print(printable(method) + "\n" + vendorText(written.vendor) + assessmentText(written.assessment));
+        if (written.isRefused()) {
+            tell("not exported", {written.assessment.right.message});
+            return kCheckNotMet;
+        }
+        for (const Path& file : written.files) print(file.string() + "\n");
+        tell("note", written.notes);
+        status = std::max(status, checkGates(*session->withRecipe(recipeForMethod(request.recipe, method)), request,
+                                             written.assessment));
+    }
+    return status;
 }
 
 } // namespace
@@ -38,6 +60,7 @@ int run(const Request& request) {
 }
 
 int compile(const Request& request) {
+    if (request.allMethods) return compileEachMethod(request);
     const SessionPtr session = compiledSession(request);
     const Export written = session->exportTo(request.folder, {.converted = request.converted,
                                                               .needsProgram = request.needsProgram,

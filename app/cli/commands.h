@@ -19,7 +19,7 @@ struct Request {
     std::string recipeFile;
     /// For compile: the folder of converted files, and whether a .pte must be made.
     std::string converted;
-    bool needsProgram = false;
+    bool needsProgram = false, allMethods = false;
     Path layoutWorker;
     Recipe recipe;
     /// "auto", "require" or "skip".

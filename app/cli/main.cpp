@@ -100,11 +100,11 @@ private:
 
     void addFileCommands() {
         CLI::App* inspect = command("inspect", "Say what a file holds", cli::inspect);
-        inspect->add_option("FILE", m_request.file, "A .pt2, .pte, .tflite or .tosa file")->required();
+        inspect->add_option("FILE", m_request.file, "A .pt2, .pte, .tflite, .tosa or .vgf file")->required();
         inspect->add_flag("--graph", m_request.graph, "Print the graph as text")->excludes(addJson(inspect));
 
         CLI::App* run = command("run", "Run a file as it is stored", cli::run);
-        run->add_option("FILE", m_request.file, "A .pt2, .pte, .tflite or .tosa file")->required();
+        run->add_option("FILE", m_request.file, "A .pt2, .pte, .tflite, .tosa or .vgf file")->required();
         addInputAndOutput(run)->required();
         m_flags.addShapeTo(*run);
         m_flags.addImageTo(*run);
@@ -151,6 +151,7 @@ private:
             ->add_option("--converted", m_request.converted,
                          "For Neutron: the folder of partition_N_converted.tflite, to make the .pte from")
             ->type_name("DIR");
+        compile->add_flag("--all-methods", m_request.allMethods, "Make one .pte from all the programs in the .pt2");
         compile->add_flag("--pte", m_request.needsProgram, "Fail if model.pte cannot be made");
         addVendor(compile, "Run the vendor's compiler if it is there (the default), insist on it, or leave it out");
     }

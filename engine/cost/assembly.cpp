@@ -41,7 +41,7 @@ Program assembleProgram(const Compilation& compilation, Result<pte::Plan> plan, 
         plan->method.delegates.at(index) = {delegation.backend, std::move(payload)};
         if (!converted.empty()) npu.include({neutronScratchBytes(file.bytes)});
     }
-    return {pte::write(plan->method), {}, converted.empty() ? std::nullopt : std::optional(npu)};
+    return {pte::write({&plan->method, 1}), {}, converted.empty() ? std::nullopt : std::optional(npu)};
 }
 
 std::optional<int64_t> programBytes(const Compilation& compilation, const Result<pte::Plan>& plan,

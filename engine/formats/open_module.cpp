@@ -3,6 +3,7 @@
 #include "engine/formats/pte/pte.h"
 #include "engine/formats/tflite/tflite.h"
 #include "engine/formats/tosa/tosa.h"
+#include "engine/formats/vgf/vgf.h"
 #include "engine/frontends/pt2/pt2.h"
 
 namespace dg {
@@ -17,11 +18,12 @@ Model asArtifact(Model model) {
     return model;
 }
 
-ModulePtr openProgram(const Path& path) {
-    const auto read = [path](const std::string& method, const InputShapes&) {
-        return asArtifact(pte::read(readFile(path), method));
+ModulePtr openProgram(const Path& path, bool isBundle) {
+    const auto bytes = [=] { return isBundle ? pte::programInBundle(readFile(path)) : readFile(path); };
+    const auto read = [=](const std::string& method, const InputShapes&) {
+        return asArtifact(pte::read(bytes(), method, [&] { return pte::externalDataBeside(path); }));
     };
-    return std::make_shared<const Module>(path, pte::readMethod(readFile(path), {}).second, read);
+    return std::make_shared<const Module>(path, pte::readMethod(bytes(), {}).second, read);
 }
 
 ModulePtr openSingleGraph(const Path& path, const char* format, Graph (*readGraph)(ByteView)) {
@@ -57,7 +59,10 @@ ModulePtr openByContents(const Path& path) {
     if (head.starts_with("version https://git-lfs"))
         reject("this is a Git LFS pointer, not the model. Run 'git lfs pull'");
     const std::string_view flatbufferIdentifier = head.size() >= 8 ? head.substr(4, 4) : "";
-    if (flatbufferIdentifier == "ET12") return openProgram(path);
+    if (flatbufferIdentifier == "ET12" || flatbufferIdentifier == "BP08")
+        return openProgram(path, flatbufferIdentifier == "BP08");
+    if (flatbufferIdentifier == "FT01") return openSingleGraph(path, "ExecuTorch data", pte::readDataFile);
+    if (head.starts_with("VGF1")) return openSingleGraph(path, "VGF", readVgf);
     if (flatbufferIdentifier == "TFL3") return openSingleGraph(path, "TFLite", readTflite);
     if (flatbufferIdentifier == "TOSA") return openSingleGraph(path, "TOSA", readTosa);
     if (!looksLikeZip(start)) reject("this is not a .pt2 but {}. {}", describeForeign(head, path), kCure);

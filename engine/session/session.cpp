@@ -2,6 +2,7 @@
 
 #include "engine/containers/array_stacks.h"
 #include "engine/cost/assembly.h"
+#include "engine/export/methods.h"
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
 #include "engine/pipeline/recipe_model.h"
@@ -262,6 +263,25 @@ std::optional<WorkedElement> Session::workElement(OriginId origin, std::optional
 
 Export Session::exportTo(const Path& folder, const ExportSettings& settings, const Job& job) const {
     return exportArtifacts(*findings(job), folder, settings, job);
+}
+
+std::vector<Export> Session::exportEachMethod(const Path& folder, ExportSettings settings, const Job& job) const {
+    const std::vector<std::string>& methods = module().methods();
+    if (methods.size() < 2) rejectUsage("{} has only one program", module().path().string());
+    settings.needsProgram = true;
+    const Path converted = settings.converted;
+    std::vector<Export> exports;
+    for (const std::string& method : methods) {
+        if (!converted.empty()) settings.converted = folderOfMethod(converted, exports.size());
+        exports.push_back(within(method, [&] {
+            const SessionPtr cured =
+                withRecipe(recipeForMethod(m_recipe, method))->curedUnlessRight(settings.goal, job);
+            return cured->exportTo(folderOfMethod(folder, exports.size()), settings, job);
+        }));
+        if (exports.back().isRefused()) return exports;
+    }
+    exports.back().files.push_back(joinMethods(folder, methods));
+    return exports;
 }
 
 std::string Session::svgOf(const Diagram& diagram, const Job& job) const {

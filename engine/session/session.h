@@ -124,6 +124,9 @@ public:
     /// This session's program, so call `curedUnlessRight` first. It is checked anew, unless the settings bring an
     /// answer.
     Export exportTo(const Path& folder, const ExportSettings& settings = {}, const Job& job = {}) const;
+    /// Each program of the module, cured unless it is right, to a folder of its own; then one .pte with them all, which
+    /// is the last one's last file. It stops after the first that is refused.
+    std::vector<Export> exportEachMethod(const Path& folder, ExportSettings settings, const Job& job = {}) const;
     std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
     std::string htmlReport(const VendorRun& vendor, const AccuracyGoal& goal, const Job& job = {}) const;
     /// Its paths start at `folder`.

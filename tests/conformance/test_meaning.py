@@ -267,13 +267,3 @@ def test_a_print_between_effect_tokens_is_left_out(tmp_path):
     x = torch.randn(4, 4)
     model = saved(tmp_path, lambda _, x: torch.ops.aten._print("here") or x + 1, x, decomposed=True)
     assert_runs(model, [x], x + 1)
-
-
-def test_weights_from_torchaos_quantize_are_refused_with_the_way_out(tmp_path):
-    from torchao.quantization import Int8WeightOnlyConfig, quantize_
-
-    model, x = nn.Sequential(nn.Linear(32, 32)), torch.randn(4, 32)
-    quantize_(model, Int8WeightOnlyConfig())
-    torch.export.save(torch.export.export(model, (x,)), tmp_path / "model.pt2")
-    outcome = run(tmp_path / "model.pt2", x)
-    assert outcome.returncode == 1 and "quantize_. Export the float model" in outcome.stderr

@@ -6,6 +6,7 @@
 #include "engine/formats/pte/pte.h"
 #include "engine/formats/tflite/tflite.h"
 #include "engine/formats/tosa/tosa.h"
+#include "engine/formats/vgf/vgf.h"
 #include "engine/frontends/pt2/pt2.h"
 #include "engine/ir/text_form.h"
 #include "engine/ops/registry.h"
@@ -76,6 +77,9 @@ const std::map<std::string, void (*)(ByteView)> kParsers = {
     {"tflite", [](ByteView bytes) { use({.graph = share(readTflite(bytes))}); }},
     {"tosa", [](ByteView bytes) { use({.graph = share(readTosa(bytes))}); }},
     {"pte", [](ByteView bytes) { use(pte::read(bytes, "")); }},
+    {"vgf", [](ByteView bytes) { use({.graph = share(readVgf(bytes))}); }},
+    {"bpte", [](ByteView bytes) { use(pte::read(pte::programInBundle(bytes), "")); }},
+    {"ptd", [](ByteView bytes) { use({.graph = share(pte::readDataFile(bytes))}); }},
     {"etdump", [](ByteView bytes) { readEtdump(bytes); }},
     {"text", [](ByteView bytes) { use({.graph = share(parseGraph(asText(bytes)))}); }},
     {"recipe", readSettings}};

@@ -5,6 +5,7 @@
 #include "engine/cost/assembly.h"
 #include "engine/cost/deployment.h"
 #include "engine/formats/open_module.h"
+#include "engine/formats/pte/pte.h"
 #include "engine/ir/text_form.h"
 #include "engine/pipeline/compilation.h"
 #include "engine/support/text.h"
@@ -33,7 +34,10 @@ public:
 
     void addFile(const Path& file) {
         const std::string kind = file.extension().string().erase(0, 1);
-        if (kind == "npy" || kind == "pte" || kind == "tflite" || kind == "tosa") add(kind, asText(readFile(file)));
+        if (kind == "npy" || kind == "pte" || kind == "bpte" || kind == "ptd" || kind == "tflite" || kind == "tosa")
+            add(kind, asText(readFile(file)));
+        if (file.filename() == "vgf.pte")
+            add("vgf", asText(pte::readMethod(readFile(file), {}).first.delegates.at(0).payload));
         if (kind == "etdp") add("etdump", asText(readFile(file)));
         if (kind == "json") add("recipe", asText(readFile(file)));
         if (kind == "pt") addPickle(ZipReader(file));

@@ -2,6 +2,7 @@
 
 #include "engine/formats/pte/pte.h"
 #include "engine/formats/tosa/tosa.h"
+#include "engine/formats/vgf/vgf.h"
 #include "engine/frontends/pt2/program.h"
 #include "engine/kernels/movement.h"
 #include "engine/ops/registry.h"
@@ -157,11 +158,11 @@ private:
             const Tensor zeros = Tensor::lazy(tensor.type, [type = tensor.type] { return Tensor(type); });
             m_program.placeholders.push_back({name, name, tensor.data ? tensor.data : zeros});
         } else {
-            m_program.instructions.push_back({.origin = {name, "constant"},
-                                              .results = {name},
-                                              .obstacle = tensor.external
-                                                              ? "its data is in another file"
-                                                              : "its data is missing, or of an unknown type"});
+            m_program.instructions.push_back(
+                {.origin = {name, "constant"},
+                 .results = {name},
+                 .obstacle = tensor.external ? "its data is in another file. Put the .ptd beside the program"
+                                             : "its data is missing, or of an unknown type"});
         }
         if (!tensor.data && startsEmpty && tensor.type.count() > 0)
             m_model.warnings.push_back(
@@ -276,8 +277,8 @@ private:
         Instruction instruction{.origin = {fmt::format("partition#{}", index), delegate.backend.id},
                                 .obstacle = "its payload is compiled for other hardware or another runtime"};
         std::optional<size_t> inputs = m_headers[index].inputs;
-        if (delegate.backend.id == kTosaBackend) {
-            const auto body = catchRejection([&] { return share(readTosa(delegate.payload)); });
+        if (const bool isTosa = delegate.backend.id == kTosaBackend; isTosa || delegate.backend.id == kVgfBackend) {
+            const auto body = catchRejection([&] { return share((isTosa ? readTosa : readVgf)(delegate.payload)); });
             if (body)
                 std::tie(instruction.body, instruction.partition, inputs) =
                     std::tuple(*body, index, (*body)->inputs.size());
@@ -304,10 +305,26 @@ private:
     std::set<const uint8_t*> m_counted;
 };
 
+void addExternalData(Method& method, const std::function<ExternalData()>& external) {
+    std::optional<ExternalData> data;
+    for (Slot& slot : method.table) {
+        auto* tensor = std::get_if<TensorSlot>(&slot);
+        if (!tensor || !tensor->external) continue;
+        if (!data) data = external();
+        if (!data->contains(tensor->name)) continue;
+        const Tensor& found = data->at(tensor->name);
+        if (found.dtype() != tensor->type.dtype || found.count() != tensor->type.count())
+            reject("the .ptd file holds '{}' as {}, and the program needs {}", tensor->name, toString(found.type()),
+                   toString(tensor->type));
+        tensor->data = found.retyped(tensor->type);
+    }
+}
+
 } // namespace
 
-Model read(ByteView file, const std::string& method) {
-    const Method found = readMethod(file, method).first;
+Model read(ByteView file, const std::string& method, const std::function<ExternalData()>& external) {
+    Method found = readMethod(file, method).first;
+    if (external) addExternalData(found, external);
     Model model{.format = "ExecuTorch", .method = found.name};
     within(found.name, [&] { Restater(found, model).run(); });
     return model;

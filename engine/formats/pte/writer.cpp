@@ -35,8 +35,9 @@ struct TensorSegment {
 
 class Writer {
 public:
-    Bytes write(const Method& method) {
-        const std::vector methods{methodEntry(method)};
+    Bytes write(std::span<const Method> all) {
+        std::vector<Offset<MethodEntry>> methods;
+        for (const Method& method : all) methods.push_back(methodEntry(method));
         padTo(m_constants.bytes, kSegmentAlignment);
         const bool hasState = m_states.offsets.size() > 1;
         std::vector segments{CreateSegment(m_out, 0, m_constants.bytes.size())};
@@ -142,23 +143,27 @@ private:
     Offset<DelegateEntry> delegateEntry(const Delegate& delegate) {
         if (m_out.GetSize() + delegate.payload.size() > INT32_MAX - (64 << 20))
             reject("the delegates hold more than the 2 GB that a program can");
-        m_out.ForceVectorAlignment(delegate.payload.size(), 1, MemoryUse::kAlignment);
-        m_payloads.push_back(CreateBlobDirect(m_out, &delegate.payload));
+        const auto [known, isNew] = m_payloadNumbers.try_emplace(asText(delegate.payload), m_payloads.size());
+        if (isNew) {
+            m_out.ForceVectorAlignment(delegate.payload.size(), 1, MemoryUse::kAlignment);
+            m_payloads.push_back(CreateBlobDirect(m_out, &delegate.payload));
+        }
         const auto specs = listOf(delegate.backend.specs, [&](const auto& spec) {
             const Bytes value(spec.second.begin(), spec.second.end());
             return CreateSpecEntryDirect(m_out, spec.first.c_str(), &value);
         });
-        const auto place = CreatePayloadPlace(m_out, false, m_payloads.size() - 1);
+        const auto place = CreatePayloadPlace(m_out, false, known->second);
         return CreateDelegateEntryDirect(m_out, delegate.backend.id.c_str(), place, &specs);
     }
 
     flatbuffers::FlatBufferBuilder m_out;
     TensorSegment m_constants, m_states;
     std::vector<Offset<Blob>> m_payloads;
+    std::map<std::string_view, uint32_t> m_payloadNumbers;
 };
 
 } // namespace
 
-Bytes write(const Method& method) { return Writer().write(method); }
+Bytes write(std::span<const Method> methods) { return Writer().write(methods); }
 
 } // namespace dg::pte
