@@ -33,7 +33,9 @@ QString samplesText(const Compilation& compilation, const Step& calibrated) {
     return qt(heldOut == 0 ? calibrated.outcome : counted(calibrated.state.statistics->samples + heldOut, "sample"));
 }
 
-QString arrayFiles() { return MainWindow::tr("Samples (*.npy *.npz *.pt *.bin *.png *.jpg *.jpeg);;All files (*)"); }
+QString arrayFiles() {
+    return MainWindow::tr("Samples (*.npy *.npz *.pt *.bin *.png *.jpg *.jpeg *.wav *.flac);;All files (*)");
+}
 
 } // namespace
 
@@ -79,9 +81,9 @@ void MainWindow::addEditActions() {
     menu->addSeparator();
     addCopyActions(menu);
     menu->addSeparator();
-    menu->addActions(m_pins.all());
+    menu->addActions(m_pins.all() + m_pins.cuts());
     menu->addMenu(m_cures);
-    m_canvas->addActions(m_pins.all());
+    m_canvas->addActions(m_pins.all() + m_pins.cuts());
     m_canvas->addAction(m_cures->menuAction());
     m_canvas->setContextMenuPolicy(Qt::ActionsContextMenu);
 }

@@ -50,6 +50,15 @@ QAction* MainWindow::addExportActions(QMenu* menu) {
         const CompilationPtr& compilation = m_document.compilation();
         assemble->setVisible(compilation && !compilation->flow.delegation.convertedSuffix.empty());
     });
+    QAction* eachMethod = addCommand(menu, "exportEachMethod", tr("Export All &Methods…"), {}, Needs::Model, [this] {
+        ask(tr("Export to a folder"), QFileDialog::Directory, {},
+            [this](const Path& folder) { m_document.writer().exportEachMethod(folder); });
+    });
+    eachMethod->setVisible(false);
+    connect(&m_document, &Document::compilationChanged, eachMethod, [this, eachMethod] {
+        const ModelPtr& model = m_document.model();
+        eachMethod->setVisible(model && !model->isArtifact && m_document.session()->module().methods().size() > 1);
+    });
     connect(&m_document.writer(), &FileWriter::exportRefused, this, &MainWindow::offerCures);
     return exportFiles;
 }

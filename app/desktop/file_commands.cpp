@@ -213,7 +213,7 @@ void MainWindow::addFileActions() {
     QMenu* menu = menuBar()->addMenu(tr("&File"));
     m_open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] {
         ask(tr("Open a model or a project"), QFileDialog::ExistingFile,
-            tr("Models and projects (*.pt2 *.json *.pte *.tflite *.tosa);;All files (*)"),
+            tr("Models and projects (*.pt2 *.json *.pte *.bpte *.ptd *.tflite *.tosa *.vgf);;All files (*)"),
             [this](const Path& path) { openFile(path); });
     });
     m_open->setIcon(symbolIcon("open"));

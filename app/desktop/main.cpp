@@ -38,7 +38,7 @@ int main(int argc, char** argv) {
     CLI::App arguments("Shows what a PyTorch model does on a small NPU.", "delegraph");
     RecipeFlags flags;
     std::string file, recipeFile, screenshot;
-    arguments.add_option("FILE", file, "A .pt2, .pte, .tflite or .tosa file, a project, or a lesson");
+    arguments.add_option("FILE", file, "A .pt2, .pte, .tflite, .tosa or .vgf file, a project, or a lesson");
     arguments.add_option("RECIPE", recipeFile, "A saved recipe; the same as --recipe");
     arguments.add_option("--screenshot", screenshot, "Wait until all is drawn, save the window and exit")
         ->type_name("OUT.png");

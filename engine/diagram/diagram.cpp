@@ -1,6 +1,7 @@
 #include "engine/diagram/diagram.h"
 
 #include "engine/ir/op.h"
+#include "engine/ops/edge/edge.h"
 #include "engine/partition/delegates.h"
 #include "engine/support/flat_tables.h"
 #include "engine/support/text.h"
@@ -31,6 +32,7 @@ Kind kindOf(const Node& node) {
 std::string titleOf(const Graph& graph, const Node& node) {
     if (node.op->has(Quantizes)) return "Q";
     if (node.op->has(Dequantizes)) return "DQ";
+    if (edge::storesState(graph, node)) return "store state";
     std::string title(node.shortOpName());
     const auto pair = [&](const char* name) {
         const auto* values = std::get_if<Ints>(node.attrs.find(name));
@@ -189,9 +191,14 @@ private:
     }
 
     void addArrows() {
-        for (const Node& node : graph().nodes)
-            for (const Value input : node.inputs)
-                if (input && m_diagram.boxOf[node.id] >= 0) addArrow(input, m_diagram.boxOf[node.id]);
+        for (const Node& node : graph().nodes) {
+            const int box = m_diagram.boxOf[node.id];
+            const bool loops = edge::storesState(graph(), node);
+            if (loops)
+                m_diagram.loops.push_back({box, m_diagram.boxOf[node.input(0).node], node.input(0), "next call"});
+            for (const Value input : std::span(node.inputs).subspan(loops ? 1 : 0))
+                if (input && box >= 0) addArrow(input, box);
+        }
         for (size_t i = 0; i < graph().outputs.size(); ++i) {
             m_diagram.boxes.push_back({graph().outputs[i].node, Kind::Output, "output", fmt::format("output_{}", i)});
             addArrow(graph().outputs[i], static_cast<int>(m_diagram.boxes.size() - 1));

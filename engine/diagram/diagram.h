@@ -104,6 +104,8 @@ struct Diagram {
     std::vector<Box> boxes;
     std::vector<Frame> frames;
     std::vector<Arrow> arrows;
+    /// From where state is stored, back to where the next call reads it.
+    std::vector<Arrow> loops;
     /// For each node. A weight goes with its first user.
     std::vector<int> boxOf;
     /// For each node, the op of its cluster, or -1.

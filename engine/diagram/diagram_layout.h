@@ -15,6 +15,7 @@ inline Problem problemOf(const Diagram& diagram, const auto& sizeOfBox, const au
     std::map<Value, int> ports;
     for (const Diagram::Arrow& arrow : diagram.arrows)
         problem.arrows.push_back({arrow.from, arrow.to, ports.emplace(arrow.value, ports.size()).first->second});
+    for (const Diagram::Arrow& loop : diagram.loops) problem.loops.push_back({loop.from, loop.to});
     return problem;
 }
 

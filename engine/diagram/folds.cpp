@@ -23,6 +23,7 @@ public:
         for (const Section& part : outlineOf(m_whole, m_folding).parts) add(part, -1);
         for (const int box : m_whole.boxOf) m_diagram.boxOf.push_back(m_diagram.shownAs[box]);
         addArrows();
+        addLoops();
         return std::move(m_diagram);
     }
 
@@ -185,6 +186,15 @@ private:
         for (const auto& [ends, bundle] : bundles)
             if (bundle.second.size() > 1)
                 m_diagram.arrows[bundle.first].label = counted(bundle.second.size(), "tensor");
+    }
+
+    void addLoops() {
+        std::set<std::pair<int, int>> drawn;
+        for (Diagram::Arrow loop : m_whole.loops) {
+            loop.from = m_diagram.shownAs[loop.from];
+            loop.to = m_diagram.shownAs[loop.to];
+            if (drawn.emplace(loop.from, loop.to).second) m_diagram.loops.push_back(std::move(loop));
+        }
     }
 
     const Diagram& m_whole;

@@ -77,6 +77,14 @@ std::string svgArrow(const layout::Route& route) {
     return fmt::format(R"(<path d="{}m-3.5 -6l3.5 6l3.5 -6" fill="none" stroke="#80868b"/>)", path);
 }
 
+std::string svgLoop(const layout::Route& route) {
+    const double back = route[2].x > route[3].x ? 6 : -6;
+    return fmt::format(
+        R"(<path d="M{0:.1f} {1:.1f}H{2:.1f}V{3:.1f}H{4:.1f}" fill="none" stroke="#80868b" stroke-dasharray="5 3"/>)"
+        R"(<path d="M{4:.1f} {3:.1f}l{5} -3.5v7z" fill="#80868b"/>)",
+        route[0].x, route[0].y, route[1].x, route[3].y, route[3].x, back);
+}
+
 } // namespace
 
 std::string diagramDot(const Diagram& diagram) {
@@ -93,6 +101,9 @@ std::string diagramDot(const Diagram& diagram) {
     addDotFrame(diagram, -1, contents, dot);
     for (const Diagram::Arrow& arrow : diagram.arrows)
         dot += fmt::format("n{} -> n{} [label=\" {}\"]\n", arrow.from, arrow.to, dotText(arrow.label));
+    for (const Diagram::Arrow& loop : diagram.loops)
+        dot +=
+            fmt::format("n{} -> n{} [label=\" {}\" style=dashed constraint=false]\n", loop.from, loop.to, loop.label);
     return dot + "}\n";
 }
 
@@ -120,6 +131,7 @@ std::string diagramSvg(const Diagram& diagram, layout::RowSolver& solver, const 
                        colours.line, true) +
                "\n";
     }
+    for (const layout::Route& loop : placed.loops) svg += svgLoop(loop) + "\n";
     std::vector<bool> labelled(diagram.boxes.size());
     for (size_t i = 0; i < diagram.arrows.size(); ++i) {
         const layout::Route& route = placed.arrows[i];

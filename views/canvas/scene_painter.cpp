@@ -24,6 +24,7 @@ struct ScenePainter : Easel {
         for (const bool selected : {false, true})
             for (const int arrow : visible.arrows)
                 if (touchesSelection(arrow) == selected) paintArrow(arrow, selected);
+        for (size_t loop = 0; loop < scene.placement().loops.size(); ++loop) paintLoop(loop);
         for (const int box : visible.boxes) paintGliding(box);
         fadeUnless(/*shown=*/true);
         if (zoom < kDetailZoom) return paintSummaries(visible.frames);
@@ -141,6 +142,34 @@ struct ScenePainter : Easel {
         painter.setPen(Qt::NoPen);
         painter.setBrush(colour);
         painter.drawPolygon(QPolygonF({tip, tip + QPointF(-3.5, -kHeadLength), tip + QPointF(3.5, -kHeadLength)}));
+    }
+
+    void paintLoop(size_t index) const {
+        const layout::Route& route = scene.placement().loops[index];
+        const Diagram::Arrow& loop = scene.diagram().loops[index];
+        const auto [top, bottom] = std::minmax(route[1].y, route[2].y);
+        if (bottom < area.top() || top > area.bottom()) return;
+        const bool selected = loop.from == highlights.selectedBox || loop.to == highlights.selectedBox;
+        const QColor colour = selected ? theme.selection : theme.shared;
+        const double lane = route[1].x, outwards = lane > route[0].x ? 1 : -1, bend = std::min(8.0, (bottom - top) / 2);
+        const double onwards = route[2].y < route[1].y ? -bend : bend;
+        const QPointF tip(route[3].x, route[3].y), back(outwards * kHeadLength, 0);
+        QPainterPath path({route[0].x, route[0].y});
+        path.lineTo(lane - outwards * bend, route[1].y);
+        path.quadTo({lane, route[1].y}, {lane, route[1].y + onwards});
+        path.lineTo(lane, route[2].y - onwards);
+        path.quadTo({lane, route[2].y}, {lane - outwards * bend, route[2].y});
+        path.lineTo(tip + back);
+        fadeUnless(isTraced(loop.from) && isTraced(loop.to));
+        painter.strokePath(path, QPen(colour, overview ? 0 : (selected ? 1.8 : 1.2)));
+        if (overview) return;
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(colour);
+        painter.drawPolygon(QPolygonF({tip, tip + back + QPointF(0, -3.5), tip + back + QPointF(0, 3.5)}));
+        if (zoom >= kDetailZoom && loop.from != loop.to)
+            write(QRectF(tip.x() + (outwards > 0 ? 10 : -110), tip.y() - 17, 100, 14),
+                  QString::fromStdString(loop.label), style.small, colour,
+                  outwards > 0 ? Qt::AlignLeft : Qt::AlignRight);
     }
 
     void paintLabel(const Scene::Label& label) const {

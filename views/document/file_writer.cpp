@@ -53,6 +53,17 @@ void FileWriter::exportTo(const Path& folder, ExportSettings settings) {
     });
 }
 
+void FileWriter::exportEachMethod(const Path& folder) {
+    const auto work = [session = m_document.session(), folder, tools = m_document.toolSettings](const Job& job) {
+        return session->exportEachMethod(folder, {.tools = tools}, job).back();
+    };
+    m_job.enqueue(tr("Exporting"), work, [this, folder](const Result<Export>& last) {
+        if (!last) m_document.announce(last.error());
+        else if (last->isRefused()) announceExport(*last, folder, /*wasCured=*/false);
+        else announceWritten(last->files.back());
+    });
+}
+
 void FileWriter::announceWritten(const Path& path) {
     m_document.announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
 }

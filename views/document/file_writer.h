@@ -17,6 +17,8 @@ public:
     void exportTo(const Path& folder, ExportSettings settings = {});
     /// Runs the file as it is stored.
     void runAndSave(const Path& input, const Path& output);
+    /// For a file with several programs.
+    void exportEachMethod(const Path& folder);
     /// Announces the outcome.
     bool save(const Path& path, ByteView bytes);
     /// `make` runs off the UI thread.

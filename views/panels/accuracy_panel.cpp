@@ -2,6 +2,7 @@
 #include "engine/report/accuracy_tables.h"
 #include "engine/support/text.h"
 #include "views/look/theme.h"
+#include "views/panels/drift_plot.h"
 #include "views/panels/error_plot.h"
 #include "views/panels/result_table.h"
 
@@ -37,7 +38,8 @@ QWidget* stacked(QBoxLayout::Direction direction, QWidget* first, QWidget* secon
 
 AccuracyPanel::AccuracyPanel(Document& document)
     : m_document(document), m_headline(plainLabel()), m_pages(new QTabWidget),
-      m_layers(new ResultTable(document, "accuracy", tr("Layers"))) {
+      m_layers(new ResultTable(document, "accuracy", tr("Layers"))), m_driftCaption(plainLabel()),
+      m_drift(stacked(QBoxLayout::TopToBottom, m_driftCaption, new DriftPlot(document), 1)) {
     m_headline->setObjectName("accuracyHeadline");
     QFont bold = font();
     bold.setWeight(QFont::DemiBold);
@@ -47,6 +49,8 @@ AccuracyPanel::AccuracyPanel(Document& document)
     m_pages->setTabPosition(QTabWidget::South);
     m_pages->addTab(stacked(QBoxLayout::TopToBottom, new ErrorPlot(document), m_layers, 1), tr("Layers"));
     m_outputs = addPage("outputs", tr("Outputs"), {});
+    m_driftCaption->setObjectName("driftCaption");
+    m_pages->setTabVisible(m_pages->addTab(m_drift, tr("Over time")), false);
     m_warnings = addPage("warnings", tr("Warnings"), {});
     m_sensitive = addPage("sensitive", tr("Sensitive layers"), tr("Find Sensitive Layers"));
     m_steps = addPage("bisection", tr("Bisection"), tr("Run Each Step"));
@@ -99,6 +103,8 @@ void AccuracyPanel::listAccuracy() {
     const size_t warnings = accuracy ? accuracy->warnings.size() : 0;
     m_pages->setTabText(m_pages->indexOf(m_warnings.widget),
                         warnings == 0 ? tr("Warnings") : tr("Warnings (%1)").arg(warnings));
+    m_driftCaption->setText(accuracy ? qt(driftText(accuracy->drift)) : QString());
+    m_pages->setTabVisible(m_pages->indexOf(m_drift), !m_driftCaption->text().isEmpty());
     if (!accuracy) {
         const QString invitation =
             m_document.runs().isEvaluating()

@@ -38,6 +38,8 @@ private:
     QLabel* m_headline;
     QTabWidget* m_pages;
     ResultTable* m_layers;
+    QLabel* m_driftCaption;
+    QWidget* m_drift;
     Page m_outputs, m_warnings, m_sensitive, m_steps;
 };
 

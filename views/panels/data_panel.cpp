@@ -8,6 +8,16 @@
 #include <QToolButton>
 
 namespace dg {
+namespace {
+
+QFormLayout* formIn(QVBoxLayout& layout) {
+    auto* form = new QFormLayout;
+    form->setHorizontalSpacing(8);
+    layout.addLayout(form);
+    return form;
+}
+
+} // namespace
 
 DataPanel::DataPanel(Document& document) : m_document(document) {
     setWidgetResizable(true);
@@ -21,7 +31,9 @@ DataPanel::DataPanel(Document& document) : m_document(document) {
     addHoldOut(*layout);
     addPath(*layout, "labels", &Recipe::labels, tr("Labels"),
             tr("From the subfolders, or an array beside the samples"));
+    addCallSettings(*layout);
     addImageSettings(*layout);
+    addAudioSettings(*layout);
     layout->addStretch();
     setWidget(page);
 }
@@ -78,32 +90,79 @@ void DataPanel::addHoldOut(QVBoxLayout& layout) {
     layout.addSpacing(14);
 }
 
+QLineEdit* DataPanel::lineFor(const QString& name, const QString& example,
+                              const std::function<std::string(const Recipe&)>& get,
+                              const std::function<void(Recipe&, const std::string&)>& set) {
+    auto* line = new QLineEdit;
+    line->setObjectName(name);
+    line->setPlaceholderText(tr("e.g. %1").arg(example));
+    connect(&m_document, &Document::recipeChanged, line, [=, this] { line->setText(qt(get(m_document.recipe()))); });
+    connect(line, &QLineEdit::editingFinished, this, [=, this] {
+        Recipe recipe = m_document.recipe();
+        if (const auto usable = attempt([&] { set(recipe, line->text().trimmed().toStdString()); }))
+            m_document.setRecipe(recipe, tr("Set %1").arg(name.section(':', -1)));
+        else m_document.announce(usable.error());
+    });
+    return line;
+}
+
+QLineEdit* DataPanel::lineFor(const QString& group, Settings Recipe::* settings, const char* key,
+                              const QString& example) {
+    return lineFor(
+        group + ":" + key, example,
+        [=](const Recipe& recipe) {
+            return (recipe.*settings).contains(key) ? (recipe.*settings).at(key) : std::string();
+        },
+        [=](Recipe& recipe, const std::string& text) {
+            (recipe.*settings).erase(key);
+            if (!text.empty()) (recipe.*settings)[key] = text;
+            const Preprocessing mustBeUsable(recipe.images);
+        });
+}
+
+void DataPanel::addCallSettings(QVBoxLayout& layout) {
+    layout.addWidget(titleLabel(tr("State")));
+    auto* box = new QCheckBox(tr("Samples are consecutive calls"));
+    box->setObjectName("sequence");
+    box->setToolTip(
+        tr("Running and simulating then take a whole sequence, and an input that the model writes to is state"));
+    connect(box, &QCheckBox::clicked, this, [this](bool isSequence) {
+        Recipe recipe = m_document.recipe();
+        recipe.isSequence = isSequence;
+        m_document.setRecipe(recipe, tr("Take Samples as a Sequence"));
+    });
+    connect(&m_document, &Document::recipeChanged, box, [=, this] { box->setChecked(m_document.recipe().isSequence); });
+    layout.addWidget(box);
+    const auto setFeedback = [](Recipe& recipe, const std::string& text) {
+        recipe.feedback.clear();
+        for (const QString& entry : qt(text).remove(' ').split(',', Qt::SkipEmptyParts))
+            recipe.feedback.push_back(entry.toStdString());
+    };
+    formIn(layout)->addRow(
+        tr("Feed back"),
+        lineFor(
+            "feedback", "output_1=h", [](const Recipe& recipe) { return join(recipe.feedback, ", "); }, setFeedback));
+    layout.addSpacing(14);
+}
+
+void DataPanel::addAudioSettings(QVBoxLayout& layout) {
+    layout.addSpacing(14);
+    layout.addWidget(titleLabel(tr("Audio")));
+    layout.addWidget(helpLabel(tr("WAV and FLAC files are cut into frames of the input's length.")));
+    layout.addSpacing(4);
+    QFormLayout* form = formIn(layout);
+    form->addRow(tr("Sample rate"), lineFor("audio", &Recipe::audio, "rate", "16000"));
+    form->addRow(tr("Hop"), lineFor("audio", &Recipe::audio, "hop", "160"));
+}
+
 void DataPanel::addImageSettings(QVBoxLayout& layout) {
     layout.addWidget(titleLabel(tr("Images")));
     layout.addWidget(helpLabel(tr("PNG and JPEG files are prepared as torchvision does. With no size given, each is "
                                   "scaled to cover the model's input.")));
     layout.addSpacing(4);
-    auto* form = new QFormLayout;
-    form->setHorizontalSpacing(8);
-    for (const ImageSettingDef& setting : kImageSettings) {
-        auto* line = new QLineEdit;
-        line->setObjectName(QString("image:") + setting.key);
-        line->setPlaceholderText(tr("e.g. %1").arg(setting.example));
-        connect(&m_document, &Document::recipeChanged, line, [=, this] {
-            const ImageSettings& given = m_document.recipe().images;
-            line->setText(given.contains(setting.key) ? qt(given.at(setting.key)) : QString());
-        });
-        connect(line, &QLineEdit::editingFinished, this, [=, this] {
-            Recipe recipe = m_document.recipe();
-            recipe.images.erase(setting.key);
-            if (!line->text().trimmed().isEmpty()) recipe.images[setting.key] = line->text().trimmed().toStdString();
-            if (const auto usable = attempt([&] { return Preprocessing(recipe.images); }))
-                m_document.setRecipe(recipe, tr("Set %1").arg(setting.key));
-            else m_document.announce(usable.error());
-        });
-        form->addRow(setting.label, line);
-    }
-    layout.addLayout(form);
+    QFormLayout* form = formIn(layout);
+    for (const ImageSettingDef& setting : kImageSettings)
+        form->addRow(setting.label, lineFor("image", &Recipe::images, setting.key, setting.example));
 }
 
 } // namespace dg

@@ -4,6 +4,7 @@
 
 #include <QScrollArea>
 
+class QLineEdit;
 class QVBoxLayout;
 
 // The recipe's samples, labels and image settings.
@@ -23,6 +24,15 @@ private:
     void addPath(QVBoxLayout& layout, const char* name, Path Recipe::* path, const QString& title,
                  const QString& whenEmpty);
     void addHoldOut(QVBoxLayout& layout);
+    using Settings = std::map<std::string, std::string>;
+
+    /// `set` may reject the text.
+    QLineEdit* lineFor(const QString& name, const QString& example,
+                       const std::function<std::string(const Recipe&)>& get,
+                       const std::function<void(Recipe&, const std::string&)>& set);
+    QLineEdit* lineFor(const QString& group, Settings Recipe::* settings, const char* key, const QString& example);
+    void addCallSettings(QVBoxLayout& layout);
+    void addAudioSettings(QVBoxLayout& layout);
     void addImageSettings(QVBoxLayout& layout);
 
     Document& m_document;

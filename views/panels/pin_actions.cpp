@@ -10,7 +10,9 @@ PinActions::PinActions(Document& document) : m_document(document) {
                                              {&m_kind, "pinKind", "Ctrl+Shift+K"},
                                              {&m_module, "pinModule", "Ctrl+M"},
                                              {&m_force, "force", ""},
-                                             {&m_drop, "dropPartition", ""}}) {
+                                             {&m_drop, "dropPartition", ""},
+                                             {&m_start, "startAt", ""},
+                                             {&m_stop, "stopAt", ""}}) {
         action->setObjectName(name);
         action->setShortcut(tr(keys));
         action->setCheckable(true);
@@ -18,6 +20,8 @@ PinActions::PinActions(Document& document) : m_document(document) {
     }
     m_force.setText(tr("Force past the hardware's limit"));
     m_drop.setText(tr("Run its whole partition on CPU"));
+    m_start.setText(tr("Start the model here"));
+    m_stop.setText(tr("Stop the model here"));
     connect(&document.browser(), &StepBrowser::selectionChanged, this, &PinActions::refresh);
     connect(&document.browser(), &StepBrowser::diagramChanged, this, &PinActions::refresh);
     connect(&document, &Document::recipeChanged, this, &PinActions::refresh);
@@ -36,6 +40,8 @@ std::vector<const Node*> PinActions::selectedOps() const {
 
 PinActions::Names Recipe::* PinActions::listOf(const QAction& action) const {
     if (&action == &m_force) return &Recipe::forced;
+    if (&action == &m_start) return &Recipe::startAt;
+    if (&action == &m_stop) return &Recipe::stopAt;
     return &action == &m_drop ? &Recipe::dropped : &Recipe::cpu;
 }
 
@@ -48,6 +54,9 @@ std::string PinActions::pinFor(const QAction& action, const Node& op) const {
         const std::string path = op.origins.empty() ? "" : partitioning.graph().origin(op.origins.front()).module;
         return path.empty() ? "" : fmt::format("{}{}", kModulePinPrefix, path.substr(0, path.rfind('.')));
     }
+    // A cut is made before any pass, so it goes by the model's own names.
+    if (&action == &m_start || &action == &m_stop)
+        return op.origins.empty() ? "" : partitioning.graph().origin(op.origins.front()).name;
     if (&action == &m_force) return canBeForced(refusals) ? op.name : "";
     return &action == &m_drop && !refusals.empty() ? "" : op.name;
 }
@@ -67,6 +76,7 @@ PinActions::Names PinActions::pinsOn(const QAction& action, const Node& op) cons
 void PinActions::apply(const QAction& action, bool on) {
     Recipe recipe = m_document.recipe();
     Names& list = recipe.*listOf(action);
+    if (on && cuts().contains(&action)) list.clear();
     for (const Node* op : selectedOps()) {
         for (const std::string& held : on ? Names{pinFor(action, *op)} : pinsOn(action, *op)) {
             std::erase(list, held);
@@ -85,7 +95,7 @@ void PinActions::refresh() {
                                : tr("Keep every %1 on CPU").arg(plain(ops[0]->shortOpName())));
     m_module.setText(module.empty() ? tr("Keep its module on CPU")
                                     : tr("Keep module %1 on CPU").arg(plain(module.substr(kModulePinPrefix.size()))));
-    for (QAction* action : all()) {
+    for (QAction* action : all() + cuts()) {
         const bool held =
             !ops.empty() && std::ranges::none_of(ops, [&](const Node* op) { return pinsOn(*action, *op).empty(); });
         action->setChecked(held);

@@ -14,6 +14,8 @@ public:
     explicit PinActions(Document& document);
 
     QList<QAction*> all() { return {&m_node, &m_kind, &m_module, &m_force, &m_drop}; }
+    /// To compile only a part of the model.
+    QList<QAction*> cuts() { return {&m_start, &m_stop}; }
 
 private:
     using Names = std::vector<std::string>;
@@ -28,7 +30,7 @@ private:
     std::vector<const Node*> selectedOps() const;
 
     Document& m_document;
-    QAction m_node, m_kind, m_module, m_force, m_drop;
+    QAction m_node, m_kind, m_module, m_force, m_drop, m_start, m_stop;
 };
 
 } // namespace dg

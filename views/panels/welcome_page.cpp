@@ -148,7 +148,7 @@ QLayout* WelcomePage::makeOwnColumn(QAction& open) {
     connect(browse, &QPushButton::clicked, &open, &QAction::trigger);
     auto* row = new QHBoxLayout;
     row->addWidget(browse);
-    row->addWidget(helpLabel(tr("Or drop a .pt2, .pte, .tflite or .tosa file on this window.")), 1);
+    row->addWidget(helpLabel(tr("Or drop a .pt2, .pte, .tflite, .tosa or .vgf file on this window.")), 1);
     auto* column = new QVBoxLayout;
     column->addWidget(headingLabel(tr("Bring your own model")));
     column->addWidget(code);

@@ -177,7 +177,9 @@ private:
 } // namespace
 
 Placement place(const Problem& problem, RowSolver& solver, const Job& job) {
-    return Nesting(problem).place(solver, job);
+    Placement placement = Nesting(problem).place(solver, job);
+    routeLoops(problem, placement);
+    return placement;
 }
 
 } // namespace dg::layout

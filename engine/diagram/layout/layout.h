@@ -30,6 +30,8 @@ struct Problem {
     std::vector<Box> boxes;
     std::vector<Frame> frames;
     std::vector<Arrow> arrows;
+    /// These may lead anywhere, and move no box.
+    std::vector<Arrow> loops = {};
 };
 
 struct Placement {
@@ -39,9 +41,12 @@ struct Placement {
     Rect bounds;
     /// Says so if Graphviz did not order some rows, whose wires may then cross.
     std::string caveat = {};
+    /// Each has four corners: out of a side, along a lane, and into a side.
+    std::vector<Route> loops = {};
 };
 
 /// Lays each frame out alone, innermost first, and treats it as one box in its parent.
 Placement place(const Problem& problem, RowSolver& solver, const Job& job = {});
+void routeLoops(const Problem& problem, Placement& placement);
 
 } // namespace dg::layout
