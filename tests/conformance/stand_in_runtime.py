@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.conformance.executorch_delegates import run_in_executorch
+from tests.conformance.executorch_delegates import loaded_in_executorch, run_in_executorch
 from tests.conformance.tosa_judge import run_on_bytes
 from tests.conformance.vgf_judge import run_vgf
 
@@ -54,6 +54,13 @@ def run_with_npu(file, inputs, npu):
     stand_in = _stand_in()
     stand_in.npu, stand_in.calls = npu, 0
     return run_in_executorch(file, inputs), stand_in.calls
+
+
+def calls_with_npu(file, calls, npu):
+    """The outputs of each, from one loaded program."""
+    _stand_in().npu = npu
+    method = loaded_in_executorch(file)
+    return [[output.numpy().copy() for output in method.execute(inputs)] for inputs in calls]
 
 
 def ethos_partitions(folder):
