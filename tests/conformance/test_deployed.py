@@ -136,11 +136,14 @@ def test_a_cut_model_takes_the_whole_ones_samples(tmp_path):
     case = Case("cut", tmp_path, (lambda: Function(front_and_back, nn.Linear(32, 8)), [SOUND]))
     cut = "--start-at", "linear", "--stop-at", "linear"
     assert case.explain(U55, *cut)["cpu"] == []
-    assert sqnr(case.expected[:1], [[np.sort(case.simulate(U55, *cut)[0])]]) > 20
+    # Four samples of noise do not span a fifth one's range.
+    (tmp_path / "calibration.npz").write_bytes(case.input().read_bytes())
+    (simulated,) = case.simulate(U55, *cut)
+    assert sqnr(case.expected[:1], [[np.sort(simulated)]]) > 20
 
 
 class Detector(nn.Module):
-    """SSDLite's own post-processing branches on its data, which cannot be exported. This does the same for one class."""
+    """SSDLite's own post-processing branches on its data, so it cannot be exported. This does it for one class."""
 
     def __init__(self):
         super().__init__()

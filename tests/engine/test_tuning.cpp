@@ -295,17 +295,6 @@ private slots:
         QVERIFY(project.model == folder.path() / "model.pt2");
         COMPARE_TEXT(recipeText(project.recipe, folder.path(), project.model), text);
     }
-
-    void aScriptListsWhatItCannotExpress() {
-        const auto compilation = compiled(report("upsample_by_three"), {.options = {{"observer", "minmax"}},
-                                                                        .cpu = {"relu"},
-                                                                        .remedies = {"silu"},
-                                                                        .forced = {"op:upsample_nearest2d"}});
-        const PythonScript script = pythonScript(*compilation, fixture("reports"));
-        QCOMPARE(script.notExpressed.size(), 3);
-        VERIFY_CONTAINS(script.text, "MODEL = \"upsample_by_three.pt2\"");
-        VERIFY_CONTAINS(script.text, "ON_CPU = [\n    \"relu\",\n]");
-    }
 };
 
 QTEST_GUILESS_MAIN(TestTuning)

@@ -21,7 +21,7 @@ Value joinedAlong(Builder& b, Values parts, int64_t axis) {
 
 Value inType(Builder& b, Value value, DType dtype) {
     const Tensor* constant = b.constantOf(value);
-    return constant ? b.constant(constant->to(dtype)) : castTo(b, value, dtype);
+    return constant ? b.constant(constant->to(dtype)) : edge::castTo(b, value, dtype);
 }
 
 /// With a step, the steps become rows, whose first column is replaced.
@@ -153,6 +153,13 @@ void restateSelection(const Spec& spec, Rewriter& rw, const Node& node) {
     }
 }
 
+/// Empty unless the value is a cast of i32 to i64.
+Value beforeWidening(const Rewriter& rw, Value value) {
+    const Node* cast = rw.producedBy(value, edge::kCast);
+    const bool widens = cast && cast->type().dtype == DType::I64 && rw.type(cast->input(0)).dtype == DType::I32;
+    return widens ? cast->input(0) : Value();
+}
+
 void restateOp(const Spec& spec, Rewriter& rw, const Node& node) {
     const auto isFilled = [&](Value value) {
         return !value || (isKnown(rw.shape(value)) && rw.type(value).count() > 0);
@@ -165,8 +172,9 @@ void restateOp(const Spec& spec, Rewriter& rw, const Node& node) {
     const bool divides = node.is(kFloorDivide) || node.is(kRoundedDiv) || node.is(kRemainder);
     Value result;
     if (node.is(kArgmax) && isFloat(input.dtype))
-        result = castTo(rw, rw.add(kNarrowArgmax, node.inputs, node.attrs), DType::I64);
+        result = edge::castTo(rw, rw.add(kNarrowArgmax, node.inputs, node.attrs), DType::I64);
     else if (type.dtype == DType::I64) return;
+    else if (node.is(edge::kCast) && type.dtype == DType::I32) result = beforeWidening(rw, node.input(0));
     else if (node.is(kSliceScatter) || node.is(kSelectScatter)) result = withSliceReplaced(rw, node);
     else if (node.is(kStrided)) result = stridedByPositions(rw, node, !spec.u55);
     else if (node.is(kCumsum) && isFloat(type.dtype) && input == type) result = cumsumAsConvolution(rw, node);
