@@ -4,8 +4,13 @@
 #include <iostream>
 #include <string>
 
+// NOLINTNEXTLINE(readability-identifier-naming): it is Graphviz's.
+extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;
+
 int main() {
-    GVC_t* context = gvContext();
+    // With its one plugin linked in, Graphviz needs no files of its own, so the program can be moved.
+    const lt_symlist_t plugins[] = {{"gvplugin_dot_layout_LTX_library", &gvplugin_dot_layout_LTX_library}, {}};
+    GVC_t* context = gvContextPlugins(plugins, /*demand_loading=*/0);
     for (std::string line; std::getline(std::cin, line);) {
         Agraph_t* graph = agmemread(line.c_str());
         if (!graph || gvLayout(context, graph, "dot") != 0) return 1;
