@@ -84,25 +84,15 @@ VendorRun vendorRun(const Session& session, const Request& request) {
 }
 
 VendorRun vendorRunIfNeeded(const Session& session, const Request& request) {
-    const auto& tool = session.compilation()->flow.vendorTool;
-    const bool budgetNeedsIt =
-        session.recipe().hasBudget() && tool && (tool->report || session.recipe().flashBudget > 0);
-    return request.vendor.empty() && !budgetNeedsIt ? VendorRun() : vendorRun(session, request);
+    return request.vendor.empty() && !session.budgetNeedsVendor() ? VendorRun() : vendorRun(session, request);
 }
 
 std::vector<RemedyOffer> offersFor(const Session& session, const Request& request, const VendorRun& vendor) {
     return vendor.npuMemory() ? session.remedyOffers(toolSettings(session, request), {}) : session.remedyOffers();
 }
 
-Assessment withFitOffer(Assessment assessment, const Session& session, const Request& request) {
-    if (!assessment.fits.isNo()) return assessment;
-    if (const auto offer = session.offerToFit(toolSettings(session, request)))
-        assessment.fits.message += " " + offer->sentence();
-    return assessment;
-}
-
 Assessment assessed(const Session& session, const Request& request, const Answer& right, const VendorRun& vendor) {
-    return withFitOffer(assess(*session.findings(), right, vendor), session, request);
+    return session.withFitOffer(assess(*session.findings(), right, vendor), toolSettings(session, request));
 }
 
 std::vector<std::string> missedPlacementGates(const Session& session, const Request& request) {

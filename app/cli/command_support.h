@@ -27,8 +27,6 @@ VendorRun vendorRunIfNeeded(const Session& session, const Request& request);
 /// Their costs are the vendor's if its tool has given figures.
 std::vector<RemedyOffer> offersFor(const Session& session, const Request& request, const VendorRun& vendor);
 
-/// Where the program does not fit, the answer also says what the setting for the least memory would do.
-Assessment withFitOffer(Assessment assessment, const Session& session, const Request& request);
 Assessment assessed(const Session& session, const Request& request, const Answer& right, const VendorRun& vendor);
 
 std::vector<std::string> missedPlacementGates(const Session& session, const Request& request);

@@ -67,7 +67,7 @@ int compile(const Request& request) {
                                                               .tools = toolSettings(*session, request),
                                                               .goal = request.goal,
                                                               .right = session->rightness(request.goal)});
-    const Assessment assessment = withFitOffer(written.assessment, *session, request);
+    const Assessment assessment = session->withFitOffer(written.assessment, toolSettings(*session, request));
     print(session->findings()->summary.headline() + "\n" + vendorText(written.vendor) + assessmentText(assessment));
     if (written.isRefused()) {
         tell("not exported", {written.assessment.right.message});
@@ -91,10 +91,7 @@ int simulate(const Request& request) {
     const Simulation simulation =
         isSequence ? session->simulateSequence(request.input, request.output, request.goal)
                    : session->simulate(inputs, {.keepsTensors = !request.tensors.empty(), .goal = request.goal});
-    // The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
-    const bool gatesThisInput = request.goal.minSqnrDb && !request.goal.maxTop1Drop && !request.input.empty();
-    const bool asksSamples = session->recipe().hasUnseenSamples() && !simulation.right.isNo() && !gatesThisInput;
-    const Answer right = asksSamples ? session->rightness(request.goal) : simulation.right;
+    const Answer right = session->rightnessAfter(simulation, request.input, request.goal);
     const VendorRun vendor = vendorRunIfNeeded(*session, request);
     const Assessment assessment = assessed(*session, request, right, vendor);
     warn(simulation.warnings);
@@ -175,9 +172,18 @@ int report(const Request& request) {
 
 int script(const Request& request) {
     const SessionPtr session = compiledSession(request);
-    const PythonScript written = session->pythonScript(Path(request.output).parent_path());
-    tell("not expressed", written.notExpressed);
-    writeFile(request.output, asBytes(written.text));
+    tell("not expressed", session->scriptTo(request.output, request.goal).notes);
+    return checkGates(*session, request);
+}
+
+int rewrite(const Request& request) {
+    const SessionPtr session = compiledSession(request);
+    const Export written = session->rewriteTo(request.output, request.goal);
+    if (written.isRefused()) {
+        tell("not exported", {written.assessment.right.message});
+        return kCheckNotMet;
+    }
+    tell("not carried over", written.notes);
     return checkGates(*session, request);
 }
 

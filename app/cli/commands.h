@@ -57,6 +57,7 @@ int compare(const Request& request);
 int draw(const Request& request);
 int report(const Request& request);
 int script(const Request& request);
+int rewrite(const Request& request);
 int targets(const Request& request);
 int operators(const Request& request);
 

@@ -244,6 +244,8 @@ private:
             ->check(CLI::Range(3, 1000));
         addOut(onModel("report", "Write one HTML page with the graph, verdicts and figures", cli::report), "OUT.html");
         addOut(onModel("script", "Write a Python script that applies the recipe in ExecuTorch", cli::script), "OUT.py");
+        addOut(onModel("rewrite", "Write the model after remedies and cures, with its Q and DQ nodes", cli::rewrite),
+               "OUT.pt2");
     }
 
     void addListingCommands() {

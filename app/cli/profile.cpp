@@ -36,8 +36,8 @@ int profile(const Request& request) {
     const auto& tool = session->compilation()->flow.vendorTool;
     const VendorRun vendor = tool && tool->report ? vendorRun(*session, request) : vendorRunIfNeeded(*session, request);
     const Profile profile = session->profile(vendor, etdumpOf(request));
-    const Assessment assessment =
-        withFitOffer(assess(*session->findings(), session->rightness(request.goal), profile), *session, request);
+    const Assessment assessment = session->withFitOffer(
+        assess(*session->findings(), session->rightness(request.goal), profile), toolSettings(*session, request));
     const auto offers = request.remedies ? offersFor(*session, request, vendor) : std::vector<RemedyOffer>();
     printReport({session->compilation()->target.name, profile, assessment, request.remedies ? &offers : nullptr,
                  request.moduleDepth},

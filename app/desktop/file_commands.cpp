@@ -174,18 +174,9 @@ void MainWindow::addDocumentExports(QMenu* menu) {
                       m_document.writer().save(path, asBytes(accuracyCsv(*m_document.compilation(), *accuracy)));
               });
     addExport("exportScript", tr("Export &Python Script"), Needs::Compilation, tr("Python scripts (*.py)"), "py",
-              [this](const Path& path) {
-                  // An edit or a reload may have come while the dialog was open.
-                  if (!m_document.isUpToDate())
-                      return m_document.announce(Message::Kind::Error,
-                                                 tr("Nothing was written: the model is being compiled."));
-                  const auto script = attempt([&] { return m_document.session()->pythonScript(path.parent_path()); });
-                  if (!script) return m_document.announce(script.error());
-                  if (m_document.writer().save(path, asBytes(script->text)) && !script->notExpressed.empty())
-                      m_document.announce(Message::Kind::Warning,
-                                          tr("Wrote %1. It cannot express: %2.")
-                                              .arg(qt(path.string()), qt(join(script->notExpressed, "; "))));
-              });
+              [this](const Path& path) { m_document.writer().exportForPyTorch(path, &Session::scriptTo); });
+    addExport("exportRewritten", tr("Export the Re&written Model"), Needs::Compilation, tr("PyTorch exports (*.pt2)"),
+              "pt2", [this](const Path& path) { m_document.writer().exportForPyTorch(path, &Session::rewriteTo); });
 }
 
 void MainWindow::rememberFile(const Path& file) {

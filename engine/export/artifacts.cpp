@@ -112,17 +112,25 @@ bool lacksSamples(const Compilation& compilation) {
            !compilation.recipe.calibratesOnExample;
 }
 
-Export exportArtifacts(const Findings& findings, const Path& folder, const ExportSettings& settings, const Job& job) {
-    const Compilation& compilation = *findings.compilation;
+void requireUsableScales(const Compilation& compilation) {
     compilation.requireRealRanges();
     if (lacksSamples(compilation))
         rejectUsage("a quantized export needs samples to choose its scales from. Give --calibration PATH, or "
                     "--calibration example to make do with {}",
                     compilation.model->exampleInputs.empty() ? "noise" : "the model's one example input");
     requireNormalization(compilation);
-    const Answer right = settings.right ? *settings.right : checkRightness(compilation, settings.goal, job);
+}
+
+bool mayExport(const Compilation& compilation, const Answer& right, const ExportSettings& settings) {
     const bool passes = settings.goal.isSet() ? right.isYes() : !right.isNo();
-    if (!passes && !settings.acceptsLoss && !compilation.recipe.acceptsLoss) return Export{assess(findings, right)};
+    return passes || settings.acceptsLoss || compilation.recipe.acceptsLoss;
+}
+
+Export exportArtifacts(const Findings& findings, const Path& folder, const ExportSettings& settings, const Job& job) {
+    const Compilation& compilation = *findings.compilation;
+    requireUsableScales(compilation);
+    const Answer right = settings.right ? *settings.right : checkRightness(compilation, settings.goal, job);
+    if (!mayExport(compilation, right, settings)) return Export{assess(findings, right)};
 
     Export made{.vendor = runVendorTool(compilation, settings.tools, job)};
     const Program program = assembleProgram(compilation, findings.deployment, made.vendor, settings.converted);

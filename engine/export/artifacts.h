@@ -34,6 +34,10 @@ struct Export {
 /// Whether its scales come from the model's example input, without the user having said so. It is then not exported.
 bool lacksSamples(const Compilation& compilation);
 
+/// Rejects scales that are placeholders, or that come from samples which the user cannot have meant.
+void requireUsableScales(const Compilation& compilation);
+bool mayExport(const Compilation& compilation, const Answer& right, const ExportSettings& settings);
+
 /// Checks that the program is right, and runs the vendor's tool. Then writes each partition's files, model.pte if it
 /// can be made, and report.json: all or none. Files of an earlier export that this one does not replace are removed, so
 /// that the folder never mixes two programs.

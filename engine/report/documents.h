@@ -22,12 +22,15 @@ struct ReportPage {
 /// One self-contained page with the graph, the verdicts and the figures.
 std::string htmlReport(const Findings& findings, const ReportPage& page);
 
-struct PythonScript {
-    std::string text;
-    /// What ExecuTorch cannot be told.
-    std::vector<std::string> notExpressed;
+/// The cards, the strip and a graph, as a piece of HTML that leaves the page around it alone. `accuracy` may be null.
+struct Glance {
+    const Assessment& assessment;
+    const Result<Profile>& profile;
+    const Accuracy* accuracy;
+    /// Without folds, for the strip.
+    const Diagram& whole;
+    std::string graphSvg;
 };
-/// Applies the same target, options and CPU overrides in ExecuTorch. Its paths start at `folder`.
-PythonScript pythonScript(const Compilation& compilation, const Path& folder);
+std::string glanceHtml(const Findings& findings, const Glance& glance);
 
 } // namespace dg

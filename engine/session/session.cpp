@@ -3,6 +3,7 @@
 #include "engine/containers/array_stacks.h"
 #include "engine/cost/assembly.h"
 #include "engine/export/methods.h"
+#include "engine/export/rewrite.h"
 #include "engine/formats/open_module.h"
 #include "engine/ir/text_form.h"
 #include "engine/pipeline/recipe_model.h"
@@ -157,7 +158,25 @@ Bisection Session::bisect(const Path& samples, std::optional<double> toleranceDb
     return dg::bisect(*compilation(job), evaluationSet(samples, job), toleranceDb, job);
 }
 
+Answer Session::rightnessAfter(const Simulation& simulation, const Path& input, const AccuracyGoal& goal,
+                               const Job& job) const {
+    const bool gatesThisInput = goal.minSqnrDb && !goal.maxTop1Drop && !input.empty();
+    const bool asksSamples = m_recipe.hasUnseenSamples() && !simulation.right.isNo() && !gatesThisInput;
+    return asksSamples ? rightness(goal, job) : simulation.right;
+}
+
 // Time and memory
+
+bool Session::budgetNeedsVendor(const Job& job) const {
+    const auto& tool = compilation(job)->flow.vendorTool;
+    return m_recipe.hasBudget() && tool && (tool->report || m_recipe.flashBudget > 0);
+}
+
+Assessment Session::withFitOffer(Assessment assessment, const ToolSettings& settings, const Job& job) const {
+    if (!assessment.fits.isNo()) return assessment;
+    if (const auto offer = offerToFit(settings, job)) assessment.fits.message += " " + offer->sentence();
+    return assessment;
+}
 
 VendorRun Session::runVendorTool(const ToolSettings& settings, const Job& job) const {
     VendorRun run = dg::runVendorTool(*compilation(job), settings, job, &m_shared->evaluator.vendorCache());
@@ -298,8 +317,20 @@ std::string Session::htmlReport(const VendorRun& vendor, const AccuracyGoal& goa
     return dg::htmlReport(found, page);
 }
 
-PythonScript Session::pythonScript(const Path& folder, const Job& job) const {
-    return dg::pythonScript(*compilation(job), folder);
+std::string Session::glanceHtml(const Assessment& assessment, const VendorRun& vendor, const Accuracy* accuracy,
+                                const Job& job) const {
+    constexpr double kRows = 7;
+    const Findings& found = *findings(job);
+    return dg::glanceHtml(found, {assessment, found.profileWith(vendor), accuracy, diagramAt(kPartitionStep, {}, job),
+                                  svgOf(diagramAt(kPartitionStep, {.rows = kRows}, job), job)});
+}
+
+Export Session::rewriteTo(const Path& file, const AccuracyGoal& goal, const Job& job) const {
+    return exportRewritten(*findings(job), file, {.goal = goal, .right = rightness(goal, job)}, job);
+}
+
+Export Session::scriptTo(const Path& file, const AccuracyGoal& goal, const Job& job) const {
+    return exportScript(*findings(job), file, {.goal = goal, .right = rightness(goal, job)}, job);
 }
 
 } // namespace dg

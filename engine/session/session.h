@@ -80,8 +80,16 @@ public:
     Bisection bisect(const Path& samples = {}, std::optional<double> toleranceDb = std::nullopt,
                      const Job& job = {}) const;
 
+    /// The recipe's evaluation samples say more than one input does, unless the user has put a gate on that input.
+    Answer rightnessAfter(const Simulation& simulation, const Path& input, const AccuracyGoal& goal,
+                          const Job& job = {}) const;
+
     // Time and memory
 
+    /// Whether the recipe has a budget that only the vendor's tool can check.
+    bool budgetNeedsVendor(const Job& job = {}) const;
+    /// Where the program does not fit, the answer also says what the setting for the least memory would do.
+    Assessment withFitOffer(Assessment assessment, const ToolSettings& settings, const Job& job = {}) const;
     /// A partition that the tool has seen with these settings is not given to it again.
     VendorRun runVendorTool(const ToolSettings& settings, const Job& job = {}) const;
     /// With the exact size of the .pte, if it can be assembled.
@@ -129,8 +137,12 @@ public:
     std::vector<Export> exportEachMethod(const Path& folder, ExportSettings settings, const Job& job = {}) const;
     std::string svgOf(const Diagram& diagram, const Job& job = {}) const;
     std::string htmlReport(const VendorRun& vendor, const AccuracyGoal& goal, const Job& job = {}) const;
-    /// Its paths start at `folder`.
-    PythonScript pythonScript(const Path& folder, const Job& job = {}) const;
+    /// For a notebook. `accuracy` may be null.
+    std::string glanceHtml(const Assessment& assessment, const VendorRun& vendor, const Accuracy* accuracy,
+                           const Job& job = {}) const;
+    /// These two go back to PyTorch; see `exportRewritten` and `exportScript`.
+    Export rewriteTo(const Path& file, const AccuracyGoal& goal = {}, const Job& job = {}) const;
+    Export scriptTo(const Path& file, const AccuracyGoal& goal = {}, const Job& job = {}) const;
 
 private:
     Executable storedExecutable() const;

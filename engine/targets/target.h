@@ -48,7 +48,7 @@ struct Remedy {
 
 /// The target's part of an exported Python script.
 struct ExecuTorchScript {
-    /// Defines `quantize(module, samples)`, and `backend(module)`, which gives the edge passes and the partitioner.
+    /// Defines `backend(program)`, which gives the edge passes and the partitioner.
     std::string code;
     std::vector<std::string> differences = {};
 };

@@ -67,7 +67,7 @@ private slots:
     /// Any function of the engine that takes a job is a computation.
     void onlyTheSessionStartsComputations() {
         QStringList computations{"openModule", "blockersOf", "deploymentOf", "summarize",
-                                 "diagramOf",  "diagramAt",  "toText",       "pythonScript"};
+                                 "diagramOf",  "diagramAt",  "toText"};
         for (const QString& file : sourcesIn({"engine"}).filter(QRegularExpression(R"(^engine/(?!session/).*\.h$)")))
             computations << captured(R"(^\w[^(;\n]* (\w+)\([^;{)]*(?:\{\}[^;{)]*)*const Job&)", textOf(file));
         QVERIFY(computations.contains("compile") && computations.contains("exportArtifacts"));

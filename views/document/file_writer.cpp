@@ -64,6 +64,22 @@ void FileWriter::exportEachMethod(const Path& folder) {
     });
 }
 
+void FileWriter::exportForPyTorch(const Path& file, PyTorchExport write) {
+    const SessionPtr session = m_document.session();
+    using Outcome = std::pair<bool, Export>;
+    const auto work = [session, file, write](const Job& job) {
+        const SessionPtr cured = session->curedUnlessRight({}, job);
+        return Outcome(cured != session, std::invoke(write, *cured, file, AccuracyGoal(), job));
+    };
+    m_job.enqueue(tr("Exporting"), work, [this, session, file](const Result<Outcome>& outcome) {
+        if (!outcome) return m_document.announce(outcome.error());
+        auto [wasCured, written] = *outcome;
+        if (wasCured && session == m_document.session()) m_document.cureModel();
+        if (!written.notes.empty()) written.notes = {"Not carried over: " + join(written.notes, "; ") + "."};
+        announceExport(written, file.parent_path(), wasCured);
+    });
+}
+
 void FileWriter::announceWritten(const Path& path) {
     m_document.announce(Message::Kind::Note, tr("Wrote %1.").arg(qt(path.string())));
 }

@@ -19,6 +19,9 @@ public:
     void runAndSave(const Path& input, const Path& output);
     /// For a file with several programs.
     void exportEachMethod(const Path& folder);
+    using PyTorchExport = Export (Session::*)(const Path&, const AccuracyGoal&, const Job&) const;
+    /// Cures the model first, if it is not right.
+    void exportForPyTorch(const Path& file, PyTorchExport write);
     /// Announces the outcome.
     bool save(const Path& path, ByteView bytes);
     /// `make` runs off the UI thread.

@@ -296,6 +296,17 @@ Tensor repeatedTo(Tensor tensor, const Shape& shape) {
     return tensor;
 }
 
+/// A member of data/FOLDER/, or PyTorch 2.7's single file for the same thing.
+std::string dataMember(const Path& program, std::string_view folder, std::string_view suffix,
+                       std::string_view flatName) {
+    if (program.filename() == kFlatProgram) return program.parent_path() / flatName;
+    return program.parent_path().parent_path() / "data" / folder / (program.stem().string() + std::string(suffix));
+}
+
+std::string exampleMember(const Path& program) {
+    return dataMember(program, "sample_inputs", ".pt", "serialized_example_inputs.pt");
+}
+
 class ArchiveReader {
 public:
     ArchiveReader(ZipPtr archive, std::string member) : m_archive(std::move(archive)), m_member(std::move(member)) {}
@@ -324,15 +335,6 @@ public:
     }
 
 private:
-    bool isFlat() const { return m_member.ends_with(kFlatProgram); }
-
-    /// A member of data/FOLDER/, or PyTorch 2.7's single file for the same thing.
-    std::string dataMember(std::string_view folder, std::string_view suffix, std::string_view flatName) const {
-        const Path program(m_member);
-        if (isFlat()) return program.parent_path() / flatName;
-        return program.parent_path().parent_path() / "data" / folder / (program.stem().string() + std::string(suffix));
-    }
-
     NamedTensors savedTensors(const std::string& member) const {
         if (!m_archive->contains(member) || m_archive->sizeOf(member) == 0) return {};
         return within(member,
@@ -340,10 +342,10 @@ private:
     }
 
     void readWeights(std::string_view folder, std::string_view flatName, Weights& weights) const {
-        for (const NamedTensor& saved : savedTensors(dataMember(folder, ".pt", flatName)))
+        for (const NamedTensor& saved : savedTensors(dataMember(m_member, folder, ".pt", flatName)))
             weights[saved.name] = saved.tensor;
-        const std::string index = dataMember(folder, fmt::format("_{}_config.json", folder), "");
-        if (isFlat() || !m_archive->contains(index)) return;
+        const std::string index = dataMember(m_member, folder, fmt::format("_{}_config.json", folder), "");
+        if (m_member.ends_with(kFlatProgram) || !m_archive->contains(index)) return;
 
         const Json config = parseMember(*m_archive, index);
         for (const auto& item : config.at("config").items()) {
@@ -462,8 +464,7 @@ private:
 
     void readExample(Model& model, bool resizes) const {
         const Graph& graph = *model.graph;
-        auto saved = catchRejection(
-            [&] { return savedTensors(dataMember("sample_inputs", ".pt", "serialized_example_inputs.pt")); });
+        auto saved = catchRejection([&] { return savedTensors(exampleMember(m_member)); });
         if (saved && saved->empty()) return;
         for (size_t i = 0; resizes && saved && i < std::min(saved->size(), graph.inputs.size()); ++i)
             (*saved)[i].tensor = repeatedTo((*saved)[i].tensor, graph.node(graph.inputs[i]).type().shape);
@@ -490,6 +491,19 @@ std::vector<std::string> programNames(const ZipReader& archive) {
     std::vector<std::string> names;
     for (const auto& [name, member] : pt2::programsIn(archive)) names.push_back(name);
     return names;
+}
+
+CallingConvention callingConventionOf(const ZipReader& archive, const std::string& method) {
+    const auto members = pt2::programsIn(archive);
+    const auto member = method.empty() ? members.begin() : members.find(method);
+    if (member == members.end()) reject("the model's file has changed since it was opened");
+    const pt2::Json program = pt2::parseMember(archive, member->second);
+    const auto treeAt = [&](const std::string& key) {
+        const pt2::Json::json_pointer place("/graph_module/module_call_graph/0/signature/" + key);
+        return program.contains(place) && program[place].is_string() ? program[place].get<std::string>() : "";
+    };
+    const std::string example = pt2::exampleMember(member->second);
+    return {treeAt("in_spec"), treeAt("out_spec"), archive.contains(example) ? archive.read(example) : Bytes()};
 }
 
 Model readPt2(const ZipPtr& archive, const std::string& method, const InputShapes& shapes) {

@@ -13,4 +13,11 @@ std::vector<std::string> programNames(const ZipReader& archive);
 /// `method` names one of the archive's programs.
 Model readPt2(const ZipPtr& archive, const std::string& method = {}, const InputShapes& shapes = {});
 
+/// How PyTorch calls a program: the nesting of its inputs and outputs, as text, and its saved example input.
+struct CallingConvention {
+    std::string inputTree, outputTree;
+    Bytes example;
+};
+CallingConvention callingConventionOf(const ZipReader& archive, const std::string& method);
+
 } // namespace dg

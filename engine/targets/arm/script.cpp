@@ -12,24 +12,14 @@ ExecuTorchScript script(std::string_view backend, std::string_view specArguments
     return {2}CompileSpec({3})
 
 
-def quantize(module, samples):
-    from executorch.backends.arm.quantizer.arm_quantizer import {1}Quantizer, get_symmetric{4}_quantization_config
-
-    quantizer = {1}Quantizer(compile_spec())
-    quantizer.set_global(get_symmetric{4}_quantization_config(is_per_channel={5}))
-    return calibrated(module, quantizer, samples)
-
-
-def backend(module):
+def backend(program):
     from executorch.backends.arm.{0}.partitioner import {1}Partitioner
     from torch.fx.passes.operator_support import create_op_support
 
     check = create_op_support(lambda _, node: not stays_on_cpu(node))
     return None, {1}Partitioner(compile_spec(), additional_checks=[check])
 )",
-                                         module, backend, isTosa ? "Tosa" : backend, specArguments,
-                                         settings.wideActivations ? "_a16w8" : (settings.narrowWeights ? "_a8w4" : ""),
-                                         settings.perChannelWeights ? "True" : "False");
+                                         module, backend, isTosa ? "Tosa" : backend, specArguments);
     ExecuTorchScript result{code};
     if (settings.spec.integers && !settings.castsIntToFloat)
         result.differences.emplace_back("ExecuTorch also delegates casts from integers to f32, if the model has any");

@@ -5,14 +5,7 @@ namespace dg::neutron {
 ExecuTorchScript script(const Options& options) {
     const auto python = [&](const char* key) { return options.flag(key) ? "True" : "False"; };
     const std::string code =
-        fmt::format(R"(def quantize(module, samples):
-    from executorch.backends.nxp.backend.neutron_target_spec import NeutronTargetSpec
-    from executorch.backends.nxp.quantizer.neutron_quantizer import NeutronQuantizer
-
-    return calibrated(module, NeutronQuantizer(NeutronTargetSpec("imxrt700")), samples)
-
-
-def backend(module):
+        fmt::format(R"(def backend(program):
     from executorch.backends.nxp.backend.custom_delegation_options import CustomDelegationOptions
     from executorch.backends.nxp.backend.neutron_target_spec import NeutronTargetSpec
     from executorch.backends.nxp.edge_passes.neutron_edge_pass_manager import NeutronEdgePassManager
@@ -34,7 +27,7 @@ def backend(module):
     )
     options = CustomDelegationOptions(allow_no_op_partitions={})
     whole = [{}]
-    partitioner = Partitioner(spec, NeutronTargetSpec("imxrt700"), options, module.state_dict(), preserve_ops=whole)
+    partitioner = Partitioner(spec, NeutronTargetSpec("imxrt700"), options, program.state_dict, preserve_ops=whole)
     return NeutronEdgePassManager(), partitioner
 )",
                     python("use_neutron_for_format_conversion"), python("fetch_constants_to_sram"),
