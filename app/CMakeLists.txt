@@ -18,7 +18,21 @@ target_link_libraries(delegraph-cli PRIVATE delegraph_allocator delegraph_flags)
 
 pkg_check_modules(graphviz REQUIRED IMPORTED_TARGET libgvc)
 add_executable(delegraph-layout layout_worker/main.cpp)
-target_link_libraries(delegraph-layout PRIVATE PkgConfig::graphviz)
+find_library(DOT_LAYOUT_PLUGIN gvplugin_dot_layout HINTS ${graphviz_LIBDIR} PATH_SUFFIXES graphviz REQUIRED)
+target_link_libraries(delegraph-layout PRIVATE PkgConfig::graphviz ${DOT_LAYOUT_PLUGIN})
+set_target_properties(delegraph-layout PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+foreach(target delegraph_flags delegraph-cli)
+    optimize_lightly(${target})
+    compile_by_folder(${target})
+endforeach()
+
+if(DELEGRAPH_PYTHON)
+    add_subdirectory(python)
+endif()
+if(NOT DELEGRAPH_WINDOW)
+    return()
+endif()
 
 add_library(delegraph_window STATIC desktop/main_window.cpp desktop/commands.cpp desktop/export_commands.cpp desktop/file_commands.cpp
             desktop/help_commands.cpp desktop/view_commands.cpp desktop/workspace.cpp)
@@ -29,7 +43,7 @@ add_executable(delegraph desktop/main.cpp)
 target_link_libraries(delegraph PRIVATE delegraph_allocator delegraph_window delegraph_flags)
 add_dependencies(delegraph delegraph-layout)
 
-foreach(target delegraph_flags delegraph-cli delegraph_window delegraph)
+foreach(target delegraph_window delegraph)
     optimize_lightly(${target})
     compile_by_folder(${target})
 endforeach()
