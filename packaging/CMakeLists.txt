@@ -31,11 +31,20 @@ install(FILES ${PROJECT_SOURCE_DIR}/resources/icons/delegraph.png DESTINATION ${
 # The library
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Delegraph)
+# The tarball leaves this component out.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Library)
 install(TARGETS delegraph_library EXPORT Delegraph INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/engine/api/include/ TYPE INCLUDE)
 install(EXPORT Delegraph NAMESPACE Delegraph:: FILE DelegraphConfig.cmake DESTINATION ${package})
 write_basic_package_version_file(DelegraphConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/DelegraphConfigVersion.cmake DESTINATION ${package})
+
+# The licences of the libraries that are compiled in. The other packages get theirs from tools/package.py.
+
+foreach(name libcli11-dev libexpected-dev libflatbuffers-dev libfmt-dev libfp16-dev libgemmlowp-dev libhwy-dev
+             nlohmann-json3-dev robin-map-dev)
+    install(FILES /usr/share/doc/${name}/copyright DESTINATION ${share}/doc/delegraph/licences RENAME ${name}.txt OPTIONAL)
+endforeach()
 
 # The .deb
 
