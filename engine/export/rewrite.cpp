@@ -1,18 +1,45 @@
 #include "engine/export/rewrite.h"
 
 #include "engine/accuracy/rightness.h"
+#include "engine/diagram/diagram.h"
 
 namespace dg {
+namespace {
+
+/// Its names are for the nodes of the partitioned graph.
+pt2::WrittenProgram writtenForExecuTorch(const Compilation& compilation) {
+    const Partitioning& partitioning = compilation.partitioning();
+    const auto restate = compilation.flow.script.restate;
+    PassLog log;
+    const GraphPtr graph = Rewriter::apply(share(partitioning.graph()), log, [&](Rewriter& rw, const Node& node) {
+        if (restate && partitioning.partitionOf[node.id] != Partitioning::kCpu) restate(rw, node);
+    });
+    const NodeFinder findBefore(partitioning.graph()), findAfter(*graph);
+    std::vector<bool> isQuantized;
+    for (const Node& node : graph->nodes) {
+        const Node* before = findBefore(NodeKey::of(node));
+        isQuantized.push_back(isCompute(node) && before && partitioning.analyzed->clusters.of(before->id));
+    }
+    pt2::WrittenProgram written = pt2::writeProgram(*graph, *compilation.model, isQuantized);
+    const std::vector<std::string> names = std::exchange(written.names, {});
+    for (const Node& node : partitioning.graph().nodes) {
+        const Node* after = findAfter(NodeKey::of(node));
+        written.names.push_back(after ? names[after->id] : "");
+    }
+    return written;
+}
+
+} // namespace
 
 pt2::WrittenProgram rewrittenProgram(const Compilation& compilation) {
-    const Partitioning& partitioning = compilation.partitioning();
-    std::vector<bool> isQuantized;
-    for (const Node& node : partitioning.graph().nodes)
-        isQuantized.push_back(isCompute(node) && partitioning.analyzed->clusters.of(node.id));
-    pt2::WrittenProgram written = pt2::writeProgram(partitioning.graph(), *compilation.model, isQuantized);
+    pt2::WrittenProgram written = writtenForExecuTorch(compilation);
     const Recipe& recipe = compilation.recipe;
     for (const std::string& name : recipe.remedies)
         if (isEdgeRemedy(name)) written.losses.push_back(fmt::format("The remedy {}", name));
+    if (compilation.cures.contains(ModelCure::IntegerNorms))
+        written.losses.emplace_back(
+            "The cure integer-norms: PyTorch runs those ops, but ExecuTorch has no integer form "
+            "for them. Skip that step to lower the model there");
     if (compilation.flow.quantizationSettings.integerIo) written.losses.emplace_back("The option integer_io");
     for (const std::string& pin : recipe.forced)
         written.losses.push_back(fmt::format("Forcing {} past a hardware limit", pin));

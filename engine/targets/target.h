@@ -51,6 +51,8 @@ struct ExecuTorchScript {
     /// Defines `backend(program)`, which gives the edge passes and the partitioner.
     std::string code;
     std::vector<std::string> differences = {};
+    /// Puts a delegated node into a form that the backend can lower. May be null.
+    void (*restate)(Rewriter&, const Node&) = nullptr;
 };
 
 /// All that the pipeline needs to know of a target, under given options.

@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -22,9 +23,11 @@ from tests.conformance.streaming_models import HOP, wake_word
 from tests.conformance.test_arm import U55, U85
 from tests.conformance.test_neutron import TARGET as NEUTRON
 from tests.conformance.test_pretrained import IMAGES, PREPARATION, data  # noqa: F401
+from tests.conformance.tosa_judge import run_on_bytes
 from tests.conformance.wider_ops import MORE_OPERATORS
 
 quick = pytest.mark.quick
+EXAMPLES = Path(__file__).parents[2] / "resources/examples"
 WIDE_LAYERS = "--cure", "conv2d_2=int16", "--cure", "linear=int16"
 
 
@@ -93,6 +96,42 @@ def test_a_cured_model_goes_home(case, target, flags, record_property):
     recipe = case.recipe(target, flags)
     record_property("", assert_pytorch_gives_our_qdq_results(recipe, case.module, case.evaluation, case.folder))
     assert_executorch_places_it_as_we_do(recipe, case.folder)
+
+
+class OnReferenceModel(torch.fx.Interpreter):
+    def run_node(self, node):
+        self.node = node
+        return super().run_node(node)
+
+    def call_function(self, target, args, kwargs):
+        if target.__name__ != "executorch_call_delegate":
+            return super().call_function(target, args, kwargs)
+        results = run_on_bytes(args[0].processed_bytes, [operand.numpy().tobytes() for operand in args[1:]])
+        declared = self.node.meta["val"]
+        return [
+            torch.frombuffer(bytearray(result), dtype=like.dtype).reshape(like.shape)
+            for result, like in zip(results, declared, strict=True)
+        ]
+
+
+@pytest.mark.parametrize(
+    "flags", [pytest.param(("--cure", "auto"), marks=quick), ("--cure", "conv2d_1=int16", "--cure", "conv2d_6=int16")]
+)
+def test_executorchs_tosa_gives_our_results(flags, tmp_path, record_property):
+    """The example's squeeze-and-excitation has means at their own scales, and products of mixed widths."""
+    recipe = [EXAMPLES / "fashion.json", "--target", "tosa-1.0+int+int16", "--set", "activations=int8", *flags]
+    lowered = OnReferenceModel(lowered_by_script(recipe, tmp_path).module())
+    model = torch.export.load(EXAMPLES / "fashion.pt2").module()
+    images = np.load(EXAMPLES / "fashion_test.npz")["image"][:16]
+    np.save(tmp_path / "images.npy", images)
+    with torch.no_grad():
+        expected, theirs = (
+            [flatten(run(torch.from_numpy(image[None]))) for image in images] for run in (model, lowered.run)
+        )
+    report = json.loads(cli("evaluate", *recipe, "--evaluation", tmp_path / "images.npy", "--json"))
+    ours_db = report["outputs"][0]["sqnr_db"]
+    record_property("", f"{ours_db:.2f} dB, through ExecuTorch {sqnr(expected, theirs):.2f} dB")
+    assert sqnr(expected, theirs) == pytest.approx(ours_db, abs=1)
 
 
 @pytest.mark.skipif(not IMAGES, reason="DELEGRAPH_IMAGES names no folder of ImageNet images")

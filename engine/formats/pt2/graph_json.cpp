@@ -153,7 +153,8 @@ private:
             if (std::holds_alternative<QuantPtr>(attr.value)) continue;
             const Tensor* tensor = std::get_if<Tensor>(&attr.value);
             const std::string buffer = tensor ? m_names.like(m_written.names[node.id] + "_" + attr.name) : "";
-            if (tensor) addBuffer(buffer, *tensor);
+            // Arm's partitioner takes no op with an f64 operand, and scales are f32 anyway.
+            if (tensor) addBuffer(buffer, attr.name == "scales" ? tensor->to(DType::F32) : *tensor);
             arguments.push_back(
                 {{"name", attr.name}, {"arg", tensor ? tensorNamed(buffer) : plainArgument(attr.value)}});
         }
