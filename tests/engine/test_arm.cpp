@@ -94,7 +94,7 @@ class TestArm : public QObject {
         if (op.starts_with("logical") || op.starts_with("bitwise"))
             return "%a = lt %x %m\n%b = ge %m %m\n%y = " + op + (op.ends_with("not") ? " %a" : " %a %b");
         if (op.size() == 2 && op != "mm") return "%y = " + op + " %x %m";
-        if (op == "asin" || op == "acos" || op == "atanh" || op == "erfinv")
+        if (op == "asin" || op == "acos" || op == "atanh" || op == "erfinv" || op == "tan")
             return "%p = clamp %x min=-0.9 max=0.9\n%y = " + op + " %p";
         if (op == "acosh") return "%p = clamp %x min=1.5\n%y = acosh %p";
         const bool needsPositive = op.starts_with("log") || op.ends_with("sqrt") || op == "reciprocal";

@@ -3,8 +3,8 @@
 #include "engine/containers/pickle.h"
 #include "engine/containers/zip.h"
 #include "engine/ir/builder.h"
-#include "engine/pipeline/lesson.h"
 #include "engine/support/limits.h"
+#include "engine/teach/lesson.h"
 
 #include <QScopedValueRollback>
 #include <zip.h>

@@ -35,11 +35,11 @@ class TestPrograms : public QObject {
                join(delegate.header, "", [](const auto& fact) { return " | " + fact.first + " " + fact.second; });
     }
 
-    /// The shapes of each opaque node's operands and results.
-    static std::string opaqueCallsOf(const Graph& graph) {
+    /// The shapes of each delegate's operands and results.
+    static std::string delegateCallsOf(const Graph& graph) {
         Names calls;
         for (const Node& node : graph.nodes)
-            if (node.is(kOpaque))
+            if (node.is(kOpaque) || node.is(kDelegate))
                 calls.push_back(
                     join(node.inputs, " ", [&](Value input) { return shapeLabel(graph.type(input).shape); }) + " > " +
                     join(node.outputs, " ", [](const Type& type) { return shapeLabel(type.shape); }));
@@ -111,9 +111,8 @@ private slots:
         QVERIFY(opened("artifacts/ethos_u.pte")->memory->npu->scratchBytes > 0);
         VERIFY_CONTAINS(factsOf(opened("artifacts/vgf.pte")->delegates.at(1)), "VgfBackend | version 0.5.0 | modules ");
         VERIFY_CONTAINS(factsOf(opened("artifacts/xnnpack.pte")->delegates.at(0)), "XnnpackBackend | graph ");
-        // Only the Ethos-U's payload says how many of a call's arguments are inputs.
-        COMPARE_TEXT(opaqueCallsOf(*opened("artifacts/vgf.pte")->graph),
-                     opaqueCallsOf(*opened("artifacts/ethos_u.pte")->graph));
+        COMPARE_TEXT(delegateCallsOf(*opened("artifacts/vgf.pte")->graph),
+                     delegateCallsOf(*opened("artifacts/ethos_u.pte")->graph));
     }
 
     void whatCannotBeRunOpensAndSaysWhy() {

@@ -275,8 +275,29 @@ private:
         return checked(m_builder.addAll(edge::kCond, inputs, {{"then", branch(1)}, {"else", branch(2)}}), instruction);
     }
 
+    /// A VGF file gives each scalar one axis.
+    static bool isPaddedScalar(const Type& inBody, const Type& outside) {
+        return outside.rank() == 0 && inBody.shape == Shape{1};
+    }
+
+    Graph withDeclaredScalars(const Instruction& instruction) const {
+        const Graph& body = *instruction.body;
+        const auto isPadded = [&](size_t i) {
+            return i < instruction.results.size() &&
+                   isPaddedScalar(body.type(body.outputs[i]), typeOf(instruction.results[i]));
+        };
+        Builder b(body.origins);
+        for (const Node& node : body.nodes) b.append(node);
+        Values outputs = body.outputs;
+        for (size_t i = 0; i < outputs.size(); ++i) {
+            b.setOrigins(b.producer(outputs[i]).origins);
+            if (isPadded(i)) outputs[i] = edge::view(b, outputs[i], {});
+        }
+        return outputs == body.outputs ? body : b.finish(outputs);
+    }
+
     Value bindDelegate(const Instruction& instruction) {
-        Graph body = *instruction.body;
+        Graph body = withDeclaredScalars(instruction);
         Origins& origins = *m_shared.origins;
         for (Node& node : body.nodes)
             for (OriginId& origin : node.origins) origin += static_cast<OriginId>(origins.size());
@@ -284,6 +305,9 @@ private:
         body.origins = m_shared.origins;
         Values inputs;
         for (const Argument& argument : instruction.arguments) inputs.push_back(operand(argument, DType::I32));
+        for (size_t i = 0; i < std::min(inputs.size(), body.inputs.size()); ++i)
+            if (inputs[i] && isPaddedScalar(body.node(body.inputs[i]).type(), m_builder.type(inputs[i])))
+                inputs[i] = edge::view(m_builder, inputs[i], {1});
         return checked(m_builder.addAll(kDelegate, inputs,
                                         {{"partition", instruction.partition}, {"body", share(std::move(body))}}),
                        instruction);
