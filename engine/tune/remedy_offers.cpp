@@ -5,10 +5,11 @@
 namespace dg {
 namespace {
 
-std::set<OriginId> originsOnCpu(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {
+/// Each imported op, once for each part of it.
+std::multiset<OriginId> originsOnCpu(const WhatIf& whatIf, Evaluator& evaluator, const Job& job) {
     const CompilationPtr trial = evaluator.compileTrial(whatIf, Phase::Partition, job);
     const Partitioning& partitioning = trial->partitioning();
-    std::set<OriginId> origins;
+    std::multiset<OriginId> origins;
     for (const Node& node : partitioning.graph().nodes)
         if (isCompute(node) && !partitioning.accepted(node)) origins.insert(node.origins.begin(), node.origins.end());
     return origins;
@@ -25,8 +26,9 @@ std::optional<RemedyOffer> offerFor(const Compilation& compilation, const Pass& 
         return std::nullopt;
 
     RemedyOffer offer{.name = remedy.name, .summary = remedy.summary, .chosen = chosen};
-    std::ranges::set_difference(originsOnCpu(without, evaluator, job), originsOnCpu(with, evaluator, job),
-                                std::inserter(offer.freedOps, offer.freedOps.end()));
+    const auto before = originsOnCpu(without, evaluator, job), after = originsOnCpu(with, evaluator, job);
+    for (const OriginId origin : std::set(before.begin(), before.end()))
+        if (2 * after.count(origin) < before.count(origin)) offer.freedOps.insert(origin);
     offer.with = evaluator.evaluate(with, {.accuracyOn = Probe(), .floatAccuracy = true}, job);
     offer.without = evaluator.evaluate(without, {.accuracyOn = Probe()}, job);
     offer.with.cost = evaluator.evaluate(with, {.cost = true, .tools = tools}, job).cost;

@@ -14,7 +14,7 @@ struct RemedyOffer {
     bool chosen = false;
     /// With the accuracy on the example input, if the model can be run.
     Figures without, with;
-    /// The imported ops that it takes off the CPU.
+    /// The imported ops that it takes off the CPU, wholly or for the most part.
     std::set<OriginId> freedOps;
 
     bool helps(const std::vector<const Node*>& ops) const;
