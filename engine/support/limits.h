@@ -21,7 +21,8 @@ constexpr int64_t kJsonDepth = 128, kJsonValues = 100'000'000;
 constexpr int64_t kPickleDepth = 32, kPickleObjects = 4'000'000;
 
 /// Of a recipe, and of a lesson.
-constexpr int64_t kSettingsBytes = 16 << 20, kSettingsDepth = 8, kSettingsKeys = 10'000, kLessonPages = 100;
+constexpr int64_t kSettingsBytes = 16 << 20, kSettingsDepth = 8, kSettingsKeys = 10'000, kLessonPages = 100,
+                  kLessonChoices = 10;
 
 /// Goes through the text once, before a parser spends memory on it.
 void checkJson(std::string_view text);

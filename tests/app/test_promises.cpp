@@ -3,7 +3,7 @@
 #include "tests/app/shell.h"
 #include "tests/support.h"
 
-#include "engine/pipeline/lesson.h"
+#include "engine/teach/lesson.h"
 
 #include <QJsonArray>
 #include <QJsonDocument>
@@ -59,7 +59,8 @@ private slots:
         const Lesson lesson = valueOrThrow(readLesson(released("lesson.md")));
         QCOMPARE(lesson.pages.size(), 2);
         const ModelPtr model = openModel(example("keyword_spotter"));
-        for (const auto& page : lesson.pages) QVERIFY(compiled(model, page.project.recipe)->step(page.step));
+        for (const auto& page : lesson.pages)
+            QVERIFY(compiled(model, page.scene.project.recipe)->step(page.scene.step));
     }
 
     /// In the file's order, since later ones read what earlier ones wrote.

@@ -14,6 +14,7 @@
 #include "engine/simulate/interpreter.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
+#include "engine/teach/lesson.h"
 
 #include "engine/pipeline/compilation.h"
 #include <nlohmann/json.hpp>
@@ -82,6 +83,7 @@ const std::map<std::string, void (*)(ByteView)> kParsers = {
     {"ptd", [](ByteView bytes) { use({.graph = share(pte::readDataFile(bytes))}); }},
     {"etdump", [](ByteView bytes) { readEtdump(bytes); }},
     {"text", [](ByteView bytes) { use({.graph = share(parseGraph(asText(bytes)))}); }},
+    {"lesson", [](ByteView bytes) { parseLesson(asText(bytes), {.model = "/model.pt2"}, "/lessons"); }},
     {"recipe", readSettings}};
 
 } // namespace
