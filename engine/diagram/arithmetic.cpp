@@ -118,22 +118,27 @@ private:
         const int64_t weightZero = m_ops.isTosa() ? m_main.attrs.integer("weight_zp") : 0;
         const Ints codes = operand(0).ints(), weights = operand(1).ints();
 
+        WorkedWindow window{operand(0), m_results.at(m_ops.last->id), m_position, width, zeroPoint};
         int64_t sum = 0;
         std::vector<std::string> shown;
         for (int64_t tap = 0; tap < taps; ++tap) {
             const int64_t y = inputPosition(0, tap / width), x = inputPosition(1, tap % width);
-            if (y < 0 || y >= image[1] || x < 0 || x >= image[2]) continue;
+            const bool isPadding = y < 0 || y >= image[1] || x < 0 || x >= image[2];
+            const int64_t pixel = (m_position[0] * image[1] + y) * image[2] + x;
             for (int64_t k = 0; k < depth; ++k) {
-                const int64_t code = codes[((m_position[0] * image[1] + y) * image[2] + x) * image[3] + first + k];
+                const int64_t code = isPadding ? zeroPoint : codes[pixel * image[3] + first + k];
                 const int64_t weight =
                     weights[depthwise ? tap * channels + channel() : (channel() * taps + tap) * depth + k];
                 const int64_t product = (code - zeroPoint) * (weight - weightZero);
                 sum += product;
+                window.taps[first + k].push_back(
+                    {y, x, isPadding ? std::nullopt : std::optional(code), weight - weightZero, product});
                 if (product != 0 && shown.size() < kShown)
                     shown.push_back(fmt::format("{} × {} = {}", difference(code, zeroPoint),
                                                 difference(weight, weightZero), product));
             }
         }
+        m_result.window = shared(std::move(window));
         shown.push_back(fmt::format("… {} in all", taps * depth));
         note("products", "(input − zero point) × weight\n{}", join(shown, "\n"));
         const int64_t bias = m_main.input(2) ? broadcastCode(m_main.input(2)) : 0;
@@ -206,6 +211,28 @@ private:
 };
 
 } // namespace
+
+int64_t WorkedWindow::sumOf(int64_t channel) const {
+    int64_t sum = 0;
+    for (const Tap& tap : taps.at(channel)) sum += tap.product;
+    return sum;
+}
+
+int64_t WorkedWindow::strongestChannel() const {
+    return std::ranges::max_element(taps, {}, [&](const auto& entry) { return std::abs(sumOf(entry.first)); })->first;
+}
+
+DetailSection WorkedWindow::rowsOf(int64_t channel) const {
+    DetailSection section{fmt::format("Its window, on input channel {}", channel)};
+    const auto productText = [&](const Tap& tap) {
+        return tap.code ? fmt::format("{} × {}", *tap.code - zeroPoint, tap.weight) : "padding";
+    };
+    for (std::span rest(taps.at(channel)); !rest.empty(); rest = rest.subspan(kernelWidth))
+        section.rows.emplace_back(fmt::format("row {}", rest.front().y),
+                                  join(rest.first(kernelWidth), ", ", productText));
+    section.rows.emplace_back("sum", std::to_string(sumOf(channel)));
+    return section;
+}
 
 std::optional<WorkedElement> workElement(const Compilation& compilation, OriginId origin, const Tensors& inputs,
                                          std::optional<int64_t> element, const Job& job) {
