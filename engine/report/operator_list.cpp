@@ -1,6 +1,7 @@
 #include "engine/ops/registry.h"
-#include "engine/report/reports.h"
+#include "engine/report/reference.h"
 #include "engine/support/text.h"
+#include "engine/targets/target.h"
 
 #include <algorithm>
 #include <cstring>

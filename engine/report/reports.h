@@ -32,6 +32,7 @@ std::string memoryText(const MemoryUse& memory, const State& program);
 /// One node of a diagram: its verdict, details and values.
 std::string nodeText(const Findings& findings, const Diagram& diagram, const Node& node,
                      const std::optional<TensorValues>& values, const std::optional<WorkedElement>& worked);
+std::string sectionsText(const std::vector<DetailSection>& sections);
 std::string tablesJson(const std::vector<std::pair<std::string, Table>>& tables);
 std::string vendorText(const VendorRun& vendor);
 
@@ -42,8 +43,5 @@ struct ModelFacts {
     int64_t weights = 0, weightBytes = 0;
 };
 ModelFacts factsOf(const Model& model);
-
-/// Every known op and what each kind of target does with it, as Markdown.
-std::string operatorList();
 
 } // namespace dg

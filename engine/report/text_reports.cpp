@@ -127,6 +127,12 @@ std::string nodeText(const Findings& findings, const Diagram& diagram, const Nod
     auto sections = detailsOf(diagram, node, causes.scaleOf(*diagram.graph, node));
     if (values) sections.emplace_back(values->facts).rows.emplace_back("histogram", values->bars());
     if (worked) sections.push_back(worked->working);
+    if (worked && worked->window) sections.push_back(worked->window->rowsOf(worked->window->strongestChannel()));
+    return out.text() + sectionsText(sections);
+}
+
+std::string sectionsText(const std::vector<DetailSection>& sections) {
+    Lines out;
     for (const DetailSection& section : sections) {
         out.blank();
         out.add("{}", section.title);

@@ -117,7 +117,10 @@ private slots:
 
     void theOperatorsPageIsCurrent() {
         QVERIFY2(cli({"operators"}).output == asText(readFile(fixture("../../docs/operators.md"))),
-                 "run: build/bin/delegraph-cli operators > docs/operators.md");
+                 "run: ./dev reference");
+        for (const std::string page : {"passes", "rules", "options"})
+            QVERIFY2(cli({"reference", page}).output == asText(readFile(fixture("../../docs/" + page + ".md"))),
+                     "run: ./dev reference");
     }
 
     void aDynamicInputTakesItsShapeFromAFlagARecipeOrTheInput() {
