@@ -13,7 +13,7 @@ target_compile_definitions(delegraph_flags PUBLIC DELEGRAPH_VERSION="${PROJECT_V
 target_link_libraries(delegraph_flags PUBLIC delegraph_engine CLI11::CLI11)
 
 add_executable(delegraph-cli cli/main.cpp cli/commands.cpp cli/command_support.cpp cli/explain.cpp cli/profile.cpp
-               cli/tune.cpp)
+               cli/tune.cpp cli/check.cpp)
 target_link_libraries(delegraph-cli PRIVATE delegraph_allocator delegraph_flags)
 
 pkg_check_modules(graphviz REQUIRED IMPORTED_TARGET libgvc)
@@ -35,7 +35,7 @@ if(NOT DELEGRAPH_WINDOW)
 endif()
 
 add_library(delegraph_window STATIC desktop/main_window.cpp desktop/commands.cpp desktop/export_commands.cpp desktop/file_commands.cpp
-            desktop/help_commands.cpp desktop/view_commands.cpp desktop/workspace.cpp)
+            desktop/help_commands.cpp desktop/lesson_commands.cpp desktop/view_commands.cpp desktop/workspace.cpp)
 set_target_properties(delegraph_window PROPERTIES AUTOMOC ON)
 target_link_libraries(delegraph_window PUBLIC delegraph_views)
 

@@ -4,6 +4,7 @@
 #include "app/exit_status.h"
 #include "engine/export/methods.h"
 #include "engine/report/accuracy_reports.h"
+#include "engine/report/reference.h"
 #include "engine/report/reports.h"
 #include "engine/support/text.h"
 
@@ -189,6 +190,13 @@ int rewrite(const Request& request) {
 
 int operators(const Request&) {
     print(operatorList());
+    return kDone;
+}
+
+int reference(const Request& request) {
+    const std::map<std::string, std::string (*)()> pages{
+        {"passes", passList}, {"rules", ruleList}, {"options", optionList}};
+    print(pages.at(request.page)());
     return kDone;
 }
 

@@ -13,8 +13,13 @@ struct Request {
     std::string node, find, inputsOf, outputsOf;
     /// The element of that node's result to work through.
     std::optional<int64_t> element;
-    /// For compare: another model, or a recipe.
+    /// A range to try on that node's result, as MIN:MAX, and in how many bits.
+    std::string range;
+    std::optional<int> bits;
+    /// For compare: another model, or a recipe. For check: the student's project.
     std::string other;
+    /// For check. The page is also the one that reference prints.
+    std::string lesson, page;
     /// The project or recipe file that was read, if any.
     std::string recipeFile;
     /// For compile: the folder of converted files, and whether a .pte must be made.
@@ -60,5 +65,7 @@ int script(const Request& request);
 int rewrite(const Request& request);
 int targets(const Request& request);
 int operators(const Request& request);
+int reference(const Request& request);
+int check(const Request& request);
 
 } // namespace dg::cli

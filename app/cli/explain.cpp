@@ -27,8 +27,17 @@ std::string traceText(const Diagram& diagram, const std::string& name, Diagram::
     return boxesText(diagram, diagram.trace(diagram.boxOf[nodeNamed(diagram, name).id], direction));
 }
 
+std::string aboutRange(const Session& session, const Node& node, const Request& request) {
+    const std::optional<Observer> observer = Observer::named("range:" + request.range);
+    if (!observer) rejectUsage("--range takes MIN:MAX, such as 0:2.5, and not '{}'", request.range);
+    const LayerValues values = session.layerValues(NodeKey::of(node));
+    return fmt::format("{}, on {}\n", printable(values.layer), counted(values.samples, "calibration sample")) +
+           sectionsText({tryRange(values, observer->typed, request.bits).facts()});
+}
+
 std::string aboutOneNode(const Session& session, const Diagram& diagram, const Request& request) {
     const Node& node = nodeNamed(diagram, request.node);
+    if (!request.range.empty()) return aboutRange(session, node, request);
     std::optional<TensorValues> values;
     std::optional<WorkedElement> worked;
     const auto ran = catchRejection([&] {

@@ -20,6 +20,7 @@ public:
         addProfile();
         addTune();
         addDocumentCommands();
+        addCheck();
         addListingCommands();
     }
 
@@ -140,6 +141,13 @@ private:
                          "Which element of a quantized convolution or add to work through")
             ->type_name("N")
             ->needs("--node");
+        explain->add_option("--range", m_request.range, "Say what this range would do to the node's values")
+            ->type_name("MIN:MAX")
+            ->needs("--node");
+        explain->add_option("--bits", m_request.bits, "Try that range with this many bits")
+            ->check(CLI::Range(2, 16))
+            ->type_name("N")
+            ->needs("--range");
         addVendor(explain, "Also run the vendor's compiler, for its figures (default skip)");
     }
 
@@ -248,11 +256,23 @@ private:
                "OUT.pt2");
     }
 
+    void addCheck() {
+        CLI::App* check = command("check", "Check a student's project against a lesson's task", cli::check);
+        check->add_option("LESSON", m_request.lesson, "A lesson's .md file")->required();
+        check->add_option("PROJECT", m_request.other, "A project or a recipe (default: check the lesson's solutions)");
+        check->add_option("--page", m_request.page, "The task's page, by its number or its title")->type_name("PAGE");
+        addVendor(check, "For a budget: as for compile");
+    }
+
     void addListingCommands() {
         command("targets", "List the targets, or one target's options", cli::targets)
             ->add_option("TARGET", m_request.file);
 
         command("operators", "List the known ops, and what each target does with them", cli::operators);
+        command("reference", "Print a page of the manual's reference", cli::reference)
+            ->add_option("PAGE", m_request.page)
+            ->check(CLI::IsMember({"passes", "rules", "options"}))
+            ->required();
     }
 
     CLI::App m_app{"Inspects PyTorch models, and compiles and simulates them for small NPUs.", "delegraph-cli"};

@@ -253,6 +253,17 @@ Comparison Session::compareWith(const Session& right, const ToolSettings& settin
     return comparison;
 }
 
+TaskCheck Session::checkTask(const Task& task, const Recipe& learners, const ToolSettings& settings,
+                             const Job& job) const {
+    const Submission submission(task, m_recipe, learners);
+    const SessionPtr tried = withRecipe(submission.recipe);
+    const Findings& found = *tried->findings(job);
+    const Answer right = task.accuracy.isSet() ? tried->rightness(task.accuracy, job) : Answer();
+    const VendorRun vendor = tried->budgetNeedsVendor(job) ? tried->runVendorTool(settings, job) : VendorRun();
+    const Result<Profile> profile = catchRejection([&] { return tried->profile(vendor, std::nullopt, job); });
+    return judge(task, submission, found.placement, assess(found, right, profile));
+}
+
 // Looking at a step
 
 Diagram Session::diagramOf(const StepPtr& step, const Folding& folding, const StepPtr& before) const {
@@ -276,6 +287,10 @@ TensorValues Session::valuesOf(const Diagram& diagram, const Node& node, const J
 std::optional<WorkedElement> Session::workElement(OriginId origin, std::optional<int64_t> element,
                                                   const Job& job) const {
     return dg::workElement(*compilation(job), origin, defaultInputs(*model()), element, job);
+}
+
+LayerValues Session::layerValues(const NodeKey& node, const Job& job) const {
+    return layerValuesOf(*compilation(job), node, job);
 }
 
 // Files

@@ -6,12 +6,14 @@
 #include "engine/cost/measured_times.h"
 #include "engine/diagram/arithmetic.h"
 #include "engine/diagram/layout/layout.h"
+#include "engine/diagram/range_trial.h"
 #include "engine/diagram/tensor_values.h"
 #include "engine/export/artifacts.h"
 #include "engine/report/documents.h"
 #include "engine/search/tuning.h"
 #include "engine/session/memo.h"
 #include "engine/simulate/interpreter.h"
+#include "engine/teach/lesson.h"
 #include "engine/tune/comparison.h"
 #include "engine/tune/fit_offer.h"
 #include "engine/tune/sensitivity.h"
@@ -113,6 +115,9 @@ public:
     Comparison compareWith(const Session& right, const ToolSettings& settings = {}, const Job& job = {}) const;
     Tuning tune(const TuningSettings& settings, const Job& job = {},
                 const std::function<void(const Tuning&)>& onChange = nullptr) const;
+    /// This session is the task's start.
+    TaskCheck checkTask(const Task& task, const Recipe& learners, const ToolSettings& settings,
+                        const Job& job = {}) const;
 
     // Looking at a step
 
@@ -126,6 +131,8 @@ public:
     TensorValues valuesOf(const Diagram& diagram, const Node& node, const Job& job = {}) const;
     std::optional<WorkedElement> workElement(OriginId origin, std::optional<int64_t> element,
                                              const Job& job = {}) const;
+    /// For `tryRange`.
+    LayerValues layerValues(const NodeKey& node, const Job& job = {}) const;
 
     // Files
 
