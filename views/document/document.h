@@ -39,6 +39,8 @@ public:
     void setRemedy(const std::string& name, bool chosen);
     void setSkipped(const std::string& pass, bool skipped);
     void setCures(const std::vector<std::string>& entries, bool chosen);
+    /// In place of the one that those layers have.
+    void setObserver(const std::vector<std::string>& pins, const std::string& name);
     /// Puts the cure `auto` into the recipe.
     void cureModel();
     bool hasCures(const std::vector<std::string>& entries) const;

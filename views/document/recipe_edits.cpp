@@ -1,6 +1,8 @@
 // The document's edits to its recipe. Each is one step of undo.
 #include "views/document/document.h"
 
+#include "engine/pipeline/cures.h"
+
 namespace dg {
 
 void Document::setRemedy(const std::string& name, bool chosen) {
@@ -30,6 +32,16 @@ void Document::setCures(const std::vector<std::string>& entries, bool chosen) {
     Recipe recipe = m_recipe;
     for (const std::string& entry : entries) std::erase(recipe.cures, entry);
     setRecipe(chosen ? withCures(recipe, entries) : recipe, chosen ? tr("Cure") : tr("Withdraw a Cure"));
+}
+
+void Document::setObserver(const std::vector<std::string>& pins, const std::string& name) {
+    Recipe recipe = m_recipe;
+    std::erase_if(recipe.cures, [&](const std::string& text) {
+        const auto entry = attempt([&] { return CureEntry(text); });
+        return entry && entry->cure.observer && std::ranges::count(pins, entry->pin) > 0;
+    });
+    for (const std::string& pin : pins) recipe = withCures(recipe, {fmt::format("{}={}", pin, name)});
+    setRecipe(recipe, tr("Cure"));
 }
 
 void Document::cureModel() { setRecipe(withModelCure(m_recipe, kAutoCure), tr("Cure the Model")); }

@@ -78,9 +78,9 @@ void CureMenu::addCures(QMenu& menu, const Names& pins, const QString& prefix) {
         ->setEnabled(m_document.compilation()->flow.quantization->narrowWeights.has_value());
     add("per-channel", tr("Per-&Channel Weights"));
     menu.addSeparator();
-    add("minmax", tr("Range by &Min and Max"), [=, this] { setObserver(pins, "minmax"); });
-    add("histogram", tr("Range by &Histogram"), [=, this] { setObserver(pins, "histogram"); });
-    add("least-error", tr("Range by &Least Error"), [=, this] { setObserver(pins, "least-error"); });
+    add("minmax", tr("Range by &Min and Max"), [=, this] { m_document.setObserver(pins, "minmax"); });
+    add("histogram", tr("Range by &Histogram"), [=, this] { m_document.setObserver(pins, "histogram"); });
+    add("least-error", tr("Range by &Least Error"), [=, this] { m_document.setObserver(pins, "least-error"); });
     add("percentile", tr("Range by &Percentile…"),
         [=, this] { askFor("percentile", pins, tr("Keep values up to this percentile, at each end:"), "99.9"); });
     add("range", tr("&Type a Range…"), [=, this] {
@@ -99,20 +99,11 @@ void CureMenu::askFor(const std::string& kind, const Names& pins, const QString&
     connect(dialog, &QInputDialog::textValueSelected, this, [=, this](QString text) {
         const auto numbers = split(text.replace("to", " ").replace(", ", " ").replace(':', ' ').toStdString(), ' ');
         const std::string name = kind + ":" + join(numbers, ":");
-        if (const auto cure = attempt([&] { return Cure::named(name); })) setObserver(pins, name);
+        if (const auto cure = attempt([&] { return Cure::named(name); })) m_document.setObserver(pins, name);
         else m_document.announce(cure.error());
     });
     connect(dialog, &QDialog::finished, this, &CureMenu::refresh, Qt::QueuedConnection);
     dialog->open();
-}
-
-void CureMenu::setObserver(const Names& pins, const std::string& name) {
-    Recipe recipe = m_document.recipe();
-    std::erase_if(recipe.cures, [&](const std::string& text) {
-        const auto entry = attempt([&] { return CureEntry(text); });
-        return entry && entry->cure.observer && std::ranges::count(pins, entry->pin) > 0;
-    });
-    m_document.setRecipe(withCures(recipe, entriesFor(pins, name)), tr("Cure"));
 }
 
 } // namespace dg

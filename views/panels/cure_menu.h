@@ -19,8 +19,6 @@ private:
     void addCures(QMenu& menu, const Names& pins, const QString& prefix);
     /// For a cure that takes numbers, such as "range:-1:4".
     void askFor(const std::string& kind, const Names& pins, const QString& question, const QString& suggestion);
-    /// Replaces whatever else chooses the range of those pins.
-    void setObserver(const Names& pins, const std::string& name);
 
     Document& m_document;
 };

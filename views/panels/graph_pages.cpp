@@ -2,6 +2,7 @@
 
 #include "views/look/glossary.h"
 #include "views/look/style.h"
+#include "views/panels/close_up_page.h"
 #include "views/panels/diff_view.h"
 #include "views/panels/labels.h"
 #include "views/panels/text_view.h"
@@ -113,7 +114,8 @@ void BeforeAndAfter::hideEvent(QHideEvent*) {
     m_canvases.reset();
 }
 
-GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) : m_tune(new TunePage(document)) {
+GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare)
+    : m_tune(new TunePage(document)), m_closeUp(new CloseUpPage(document)) {
     setObjectName("views");
     setDocumentMode(true);
     tabBar()->setFont(weighted(font(), QFont::Medium));
@@ -123,8 +125,10 @@ GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) : m
     addTab(new DiffView(document), tr("Changes"));
     addTab(compare, tr("Compare"));
     addTab(m_tune, tr("Tune"));
+    addTab(m_closeUp, tr("Close-up"));
 
     auto* legend = new Legend;
+    m_legend = legend;
     auto* list = new QComboBox;
     list->setObjectName("colouring");
     list->setAccessibleName(tr("Colour by"));
@@ -143,7 +147,15 @@ GraphPages::GraphPages(Document& document, Canvas* canvas, QWidget* compare) : m
     row->addWidget(legend);
     row->addWidget(list);
     setCornerWidget(corner);
-    connect(this, &QTabWidget::currentChanged, corner, [=, this] { corner->setHidden(currentWidget() == m_tune); });
+    connect(this, &QTabWidget::currentChanged, corner,
+            [=, this] { corner->setHidden(currentWidget() == m_tune || currentWidget() == m_closeUp); });
+}
+
+/// The legend gives way to the tabs.
+void GraphPages::resizeEvent(QResizeEvent* event) {
+    const int listWidth = cornerWidget()->findChild<QComboBox*>()->sizeHint().width();
+    m_legend->setVisible(width() > tabBar()->sizeHint().width() + m_legend->width() + listWidth + 12);
+    QTabWidget::resizeEvent(event);
 }
 
 } // namespace dg

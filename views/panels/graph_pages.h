@@ -34,9 +34,13 @@ public:
     GraphPages(Document& document, Canvas* canvas, QWidget* compare);
 
     void showTune() { setCurrentWidget(m_tune); }
+    void showCloseUp() { setCurrentWidget(m_closeUp); }
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
-    QWidget* m_tune;
+    QWidget *m_tune, *m_closeUp, *m_legend = nullptr;
 };
 
 } // namespace dg

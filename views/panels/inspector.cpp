@@ -17,11 +17,17 @@
 namespace dg {
 namespace {
 
+constexpr const char *kElementScheme = "element", *kRuleScheme = "rule", *kCloseUpScheme = "close-up";
+
 /// Everything from a model passes through here, so it stays text.
 QString escaped(std::string_view text) { return qt(text).toHtmlEscaped().replace('\n', "<br>"); }
 
 QString coloured(const QColor& colour, const QString& html) {
     return QString("<span style='color:%1'>%2</span>").arg(colour.name(), html);
+}
+
+QString linkHtml(const char* scheme, const QString& path, const QString& html, const Theme& theme) {
+    return QString("<a href='%1:%2' style='color:%3'>%4</a>").arg(scheme, path, theme.selection.name(), html);
 }
 
 QString heading(std::string_view title, std::string_view subtitle, const Theme& theme) {
@@ -86,9 +92,9 @@ QString verdictHtml(const Document& document, const Node& op, const Theme& theme
     }
     QString reasons;
     for (const Refusal& refusal : partitioning.refusals[op.id]) {
-        reasons +=
-            QString("<div style='margin-top:6px'>%1 %2</div>")
-                .arg(escaped(refusal.finding.message), coloured(theme.faintText, escaped("[" + refusal.rule + "]")));
+        reasons += QString("<div style='margin-top:6px'>%1 %2</div>")
+                       .arg(escaped(refusal.finding.message),
+                            "[" + linkHtml(kRuleScheme, qt(refusal.rule), escaped(refusal.rule), theme) + "]");
         if (!refusal.finding.hint.empty())
             reasons += "<div><i>" + coloured(theme.faintText, escaped(refusal.finding.hint)) + "</i></div>";
     }
@@ -105,13 +111,10 @@ QString sectionHtml(const DetailSection& section, const Theme& theme) {
     return html + "</table>";
 }
 
-constexpr const char* kElementScheme = "element";
-
 QString workedHtml(const WorkedElement& worked, const Theme& theme) {
     const auto link = [&](int64_t by, const QString& text) {
-        return QString("<a href='%1:%2' style='color:%3'>%4</a>")
-            .arg(kElementScheme, QString::number((worked.element + by + worked.count) % worked.count),
-                 theme.selection.name(), text);
+        return linkHtml(kElementScheme, QString::number((worked.element + by + worked.count) % worked.count), text,
+                        theme);
     };
     return sectionHtml(worked.working, theme) +
            QString("<div style='margin-top:4px'>%1 &nbsp; %2</div>")
@@ -192,6 +195,8 @@ Inspector::Inspector(Document& document, PinActions& pins, QMenu& cures)
     m_text->setOpenLinks(false);
     connect(m_text, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
         if (link.scheme() == kElementScheme) m_document.browser().workElement(link.path().toLongLong());
+        else if (link.scheme() == kRuleScheme) emit manualWanted("docs/rules.md#" + link.path());
+        else if (link.scheme() == kCloseUpScheme) emit closeUpWanted();
         else m_document.setRemedy(link.toString().toStdString(), true);
     });
     connect(&document.browser(), &StepBrowser::selectionChanged, this, &Inspector::refresh);
@@ -233,6 +238,8 @@ void Inspector::refresh() {
         html += sectionHtml(section, theme);
         if (!values || section.title != values->facts.title || values->histogram.empty()) continue;
         addImage("histogram", histogramImage(*values, devicePixelRatio(), theme));
+        if (m_document.compilation() && m_document.compilation()->step(StepKind::Annotate))
+            html += "<div>" + linkHtml(kCloseUpScheme, {}, tr("try another range"), theme) + "</div>";
     }
     if (const auto& worked = m_document.browser().workedElement()) html += workedHtml(*worked, theme);
     m_text->setHtml(html);

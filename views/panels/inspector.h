@@ -15,6 +15,10 @@ class Inspector : public QWidget {
 public:
     Inspector(Document& document, PinActions& pins, QMenu& cures);
 
+signals:
+    void manualWanted(const QString& page);
+    void closeUpWanted();
+
 private:
     void refresh();
 

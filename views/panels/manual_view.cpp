@@ -12,6 +12,12 @@
 
 namespace dg {
 
+namespace {
+
+QUrl addressOf(const QString& page) { return QUrl::fromLocalFile(manualPage("README.md")).resolved(QUrl(page)); }
+
+} // namespace
+
 ManualView::ManualView(const QString& page, QWidget* window) : QWidget(window, Qt::Window), m_text(new QTextBrowser) {
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle(tr("Delegraph's manual"));
@@ -31,10 +37,9 @@ ManualView::ManualView(const QString& page, QWidget* window) : QWidget(window, Q
 
     connect(back, &QPushButton::clicked, m_text, &QTextBrowser::backward);
     connect(m_text, &QTextBrowser::backwardAvailable, back, &QWidget::setEnabled);
-    connect(contents, &QPushButton::clicked, this,
-            [this] { m_text->setSource(QUrl::fromLocalFile(manualPage("README.md")).resolved(QUrl("#manual"))); });
+    connect(contents, &QPushButton::clicked, this, [this] { m_text->setSource(addressOf("docs/README.md")); });
     connect(m_text, &QTextBrowser::sourceChanged, this, &ManualView::setOut);
-    m_text->setSource(QUrl::fromLocalFile(manualPage(page)));
+    m_text->setSource(addressOf(page));
 }
 
 /// Qt gives Markdown no spacing, no size to pictures and no anchors at headings.

@@ -10,7 +10,7 @@ namespace dg {
 class ManualView : public QWidget {
     Q_OBJECT
 public:
-    /// `page` is as the README names it. It deletes itself when it closes.
+    /// `page` is as the README would link to it. It deletes itself when it closes.
     ManualView(const QString& page, QWidget* window);
 
 private:
