@@ -50,7 +50,7 @@ QAction* MainWindow::addExportActions(QMenu* menu) {
         const CompilationPtr& compilation = m_document.compilation();
         assemble->setVisible(compilation && !compilation->flow.delegation.convertedSuffix.empty());
     });
-    QAction* eachMethod = addCommand(menu, "exportEachMethod", tr("Export All &Methods…"), {}, Needs::Model, [this] {
+    QAction* eachMethod = addCommand(menu, "exportEachMethod", tr("Export All Met&hods…"), {}, Needs::Model, [this] {
         ask(tr("Export to a folder"), QFileDialog::Directory, {},
             [this](const Path& folder) { m_document.writer().exportEachMethod(folder); });
     });

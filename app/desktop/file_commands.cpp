@@ -1,4 +1,4 @@
-// The menus that open and write files: models, projects, lessons, and exports for people.
+// The menus that open and write files: models, projects, and exports for people.
 
 #include "app/desktop/main_window.h"
 #include "engine/report/accuracy_reports.h"
@@ -43,30 +43,6 @@ void MainWindow::openFile(const Path& path, bool savesBack) {
             [=, this] { m_project.open(*project, isProjectFile(path) && savesBack ? path : Path()); });
     if (m_document.model()) m_document.setRecipe(project->recipe, tr("Load Recipe"));
     else m_document.announce(Message::Kind::Error, tr("This recipe names no model. Open the model first."));
-}
-
-void MainWindow::openLesson(const Path& path) {
-    if (const auto lesson = readLesson(path)) afterOfferingToSave([=, this] { m_lesson->start(*lesson); });
-    else m_document.announce(lesson.error());
-}
-
-QList<QAction*> MainWindow::addLessonActions(const Path& folder) {
-    QMenu* menu = menuBar()->addMenu(tr("&Lessons"));
-    for (const Path& path : lessonsIn(folder)) {
-        const auto lesson = readLesson(path);
-        if (!lesson) continue;
-        const QString text = QString("&%1 %2").arg(menu->actions().size() + 1).arg(qt(lesson->title));
-        addCommand(menu, path.stem().c_str(), text, {}, Needs::Nothing, [=, this] {
-            openLesson(path);
-        })->setToolTip(qt(lesson->summary));
-    }
-    const QList<QAction*> bundled = menu->actions();
-    menu->addSeparator();
-    addCommand(menu, "openLesson", tr("&Open a Lesson…"), {}, Needs::Nothing, [this] {
-        ask(tr("Open a lesson"), QFileDialog::ExistingFile, tr("Lessons (*.md)"),
-            [this](const Path& path) { openLesson(path); });
-    });
-    return bundled;
 }
 
 void MainWindow::saveProject(bool asksForName, const std::function<void()>& then) {

@@ -71,15 +71,15 @@ void MainWindow::showShortcuts() {
     list->show();
 }
 
+void MainWindow::showManual(const QString& page) { (new ManualView(page, this))->show(); }
+
 void MainWindow::addHelpActions() {
     QMenu* menu = menuBar()->addMenu(tr("&Help"));
     addCommand(menu, "palette", tr("Find a &Command or a Layer…"), tr("Ctrl+P"), Needs::Nothing,
                [this] { showPalette(); });
     menu->addSeparator();
-    addCommand(menu, "manual", tr("&Manual"), tr("F1"), Needs::Nothing,
-               [this] { (new ManualView("docs/window.md", this))->show(); });
-    addCommand(menu, "glossary", tr("&Glossary"), {}, Needs::Nothing,
-               [this] { (new ManualView("docs/glossary.md", this))->show(); });
+    addCommand(menu, "manual", tr("&Manual"), tr("F1"), Needs::Nothing, [this] { showManual("docs/README.md"); });
+    addCommand(menu, "glossary", tr("&Glossary"), {}, Needs::Nothing, [this] { showManual("docs/glossary.md"); });
     addCommand(menu, "shortcuts", tr("&Shortcuts"), {}, Needs::Nothing, [this] { showShortcuts(); });
     addCommand(menu, "about", tr("&About Delegraph"), {}, Needs::Nothing, [this] {
         auto* box = new QMessageBox(QMessageBox::NoIcon, tr("About Delegraph"),

@@ -5,6 +5,7 @@
 #include "views/look/preferences.h"
 #include "views/look/resources.h"
 #include "views/panels/banner.h"
+#include "views/panels/close_up_page.h"
 #include "views/panels/status_bar.h"
 #include "views/panels/welcome_page.h"
 
@@ -94,7 +95,8 @@ MainWindow::~MainWindow() {
 
 bool MainWindow::isSettled() const {
     const auto isBusy = [](const Canvas* canvas) { return canvas->isLayingOut() || canvas->isGliding(); };
-    return !m_document.runningJob() && std::ranges::none_of(findChildren<Canvas*>(), isBusy) && m_compare->isSettled();
+    return !m_document.runningJob() && std::ranges::none_of(findChildren<Canvas*>(), isBusy) &&
+           m_compare->isSettled() && m_lesson->isSettled() && findChild<RangeCloseUp*>()->isSettled();
 }
 
 void MainWindow::showWorkspace(bool shown) {

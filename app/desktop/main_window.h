@@ -47,6 +47,7 @@ private:
     void addSideDock();
     /// Or else the welcome page.
     void showWorkspace(bool shown);
+    void makeRoomForLesson(bool isActive);
     void resetLayout();
     void saveLayout();
     void addRecentMenu(QMenu* menu);
@@ -70,6 +71,8 @@ private:
     void addRunActions();
     /// Gives the bundled lessons' actions.
     QList<QAction*> addLessonActions(const Path& folder);
+    void showPanelsOf(const LessonScene& scene);
+    void showManual(const QString& page);
     void choosePath(Path Recipe::* which, bool isFolder);
     void addVendorActions(QMenu* menu);
     /// Gives the one that exports.

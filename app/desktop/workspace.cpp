@@ -41,7 +41,7 @@ void MainWindow::makeWorkspace() {
     m_workspace->setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
     m_workspace->setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
 
-    m_lessonDock = new PanelDock("lesson", tr("Lesson"), {19, 26});
+    m_lessonDock = new PanelDock("lesson", tr("Lesson"), {20, 26});
     m_lessonDock->addPage(m_lesson, tr("Lesson"));
     m_steps = new PanelDock("stepsDock", tr("Steps"), {17, 8});
     m_steps->addPage(new StepList(m_document), tr("Steps"));
@@ -50,7 +50,7 @@ void MainWindow::makeWorkspace() {
     m_workspace->addDockWidget(Qt::LeftDockWidgetArea, m_steps);
     m_workspace->addDockWidget(Qt::BottomDockWidgetArea, m_details);
     connect(m_details, &ResultTabs::etdumpWanted, this, &MainWindow::chooseEtdump);
-    connect(m_lesson, &LessonPanel::activeChanged, m_lessonDock, &QWidget::setVisible);
+    connect(m_lesson, &LessonPanel::activeChanged, this, &MainWindow::makeRoomForLesson);
     addAnswersDock();
     addSideDock();
 
@@ -90,6 +90,8 @@ void MainWindow::addSideDock() {
     m_side->addPage(samples, tr("Data"));
     m_workspace->addDockWidget(Qt::RightDockWidgetArea, m_side);
 
+    connect(inspector, &Inspector::manualWanted, this, &MainWindow::showManual);
+    connect(inspector, &Inspector::closeUpWanted, this, [this] { findChild<GraphPages*>()->showCloseUp(); });
     connect(samples, &DataPanel::pathWanted, this, &MainWindow::choosePath);
     connect(m_answers->findChild<AnswerCards*>(), &AnswerCards::samplesWanted, this,
             [=, this] { m_side->showPage(samples); });
@@ -104,18 +106,26 @@ void MainWindow::addSideDock() {
     connect(&m_document.browser(), &StepBrowser::selectionChanged, this, follow);
 }
 
+/// A lesson takes the window's whole height, and shows the steps only on pages that are about one.
+void MainWindow::makeRoomForLesson(bool isActive) {
+    if (!isActive && !m_lessonDock->isHidden()) m_steps->show();
+    m_workspace->setCorner(Qt::TopLeftCorner, isActive ? Qt::LeftDockWidgetArea : Qt::TopDockWidgetArea);
+    m_lessonDock->setVisible(isActive);
+}
+
 void MainWindow::resetLayout() {
     m_workspace->restoreState(m_firstLayout);
-    m_lessonDock->setVisible(m_lesson->isActive());
+    makeRoomForLesson(m_lesson->isActive());
 }
 
 void MainWindow::restoreLayout() {
     restoreGeometry(preferences().value("geometry").toByteArray());
     m_workspace->restoreState(preferences().value("layout").toByteArray());
-    m_lessonDock->setVisible(m_lesson->isActive());
+    makeRoomForLesson(m_lesson->isActive());
 }
 
 void MainWindow::saveLayout() {
+    makeRoomForLesson(/*isActive=*/false);
     preferences().setValue("geometry", saveGeometry());
     preferences().setValue("layout", m_workspace->saveState());
 }

@@ -59,6 +59,11 @@ protected:
         QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     }
 
+    void click(const char* name) const {
+        QTest::mouseClick(&child<QAbstractButton>(name), Qt::LeftButton);
+        settle();
+    }
+
     void answerDialog(const char* action, const Path& path) const {
         child<QAction>(action).trigger();
         answerOpenDialog(path);

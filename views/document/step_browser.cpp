@@ -10,6 +10,7 @@ StepBrowser::StepBrowser(Document& document)
 
 void StepBrowser::forgetView() {
     m_wantedStep = kPartitionStep;
+    m_foldedAt.clear();
     m_steps.clear();
     m_diagram = m_diagramBefore = m_overview = nullptr;
     m_folding = {};

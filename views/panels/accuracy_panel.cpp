@@ -79,6 +79,8 @@ AccuracyPanel::AccuracyPanel(Document& document)
         const SensitiveLayer& layer = m_document.runs().sensitivity()->layers[row];
         m_document.setCures(layer.offered().entries, on);
     });
+    connect(&document, &Document::modelChanged, this,
+            [this] { m_pages->setTabVisible(m_pages->indexOf(m_drift), false); });
     connect(&document, &Document::recipeChanged, this, &AccuracyPanel::tickAppliedCures);
     connect(&document, &Document::compilationChanged, this, [this] {
         for (QPushButton* button : {m_sensitive.button, m_steps.button})
@@ -104,7 +106,8 @@ void AccuracyPanel::listAccuracy() {
     m_pages->setTabText(m_pages->indexOf(m_warnings.widget),
                         warnings == 0 ? tr("Warnings") : tr("Warnings (%1)").arg(warnings));
     m_driftCaption->setText(accuracy ? qt(driftText(accuracy->drift)) : QString());
-    m_pages->setTabVisible(m_pages->indexOf(m_drift), !m_driftCaption->text().isEmpty());
+    // It stays in front while an edit is being evaluated.
+    if (accuracy) m_pages->setTabVisible(m_pages->indexOf(m_drift), !m_driftCaption->text().isEmpty());
     if (!accuracy) {
         const QString invitation =
             m_document.runs().isEvaluating()

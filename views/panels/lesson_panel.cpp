@@ -1,8 +1,12 @@
 #include "views/panels/lesson_panel.h"
 
+#include "views/look/lesson_progress.h"
+#include "views/look/style.h"
 #include "views/look/theme.h"
+#include "views/panels/exercise_box.h"
 #include "views/panels/labels.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QPushButton>
 #include <QTextBlock>
 #include <QTextBrowser>
@@ -11,23 +15,29 @@
 namespace dg {
 namespace {
 
-/// A quote is what the reader is asked to try, so it stands out.
-void tintQuotes(QTextDocument& text, const QColor& tint) {
+/// A quote is what the reader is asked to do, so it stands out.
+void setOutLesson(QTextDocument& text, const QColor& accent) {
     for (QTextBlock block = text.begin(); block.isValid(); block = block.next()) {
+        QTextCursor cursor(block);
         QTextBlockFormat format = block.blockFormat();
-        if (!format.hasProperty(QTextFormat::BlockQuoteLevel)) continue;
-        format.setLeftMargin(0);
-        format.setRightMargin(0);
-        format.setBackground(tint);
-        QTextCursor(block).setBlockFormat(format);
+        format.setBottomMargin(9);
+        if (format.hasProperty(QTextFormat::BlockQuoteLevel)) {
+            format.setLeftMargin(0);
+            format.setRightMargin(0);
+            QTextCharFormat asked;
+            asked.setForeground(accent);
+            cursor.movePosition(QTextCursor::EndOfBlock, QTextCursor::KeepAnchor);
+            cursor.mergeCharFormat(asked);
+        }
+        cursor.setBlockFormat(format);
     }
 }
 
 } // namespace
 
 LessonPanel::LessonPanel(Document& document)
-    : m_document(document), m_title(helpLabel({})), m_place(helpLabel({})), m_text(new QTextBrowser),
-      m_back(new QPushButton(tr("Back"))), m_next(new QPushButton) {
+    : m_document(document), m_scenes(document), m_title(helpLabel({})), m_place(helpLabel({})),
+      m_text(new QTextBrowser), m_back(new QPushButton(tr("Back"))), m_next(new QPushButton) {
     m_text->setObjectName("lessonText");
     m_text->setAccessibleName(tr("Lesson"));
     m_text->setFrameShape(QFrame::NoFrame);
@@ -45,83 +55,117 @@ LessonPanel::LessonPanel(Document& document)
     bottom->addWidget(m_next);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(6, 4, 6, 6);
-    layout->setSpacing(2);
+    layout->setSpacing(4);
     layout->addLayout(top);
     layout->addWidget(m_text, 1);
+    layout->addStretch();
     layout->addLayout(bottom);
 
-    connect(&document, &Document::closed, this, &LessonPanel::end);
+    // The exercise then follows the text directly.
+    connect(m_text->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this,
+            [this](const QSizeF& size) { m_text->setMaximumHeight(static_cast<int>(size.height()) + 2); });
+    connect(&m_scenes, &SceneSetter::left, this, &LessonPanel::end);
+    connect(&m_scenes, &SceneSetter::panelsWanted, this, &LessonPanel::panelsWanted);
     connect(m_back, &QPushButton::clicked, this, [this] { showPage(m_pageIndex - 1); });
-    connect(m_next, &QPushButton::clicked, this,
-            [this] { m_pageIndex + 1 < std::ssize(m_lesson.pages) ? showPage(m_pageIndex + 1) : end(); });
-    connect(&document, &Document::modelChanged, this, [this] {
-        if (m_waits == Waits::Model && m_document.model()->path == page().project.model) m_waits = Waits::Compilation;
-        else end();
+    connect(m_next, &QPushButton::clicked, this, &LessonPanel::goOn);
+    connect(&document, &Document::compilationChanged, this, [this] {
+        if (m_exercise && m_scenes.hasModel()) m_exercise->checkTask();
     });
-    connect(&document, &Document::compilationChanged, this, &LessonPanel::showStepOfPage);
-    connect(&document.browser(), &StepBrowser::diagramChanged, this, &LessonPanel::selectNodesOfPage);
 }
 
+LessonPanel::~LessonPanel() = default;
+
+bool LessonPanel::isSettled() const { return !m_exercise || !m_exercise->isChecking(); }
+
 void LessonPanel::start(Lesson lesson) {
+    m_exercise.reset();
     m_lesson = std::move(lesson);
-    m_title->setText(tr("Lesson: %1").arg(qt(m_lesson.title)));
+    m_title->setText(qt(m_lesson.title));
     emit activeChanged(m_isActive = true);
-    showPage(0);
+    showPage(LessonProgress(m_lesson).pageToOpen());
 }
 
 void LessonPanel::end() {
-    m_waits = Waits::Nothing;
+    m_scenes.stop();
+    m_exercise.reset();
     emit activeChanged(m_isActive = false);
+}
+
+void LessonPanel::goOn() {
+    if (!page().exercise) markDone();
+    if (m_pageIndex + 1 < std::ssize(m_lesson.pages)) return showPage(m_pageIndex + 1);
+    end();
+    emit finished();
 }
 
 void LessonPanel::showPage(int index) {
     m_pageIndex = index;
+    m_hintsShown = 0;
+    m_showsAnswer = false;
+    m_exercise.reset();
+    m_scenes.start(page().scene);
+    if (page().exercise) addExercise();
+    showText();
+    showPlace();
+}
+
+void LessonPanel::addExercise() {
+    m_exercise = std::make_unique<ExerciseBox>(m_document, page());
+    findChild<QVBoxLayout*>(QString(), Qt::FindDirectChildrenOnly)->insertWidget(2, m_exercise.get());
+    connect(m_exercise.get(), &ExerciseBox::hintWanted, this, [this](int count) {
+        m_hintsShown = count;
+        showText();
+    });
+    const auto showAnswersScene = [this] { m_scenes.changeTo(page().exercise->answerScene, tr("Show the Answer")); };
+    connect(m_exercise.get(), &ExerciseBox::answerWanted, this, [=, this] {
+        showAnswersScene();
+        showAnswer();
+    });
+    connect(m_exercise.get(), &ExerciseBox::solved, this, [=, this] {
+        markDone();
+        // The learner's own way to do a task stays.
+        if (!page().task()) showAnswersScene();
+        showAnswer();
+    });
+    if (m_scenes.hasModel()) m_exercise->checkTask();
+}
+
+void LessonPanel::markDone() {
+    LessonProgress(m_lesson).markDone(m_pageIndex);
+    emit progressChanged();
+}
+
+void LessonPanel::showAnswer() {
+    m_showsAnswer = true;
+    showText();
+    showPlace();
+}
+
+void LessonPanel::showText() {
+    QString markdown = qt("### " + page().title + "\n" + page().markdown), latest;
+    const auto append = [&](const QString& heading, const std::string& text) {
+        markdown += "\n#### " + heading + "\n" + qt(text);
+        latest = heading;
+    };
+    for (int hint = 0; hint < m_hintsShown; ++hint) append(tr("Hint %1").arg(hint + 1), page().exercise->hints[hint]);
+    if (m_showsAnswer && !page().exercise->answer.empty()) append(tr("The answer"), page().exercise->answer);
+    m_text->document()->setMarkdown(markdown, {QTextDocument::MarkdownDialectGitHub, QTextDocument::MarkdownNoHTML});
+    setOutLesson(*m_text->document(), Theme(palette()).selection);
+    // From the end, so that what is new comes to the top.
+    m_text->moveCursor(latest.isEmpty() ? QTextCursor::Start : QTextCursor::End);
+    if (latest.isEmpty() || !m_text->find(latest, QTextDocument::FindBackward | QTextDocument::FindCaseSensitively))
+        return;
+    m_text->moveCursor(QTextCursor::StartOfBlock);
+}
+
+void LessonPanel::showPlace() {
     const auto count = static_cast<int>(m_lesson.pages.size());
-    m_text->document()->setMarkdown(qt("### " + page().title + "\n" + page().markdown),
-                                    {QTextDocument::MarkdownDialectGitHub, QTextDocument::MarkdownNoHTML});
-    const Theme theme(palette());
-    tintQuotes(*m_text->document(), theme.wash(theme.selection, 0.14));
-    m_text->moveCursor(QTextCursor::Start);
-    m_place->setText(tr("%1 of %2").arg(index + 1).arg(count));
-    m_back->setEnabled(index > 0);
-    m_next->setText(index + 1 < count ? tr("Next") : tr("Finish"));
+    const bool isDone = LessonProgress(m_lesson).isDone(m_pageIndex), isOpen = page().exercise && !m_showsAnswer;
+    m_place->setText(tr("%1 of %2").arg(m_pageIndex + 1).arg(count) + (isDone ? " ✓" : ""));
+    m_back->setEnabled(m_pageIndex > 0);
+    m_next->setText(m_pageIndex + 1 == count ? tr("Finish") : isOpen && !isDone ? tr("Skip") : tr("Next"));
     m_next->setShortcut(tr("Alt+Right"));
-
-    const auto& [model, recipe] = page().project;
-    if (!m_document.model() || m_document.model()->path != model) {
-        m_waits = Waits::Model;
-        return m_document.open(model, recipe);
-    }
-    m_waits = Waits::Compilation;
-    m_document.setRecipe(recipe, {});
-    // A page's recipe is not the reader's work, so there is nothing to undo or to save.
-    m_document.undoStack().clear();
-    showStepOfPage();
-}
-
-void LessonPanel::showStepOfPage() {
-    const CompilationPtr& compilation = m_document.compilation();
-    if (m_waits != Waits::Compilation || !compilation || compilation->recipe != page().project.recipe) return;
-    m_waits = Waits::Diagram;
-    if (compilation->step(page().step)) m_document.browser().showStep(page().step);
-    else
-        m_document.announce(Message::Kind::Warning,
-                            tr("The lesson names a step %1, which this target lacks.").arg(qt(page().step)));
-    m_document.browser().setFolding({.expandAll = page().opensClusters, .unfoldsAll = true});
-    if (page().simulates) m_document.runs().simulate({});
-}
-
-void LessonPanel::selectNodesOfPage() {
-    if (m_waits != Waits::Diagram) return;
-    m_waits = Waits::Nothing;
-    const Graph& graph = *m_document.browser().diagram()->graph;
-    NodeKeys keys;
-    for (const std::string& name : page().selection)
-        if (!keys.emplace_back(NodeKey::named(name, graph)).in(graph))
-            m_document.announce(Message::Kind::Warning,
-                                tr("The lesson names a node %1, which this step lacks.").arg(qt(name)));
-    m_document.browser().selectAll({});
-    m_document.browser().selectAll(keys);
+    setPrimary(*m_next, !isOpen);
 }
 
 } // namespace dg

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/pipeline/lesson.h"
-#include "views/document/document.h"
+#include "views/document/scene_setter.h"
 
 #include <QWidget>
 
@@ -9,37 +8,49 @@ class QLabel;
 class QPushButton;
 class QTextBrowser;
 
-// Shows a lesson page by page, and takes the document to what each page talks about.
+// Shows a lesson page by page, with each page's exercise.
 namespace dg {
+
+class ExerciseBox;
 
 class LessonPanel : public QWidget {
     Q_OBJECT
 public:
     explicit LessonPanel(Document& document);
+    ~LessonPanel() override;
 
+    /// At the first page that the user has not done.
     void start(Lesson lesson);
     bool isActive() const { return m_isActive; }
+    bool isSettled() const;
 
 signals:
     void activeChanged(bool isActive);
+    void panelsWanted(const dg::LessonScene& scene);
+    void progressChanged();
+    /// The user has turned the last page.
+    void finished();
 
 private:
-    /// What the page still has to wait for.
-    enum class Waits { Nothing, Model, Compilation, Diagram };
-
     const Lesson::Page& page() const { return m_lesson.pages[m_pageIndex]; }
     void showPage(int index);
-    void showStepOfPage();
-    void selectNodesOfPage();
+    void addExercise();
+    void showText();
+    void showPlace();
+    void showAnswer();
+    void markDone();
+    void goOn();
     void end();
 
     Document& m_document;
+    SceneSetter m_scenes;
     Lesson m_lesson;
-    int m_pageIndex = 0;
-    bool m_isActive = false;
-    Waits m_waits = Waits::Nothing;
+    int m_pageIndex = 0, m_hintsShown = 0;
+    bool m_isActive = false, m_showsAnswer = false;
     QLabel *m_title, *m_place;
     QTextBrowser* m_text;
+    /// Null on a page that is only to be read.
+    std::unique_ptr<ExerciseBox> m_exercise;
     QPushButton *m_back, *m_next;
 };
 

@@ -62,6 +62,14 @@ void PanelDock::showPage(QWidget* page) {
     raise();
 }
 
+bool PanelDock::showPage(const QString& title) {
+    int index = 0;
+    while (index < m_tabs->count() && m_tabs->tabData(index).toString().compare(title, Qt::CaseInsensitive) != 0)
+        ++index;
+    if (index < m_tabs->count()) showPage(m_pages->widget(index));
+    return index < m_tabs->count();
+}
+
 QWidget* PanelDock::currentPage() const { return m_pages->currentWidget(); }
 void PanelDock::choosePage(QWidget* page) { m_tabs->setCurrentIndex(m_pages->indexOf(page)); }
 void PanelDock::setPageVisible(QWidget* page, bool visible) { m_tabs->setTabVisible(m_pages->indexOf(page), visible); }

@@ -18,6 +18,8 @@ public:
     void addPage(QWidget* page, const QString& title);
     /// Shows the dock too.
     void showPage(QWidget* page);
+    /// False if no page has that title, in any letter case.
+    bool showPage(const QString& title);
     QWidget* currentPage() const;
     void choosePage(QWidget* page);
     void setPageVisible(QWidget* page, bool visible);

@@ -4,6 +4,7 @@
 #include "views/look/symbols.h"
 #include "views/look/theme.h"
 #include "views/panels/labels.h"
+#include "views/panels/laid_out_button.h"
 
 #include <QAction>
 #include <QFileInfo>
@@ -23,6 +24,8 @@ constexpr Example kExamples[] = {
      QT_TR_NOOP("A trained classifier with labelled samples. See what int8 costs it, layer by layer.")},
     {"fashion.json", QT_TR_NOOP("Clothes, lost in int8"),
      QT_TR_NOOP("A trained classifier that collapses when it is quantized. See where, and cure it with one click.")},
+    {"notes.json", QT_TR_NOOP("Notes in a stream"),
+     QT_TR_NOOP("A trained listener that keeps state from call to call. See its loop, and its error over time.")},
     {"keyword_spotter.pt2", QT_TR_NOOP("Keyword spotter"),
      QT_TR_NOOP("A small audio network that runs wholly on the NPU. Pin an op, and see its partition split.")},
     {"gelu_classifier.pt2", QT_TR_NOOP("Classifier with a GELU"),
@@ -53,21 +56,8 @@ private:
     QString m_symbol;
 };
 
-/// A button that is as large as what is laid out in it.
-class Choice : public QPushButton {
-public:
-    Choice(const QString& name, const QString& title) {
-        setObjectName(name);
-        setAccessibleName(title);
-        setCursor(Qt::PointingHandCursor);
-        setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
-    }
-    QSize sizeHint() const override { return layout()->sizeHint(); }
-    QSize minimumSizeHint() const override { return layout()->minimumSize(); }
-};
-
 QPushButton* rowChoice(const QString& name, const QString& title, const QString& description) {
-    auto* button = new Choice(name, title);
+    auto* button = new LaidOutButton(name, title);
     auto* row = new QHBoxLayout(button);
     row->setContentsMargins(12, 7, 12, 7);
     QLabel *first = titleLabel(title), *second = helpLabel(description);
@@ -79,14 +69,31 @@ QPushButton* rowChoice(const QString& name, const QString& title, const QString&
     return button;
 }
 
+/// An action's data is how far the user has come.
+QPushButton* lessonChoice(QAction& lesson) {
+    auto* button = new LaidOutButton(lesson.objectName(), lesson.iconText());
+    auto* row = new QHBoxLayout(button);
+    row->setContentsMargins(10, 6, 10, 6);
+    QLabel *title = titleLabel(lesson.iconText()), *progress = helpLabel(lesson.data().toString());
+    for (QLabel* label : {title, progress}) label->setWordWrap(false);
+    title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    button->setToolTip(lesson.toolTip().toHtmlEscaped());
+    row->addWidget(title, 1);
+    row->addWidget(progress);
+    QObject::connect(button, &QPushButton::clicked, &lesson, &QAction::trigger);
+    QObject::connect(&lesson, &QAction::changed, progress,
+                     [progress, &lesson] { progress->setText(lesson.data().toString()); });
+    return button;
+}
+
 QLayout* lessonList(const QList<QAction*>& lessons) {
+    auto* grid = new QGridLayout;
+    const auto rows = static_cast<int>((lessons.size() + 1) / 2);
+    for (int index = 0; index < lessons.size(); ++index)
+        grid->addWidget(lessonChoice(*lessons[index]), index % rows, index / rows);
     auto* column = new QVBoxLayout;
-    column->addWidget(headingLabel(WelcomePage::tr("Take a lesson")));
-    for (QAction* lesson : lessons) {
-        QPushButton* button = rowChoice(lesson->objectName(), lesson->iconText(), lesson->toolTip());
-        QObject::connect(button, &QPushButton::clicked, lesson, &QAction::trigger);
-        column->addWidget(button);
-    }
+    column->addWidget(headingLabel(WelcomePage::tr("Take the course")));
+    column->addLayout(grid);
     column->addStretch();
     return column;
 }
@@ -102,7 +109,7 @@ WelcomePage::WelcomePage(const QString& examplesFolder, QAction& open, const QLi
     examples->setSpacing(10);
     for (const Example& example : kExamples) {
         const QString name = QString(example.file).section('.', 0, 0);
-        auto* button = new Choice(name, tr(example.title));
+        auto* button = new LaidOutButton(name, tr(example.title));
         auto* column = new QVBoxLayout(button);
         column->addWidget(new ExamplePicture(name));
         column->addWidget(titleLabel(tr(example.title)));
