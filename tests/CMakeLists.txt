@@ -51,6 +51,6 @@ if(TARGET test_installed)
     target_link_libraries(test_installed PRIVATE delegraph_views)
 endif()
 foreach(name test_window test_workbench test_accuracy_panel test_time_panel test_tune_page test_first_screen
-             test_lessons test_mishaps)
+             test_lessons test_course test_mishaps)
     target_link_libraries(${name} PRIVATE delegraph_window)
 endforeach()

@@ -60,7 +60,7 @@ private slots:
     }
 
     void theInstalledWindowFindsItsLessonsAndExamples() {
-        run("prefix/bin/delegraph prefix/share/delegraph/lessons/3-partitions.md --screenshot lesson.png");
+        run("prefix/bin/delegraph prefix/share/delegraph/lessons/05-partitions.md --screenshot lesson.png");
         run("cd prefix/share; ls applications/*.desktop metainfo/*.xml mime/packages/*.xml icons/hicolor/*/apps/*");
     }
 
