@@ -42,7 +42,7 @@ def build_wheel(toolchain: Toolchain, version: str, work: Path) -> None:
     (metadata,) = contents.glob("*.dist-info")
     # auditwheel adds a digest to each name.
     bundled = [re.sub(r"-[0-9a-f]{8}$", "", stem_of(file)) for file in contents.glob("delegraph.libs/*")]
-    toolchain.copy_licences([*bundled, "libgcc_s"], metadata / "licenses/bundled")
+    toolchain.copy_licences(bundled, metadata / "licenses/bundled")
     shutil.copy(ROOT / "build/wheel/app/python/nanobind-licence.txt", metadata / "licenses/bundled")
     run(sys.executable, "-m", "wheel", "pack", "--dest-dir", PACKAGES, contents)
 

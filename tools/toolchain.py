@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE_LIST = ROOT / "packaging/portable-packages.txt"
-# These are headers only, which conda-forge lacks.
-FROM_DEBIAN = {"libfp16-dev": ["fp16.h", "fp16"], "libgemmlowp-dev": ["gemmlowp"]}
-COMPILED_IN = ["cli11", "cpp-expected", "flatbuffers", "fmt", "libhwy", "libstdcxx", "nlohmann_json", "tsl_robin_map"]
+# Headers that conda-forge lacks, or whose library is Debian's too.
+FROM_DEBIAN = {"libfp16-dev": ["fp16.h", "fp16"], "libgemmlowp-dev": ["gemmlowp"], "libhwy-dev": ["hwy"]}
+COMPILED_IN = ["cli11", "cpp-expected", "flatbuffers", "fmt", "libstdcxx", "nlohmann_json", "tsl_robin_map"]
 
 
 def run(*command: str | Path, environment: dict[str, str] | None = None) -> None:
@@ -26,7 +27,7 @@ class Toolchain:
         if not stamp.exists() or stamp.read_text() != PACKAGE_LIST.read_text():
             self._install(self.prefix, "--file", PACKAGE_LIST)
             self._add_debians_headers()
-            self._give_highway_its_own_libgcc()
+            self._add_debians_highway()
             shutil.copy(PACKAGE_LIST, stamp)
 
     def python(self, version: str) -> Path:
@@ -40,7 +41,7 @@ class Toolchain:
             "PATH": f"{os.environ['PATH']}:{self.prefix}/bin",
             "CXX": f"{self.prefix}/bin/x86_64-conda-linux-gnu-g++",
             "CXXFLAGS": f"-isystem {self.prefix}/include",
-            "LDFLAGS": f"-L{self.prefix}/lib -Wl,-rpath,{self.prefix}/lib",
+            "LDFLAGS": f"-L{self.prefix}/lib -Wl,-rpath,{self.prefix}/lib,-rpath-link,{self.prefix}/lib",
             "PKG_CONFIG_LIBDIR": f"{self.prefix}/lib/pkgconfig:{self.prefix}/share/pkgconfig",
             "CMAKE_PREFIX_PATH": str(self.prefix),
             "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
@@ -79,13 +80,15 @@ class Toolchain:
         for name in (name for names in FROM_DEBIAN.values() for name in names):
             (self.prefix / "include" / name).symlink_to(Path("/usr/include") / name)
 
-    def _give_highway_its_own_libgcc(self) -> None:
-        """It needs one function of a newer libgcc than manylinux promises, and only another name gets that bundled."""
-        own, highway = self.prefix / "lib/libgcc_hwy.so.1", (self.prefix / "lib/libhwy.so").resolve()
-        self.patch("--set-soname", own.name, "--output", own, self.prefix / "lib/libgcc_s.so.1")
-        # The file is a hard link into micromamba's cache, which must not change.
-        self.patch("--replace-needed", "libgcc_s.so.1", own.name, "--output", highway.with_suffix(".new"), highway)
-        highway.with_suffix(".new").replace(highway)
+    def _add_debians_highway(self) -> None:
+        """conda-forge's needs a newer libgcc than manylinux promises."""
+        library = self.prefix / "lib/libhwy.so.1"
+        shutil.copy(f"/usr/lib/{platform.machine()}-linux-gnu/{library.name}", library)
+        (self.prefix / "lib/cmake/hwy").mkdir()
+        (self.prefix / "lib/cmake/hwy/hwy-config.cmake").write_text(
+            "add_library(hwy::hwy SHARED IMPORTED)\n"
+            f'set_target_properties(hwy::hwy PROPERTIES IMPORTED_LOCATION "{library}")\n'
+        )
 
 
 def stem_of(library: Path) -> str:
