@@ -18,3 +18,9 @@ void* operator new(size_t size) {
 }
 
 void* operator new[](size_t size) { return operator new(size); }
+
+// Not every build of mimalloc takes over the C library's `free`.
+void operator delete(void* memory) noexcept { mi_free(memory); }
+void operator delete[](void* memory) noexcept { mi_free(memory); }
+void operator delete(void* memory, size_t) noexcept { mi_free(memory); }
+void operator delete[](void* memory, size_t) noexcept { mi_free(memory); }
