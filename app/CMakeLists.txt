@@ -50,6 +50,11 @@ endforeach()
 
 # The window looks for these beside itself, here as where it is installed.
 file(GLOB_RECURSE resources RELATIVE ${PROJECT_SOURCE_DIR}/resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*)
+file(GLOB_RECURSE stale RELATIVE ${PROJECT_BINARY_DIR}/share/delegraph ${PROJECT_BINARY_DIR}/share/delegraph/*)
+list(REMOVE_ITEM stale ${resources})
+foreach(name ${stale})
+    file(REMOVE ${PROJECT_BINARY_DIR}/share/delegraph/${name})
+endforeach()
 foreach(name ${resources})
     configure_file(${PROJECT_SOURCE_DIR}/resources/${name} ${PROJECT_BINARY_DIR}/share/delegraph/${name} COPYONLY)
 endforeach()

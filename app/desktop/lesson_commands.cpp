@@ -1,17 +1,21 @@
 // The Lessons menu, and the tabs that a lesson's page asks for.
 #include "app/desktop/main_window.h"
 #include "views/look/lesson_progress.h"
+#include "views/look/symbols.h"
 #include "views/panels/graph_pages.h"
 #include "views/panels/result_tabs.h"
+#include "views/panels/tune_page.h"
 
 #include <QMenuBar>
 
 namespace dg {
 namespace {
 
+constexpr const char* kAllDone = "✓";
+
 QString progressText(const Lesson& lesson) {
     const int done = LessonProgress(lesson).doneCount();
-    if (done == std::ssize(lesson.pages)) return "✓";
+    if (done == std::ssize(lesson.pages)) return kAllDone;
     return done == 0 ? "" : MainWindow::tr("%1 of %2").arg(done).arg(lesson.pages.size());
 }
 
@@ -29,8 +33,11 @@ bool showTabIn(const QWidget& parent, const QString& title) {
 } // namespace
 
 void MainWindow::openLesson(const Path& path) {
-    if (const auto lesson = readLesson(path)) afterOfferingToSave([=, this] { m_lesson->start(*lesson); });
-    else m_document.announce(lesson.error());
+    const auto lesson = readLesson(path);
+    if (!lesson) return m_document.announce(lesson.error());
+    // What was tried on a page is dropped, as it is when the page is turned.
+    if (m_lesson->isActive()) m_lesson->start(*lesson);
+    else afterOfferingToSave([=, this] { m_lesson->start(*lesson); });
 }
 
 QList<QAction*> MainWindow::addLessonActions(const Path& folder) {
@@ -43,7 +50,10 @@ QList<QAction*> MainWindow::addLessonActions(const Path& folder) {
         QAction* action =
             addCommand(menu, path.stem().c_str(), text, {}, Needs::Nothing, [=, this] { openLesson(path); });
         action->setToolTip(qt(lesson->summary));
-        const auto showProgress = [=] { action->setData(progressText(*lesson)); };
+        const auto showProgress = [=] {
+            action->setData(progressText(*lesson));
+            action->setIcon(action->data() == kAllDone ? symbolIcon("yes") : QIcon());
+        };
         connect(m_lesson, &LessonPanel::progressChanged, action, showProgress);
         showProgress();
     }
@@ -54,13 +64,9 @@ QList<QAction*> MainWindow::addLessonActions(const Path& folder) {
             [this](const Path& path) { openLesson(path); });
     });
     connect(m_lesson, &LessonPanel::panelsWanted, this, &MainWindow::showPanelsOf);
+    connect(m_lesson, &LessonPanel::accuracyGoalSet, findChild<TunePage*>(), &TunePage::setGoal);
     // The first page lists the lessons, with what is done.
-    connect(
-        m_lesson, &LessonPanel::finished, this,
-        [this] {
-            if (!m_project.hasUnsavedChanges()) m_document.close();
-        },
-        Qt::QueuedConnection);
+    connect(m_lesson, &LessonPanel::finished, &m_document, &Document::close, Qt::QueuedConnection);
     return bundled;
 }
 

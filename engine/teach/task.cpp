@@ -51,9 +51,16 @@ Answer yesIf(bool holds, std::string message) {
 
 std::string wantedAccuracy(const AccuracyGoal& goal) {
     std::vector<std::string> parts;
-    if (goal.maxTop1Drop) parts.push_back(fmt::format("top-1 down by at most {:g}", *goal.maxTop1Drop));
-    if (goal.minSqnrDb) parts.push_back(fmt::format("at least {:g} dB", *goal.minSqnrDb));
+    if (goal.maxTop1Drop) parts.push_back(fmt::format("top-1 down by at most {:g} points", *goal.maxTop1Drop));
+    if (goal.minSqnrDb) parts.push_back(fmt::format("at least {:g} dB at the output", *goal.minSqnrDb));
     return capitalized(join(parts, ", and "));
+}
+
+/// A gate's answer ends with its flag, which the learner has not given.
+Answer withoutFlag(Answer right) {
+    if (const size_t flag = right.message.find(", and --"); flag != std::string::npos)
+        right.message.replace(flag, std::string::npos, ".");
+    return right;
 }
 
 std::string wantedMemory(const Recipe& recipe) {
@@ -88,6 +95,8 @@ std::string TaskCheck::text() const {
 
 TaskCheck judge(const Task& task, const Submission& submission, const PlacementFigures& placement,
                 const Assessment& assessment) {
+    if (!submission.forbidden.empty())
+        return {{{"Keep " + join(submission.forbidden, ", "), yesIf(false, "This task does not allow that change.")}}};
     TaskCheck check;
     const auto addCount = [&](const char* bound, int64_t limit, int64_t count, const char* noun, bool holds) {
         check.goals.push_back({fmt::format("{} {}", bound, counted(limit, noun)),
@@ -97,6 +106,7 @@ TaskCheck judge(const Task& task, const Submission& submission, const PlacementF
         // Leaving everything on the CPU is no way to have few partitions.
         const bool holds = placement.partitions <= *most && (placement.partitions > 0 || *most == 0);
         addCount("At most", *most, placement.partitions, "partition", holds);
+        if (*most == 0) check.goals.back().wanted = "Nothing on an NPU";
         if (placement.partitions == 0 && !holds) check.goals.back().found.message = "Nothing is on the NPU.";
     }
     if (const auto least = task.minPartitions)
@@ -105,13 +115,10 @@ TaskCheck judge(const Task& task, const Submission& submission, const PlacementF
         addCount("At most", *most, placement.cpuOps, "CPU op", placement.cpuOps <= *most);
 
     const Recipe& recipe = submission.recipe;
-    if (task.accuracy.isSet()) check.goals.push_back({wantedAccuracy(task.accuracy), assessment.right});
+    if (task.accuracy.isSet()) check.goals.push_back({wantedAccuracy(task.accuracy), withoutFlag(assessment.right)});
     if (recipe.maxMs > 0) check.goals.push_back({"At most " + milliseconds(recipe.maxMs), assessment.fast});
     if (recipe.memoryBudget > 0 || recipe.flashBudget > 0)
         check.goals.push_back({wantedMemory(recipe), assessment.fits});
-    if (!submission.forbidden.empty())
-        check.goals.push_back({"Keep " + join(submission.forbidden, ", "),
-                               yesIf(false, "This task lets you change only " + join(task.mayChange, ", ") + ".")});
     return check;
 }
 

@@ -2,8 +2,8 @@
 #include "tests/app/window_driver.h"
 #include "views/panels/range_picture.h"
 
-#include <QDoubleSpinBox>
 #include <QRegularExpression>
+#include <QSpinBox>
 
 using namespace dg;
 using namespace dg::test;
@@ -91,11 +91,10 @@ class TestCourse : public QObject, WindowDriver {
     }
 
     void tuneAndApply() const {
-        choose("tuneGoalKind", "Top-1 falls at most");
-        child<QDoubleSpinBox>("tuneGoal").setValue(2);
+        child<QSpinBox>("tuneSeconds").setValue(9999);
         QTest::mouseClick(&child<QPushButton>("startTuning"), Qt::LeftButton);
         const auto& tuning = document().tuner().tuning();
-        QVERIFY(QTest::qWaitFor([&] { return tuning && tuning->meetsGoals(); }, 200'000));
+        QVERIFY(QTest::qWaitFor([&] { return tuning && tuning->meetsGoals(); }, 600'000));
         document().cancel();
         QVERIFY(QTest::qWaitFor([&] { return tuning->state != Tuning::State::Running; }, 60'000));
         click("applyTuned");
@@ -115,7 +114,7 @@ class TestCourse : public QObject, WindowDriver {
             settle();
         };
         const std::map<std::string, std::pair<Edit, Edit>> edits{
-            {"With no NPU", {choosing("target", "vgf"), choosing("target", "cortex-m55")}},
+            {"With no NPU", {choosing("target", "ethos-u55-128"), choosing("target", "cortex-m55")}},
             {"Mend a range", {[this] { useRangeUpTo(0.5); }, [this] { useRangeUpTo(3.1); }}},
             {"Clusters are what is delegated", {choosing("target", "ethos-u55-128"), unskip}},
             {"One partition", {pinning("linear"), clicking("applyRemedy")}},
@@ -170,6 +169,8 @@ class TestCourse : public QObject, WindowDriver {
             settle();
             QVERIFY2(isAccepted(), page.title.c_str());
         }
+        const auto& text = child<QTextBrowser>("lessonText");
+        QVERIFY(text.height() >= text.document()->size().height());
         verifyScene(exercise.answerScene);
         verifyCitations(exercise.answer, shownBefore + shownText());
     }

@@ -104,6 +104,7 @@ void RangeCloseUp::showValues() {
         values ? tr("The range of %1, on %2").arg(qt(printable(values->layer)), qt(counted(values->samples, "sample")))
                : m_whyNone);
     m_controls->setVisible(values != nullptr);
+    findChild<QComboBox*>()->setCurrentIndex(0);
     m_picture->setValues(values);
 }
 

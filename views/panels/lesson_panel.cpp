@@ -6,8 +6,9 @@
 #include "views/panels/exercise_box.h"
 #include "views/panels/labels.h"
 
-#include <QAbstractTextDocumentLayout>
 #include <QPushButton>
+#include <QScrollArea>
+#include <QScrollBar>
 #include <QTextBlock>
 #include <QTextBrowser>
 #include <QVBoxLayout>
@@ -35,9 +36,22 @@ void setOutLesson(QTextDocument& text, const QColor& accent) {
 
 } // namespace
 
+/// As tall as its text, so that the exercise follows directly, and the two scroll together.
+class LessonText : public QTextBrowser {
+public:
+    LessonText() { setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff); }
+    void fitHeight() { setFixedHeight(qCeil(document()->size().height())); }
+
+protected:
+    void resizeEvent(QResizeEvent* event) override {
+        QTextBrowser::resizeEvent(event);
+        fitHeight();
+    }
+};
+
 LessonPanel::LessonPanel(Document& document)
-    : m_document(document), m_scenes(document), m_title(helpLabel({})), m_place(helpLabel({})),
-      m_text(new QTextBrowser), m_back(new QPushButton(tr("Back"))), m_next(new QPushButton) {
+    : m_document(document), m_scenes(document), m_title(helpLabel({})), m_place(helpLabel({})), m_text(new LessonText),
+      m_scroll(new QScrollArea), m_back(new QPushButton(tr("Back"))), m_next(new QPushButton) {
     m_text->setObjectName("lessonText");
     m_text->setAccessibleName(tr("Lesson"));
     m_text->setFrameShape(QFrame::NoFrame);
@@ -48,6 +62,15 @@ LessonPanel::LessonPanel(Document& document)
     m_back->setObjectName("lessonBack");
     m_back->setShortcut(tr("Alt+Left"));
     m_next->setObjectName("lessonNext");
+    auto* sheet = new QWidget;
+    auto* column = new QVBoxLayout(sheet);
+    column->setContentsMargins({});
+    column->addWidget(m_text);
+    column->addStretch();
+    m_scroll->setWidget(sheet);
+    m_scroll->setWidgetResizable(true);
+    m_scroll->setFrameShape(QFrame::NoFrame);
+    m_scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     auto *top = new QHBoxLayout, *bottom = new QHBoxLayout;
     top->addWidget(m_title, 1);
     bottom->addWidget(m_place, 1);
@@ -57,15 +80,15 @@ LessonPanel::LessonPanel(Document& document)
     layout->setContentsMargins(6, 4, 6, 6);
     layout->setSpacing(4);
     layout->addLayout(top);
-    layout->addWidget(m_text, 1);
-    layout->addStretch();
+    layout->addWidget(m_scroll, 1);
     layout->addLayout(bottom);
 
-    // The exercise then follows the text directly.
-    connect(m_text->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this,
-            [this](const QSizeF& size) { m_text->setMaximumHeight(static_cast<int>(size.height()) + 2); });
     connect(&m_scenes, &SceneSetter::left, this, &LessonPanel::end);
     connect(&m_scenes, &SceneSetter::panelsWanted, this, &LessonPanel::panelsWanted);
+    // A hint or the answer comes at the end.
+    connect(m_scroll->verticalScrollBar(), &QScrollBar::rangeChanged, this, [this](int, int end) {
+        if (m_hintsShown > 0 || m_showsAnswer) m_scroll->verticalScrollBar()->setValue(end);
+    });
     connect(m_back, &QPushButton::clicked, this, [this] { showPage(m_pageIndex - 1); });
     connect(m_next, &QPushButton::clicked, this, &LessonPanel::goOn);
     connect(&document, &Document::compilationChanged, this, [this] {
@@ -103,7 +126,9 @@ void LessonPanel::showPage(int index) {
     m_hintsShown = 0;
     m_showsAnswer = false;
     m_exercise.reset();
+    m_scroll->verticalScrollBar()->setValue(0);
     m_scenes.start(page().scene);
+    if (const Task* task = page().task()) emit accuracyGoalSet(task->accuracy);
     if (page().exercise) addExercise();
     showText();
     showPlace();
@@ -111,7 +136,7 @@ void LessonPanel::showPage(int index) {
 
 void LessonPanel::addExercise() {
     m_exercise = std::make_unique<ExerciseBox>(m_document, page());
-    findChild<QVBoxLayout*>(QString(), Qt::FindDirectChildrenOnly)->insertWidget(2, m_exercise.get());
+    qobject_cast<QVBoxLayout*>(m_scroll->widget()->layout())->insertWidget(1, m_exercise.get());
     connect(m_exercise.get(), &ExerciseBox::hintWanted, this, [this](int count) {
         m_hintsShown = count;
         showText();
@@ -142,20 +167,15 @@ void LessonPanel::showAnswer() {
 }
 
 void LessonPanel::showText() {
-    QString markdown = qt("### " + page().title + "\n" + page().markdown), latest;
+    QString markdown = qt("### " + page().title + "\n" + page().markdown);
     const auto append = [&](const QString& heading, const std::string& text) {
         markdown += "\n#### " + heading + "\n" + qt(text);
-        latest = heading;
     };
     for (int hint = 0; hint < m_hintsShown; ++hint) append(tr("Hint %1").arg(hint + 1), page().exercise->hints[hint]);
     if (m_showsAnswer && !page().exercise->answer.empty()) append(tr("The answer"), page().exercise->answer);
     m_text->document()->setMarkdown(markdown, {QTextDocument::MarkdownDialectGitHub, QTextDocument::MarkdownNoHTML});
     setOutLesson(*m_text->document(), Theme(palette()).selection);
-    // From the end, so that what is new comes to the top.
-    m_text->moveCursor(latest.isEmpty() ? QTextCursor::Start : QTextCursor::End);
-    if (latest.isEmpty() || !m_text->find(latest, QTextDocument::FindBackward | QTextDocument::FindCaseSensitively))
-        return;
-    m_text->moveCursor(QTextCursor::StartOfBlock);
+    m_text->fitHeight();
 }
 
 void LessonPanel::showPlace() {

@@ -6,12 +6,13 @@
 
 class QLabel;
 class QPushButton;
-class QTextBrowser;
+class QScrollArea;
 
 // Shows a lesson page by page, with each page's exercise.
 namespace dg {
 
 class ExerciseBox;
+class LessonText;
 
 class LessonPanel : public QWidget {
     Q_OBJECT
@@ -27,6 +28,7 @@ public:
 signals:
     void activeChanged(bool isActive);
     void panelsWanted(const dg::LessonScene& scene);
+    void accuracyGoalSet(const dg::AccuracyGoal& goal);
     void progressChanged();
     /// The user has turned the last page.
     void finished();
@@ -48,7 +50,8 @@ private:
     int m_pageIndex = 0, m_hintsShown = 0;
     bool m_isActive = false, m_showsAnswer = false;
     QLabel *m_title, *m_place;
-    QTextBrowser* m_text;
+    LessonText* m_text;
+    QScrollArea* m_scroll;
     /// Null on a page that is only to be read.
     std::unique_ptr<ExerciseBox> m_exercise;
     QPushButton *m_back, *m_next;

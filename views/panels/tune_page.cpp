@@ -101,6 +101,12 @@ QLayout* TunePage::makeGoals() {
     return row;
 }
 
+void TunePage::setGoal(const AccuracyGoal& goal) {
+    if (!goal.isSet()) return;
+    m_goalKind->setCurrentIndex(goal.maxTop1Drop ? 1 : 2);
+    m_goal->setValue(goal.maxTop1Drop.value_or(goal.minSqnrDb.value_or(0)));
+}
+
 QLayout* TunePage::makeControls() {
     m_chips->setObjectName("tuneChips");
     m_chips->setAccessibleName(tr("Chips"));

@@ -22,6 +22,8 @@ class TunePage : public QWidget {
 public:
     explicit TunePage(Document& document);
 
+    void setGoal(const AccuracyGoal& goal);
+
 private:
     QLayout* makeGoals();
     QLayout* makeControls();
