@@ -22,8 +22,7 @@ MODELS: dict[str, tuple[str, dict[str, object]]] = {
 PICTURES = {"window.png": "mobilenet_v3_small-Light-2x.png", "window-dark.png": "mobilenet_v2-Dark-2x.png"}
 
 
-def link_samples(images: Path) -> None:
-    files = sorted(file for file in images.iterdir() if file.suffix.lower() in (".jpg", ".jpeg"))
+def link_samples(files: list[Path]) -> None:
     for part, first in ("calibration", 0), ("evaluation", 5):
         (PROJECTS / part).mkdir()
         for label in range(first, len(files), 10):
@@ -40,6 +39,27 @@ def write_project(name: str, pretrained: str, recipe: dict[str, object]) -> None
     (PROJECTS / f"{name}.json").write_text(json.dumps(project))
 
 
+def picture_of(name: str, file: Path, *flags: str) -> None:
+    window = ROOT / "build/bin/delegraph", file, "--size", "1366x768", "--appearance", "light"
+    settings = {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(PROJECTS)}
+    subprocess.run([*window, *flags, "--screenshot", ROOT / "docs" / name], env=os.environ | settings, check=True)
+
+
+def picture_tutorial(files: list[Path]) -> None:
+    """With the tutorial's own project and samples."""
+    folder = PROJECTS / "tutorial"
+    for name, part in ("calibration", files[::10]), ("evaluation", files[2::5]):
+        (folder / name).mkdir(parents=True)
+        for file in part:
+            (folder / name / file.name).symlink_to(file.resolve())
+    (folder / "model.pt2").symlink_to(PROJECTS / "mobilenet_v3_small.pt2")
+    project = (ROOT / "docs/tutorial.md").read_text().split("```json")[1].split("```")[0]
+    (folder / "model.json").write_text(project)
+    picture_of("tutorial-lost.png", folder / "model.json")
+    mended = "--cure", "auto", "--remedy", "integer-io", "--max-ms", "20", "--memory-budget", "1MB"
+    picture_of("tutorial-done.png", folder / "model.json", *mended)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev screenshots", description=__doc__)
     parser.add_argument(
@@ -48,7 +68,8 @@ def main() -> None:
     images = parser.parse_args().images
     shutil.rmtree(PROJECTS, ignore_errors=True)
     PROJECTS.mkdir()
-    link_samples(images)
+    files = sorted(file for file in images.iterdir() if file.suffix.lower() in (".jpg", ".jpeg"))
+    link_samples(files)
     for name, (pretrained, recipe) in MODELS.items():
         write_project(name, pretrained, recipe)
     for scale in "1", "2":
@@ -57,6 +78,8 @@ def main() -> None:
         subprocess.run(check, env=os.environ | settings, check=True)
     for name, source in PICTURES.items():
         shutil.copy(PROJECTS / source, ROOT / "docs" / name)
+    picture_tutorial(files)
+    picture_of("close-up.png", ROOT / "resources/lessons/03-integers.md")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@
 #include "engine/pipeline/compilation.h"
 #include <nlohmann/json.hpp>
 
+#include <fstream>
+
 namespace dg::fuzz {
 namespace {
 
@@ -71,6 +73,15 @@ void readSettings(ByteView bytes) {
     compile(module, withoutFiles, cache)->warnings();
 }
 
+void readSound(ByteView bytes) {
+    static const TemporaryFolder folder;
+    static const Model model{.graph = share(parseGraph("%x = input f32[1,64]\n%y = abs %x\nreturn %y"))};
+    const Path file = folder.path() / "sound.wav";
+    std::ofstream(file, std::ios::binary) << asText(bytes);
+    SampleStream samples(model, {file});
+    for (int frame = 0; frame < 100 && samples.next(); ++frame) {}
+}
+
 const std::map<std::string, void (*)(ByteView)> kParsers = {
     {"pt2", readMembers},
     {"pickle", readPickle},
@@ -83,6 +94,7 @@ const std::map<std::string, void (*)(ByteView)> kParsers = {
     {"ptd", [](ByteView bytes) { use({.graph = share(pte::readDataFile(bytes))}); }},
     {"etdump", [](ByteView bytes) { readEtdump(bytes); }},
     {"text", [](ByteView bytes) { use({.graph = share(parseGraph(asText(bytes)))}); }},
+    {"sound", readSound},
     {"lesson", [](ByteView bytes) { parseLesson(asText(bytes), {.model = "/model.pt2"}, "/lessons"); }},
     {"recipe", readSettings}};
 

@@ -39,6 +39,7 @@ public:
         if (file.filename() == "vgf.pte")
             add("vgf", asText(pte::readMethod(readFile(file), {}).first.delegates.at(0).payload));
         if (kind == "etdp") add("etdump", asText(readFile(file)));
+        if (kind == "wav" || kind == "flac") add("sound", asText(readFile(file)));
         if (kind == "md") add("lesson", asText(readFile(file)));
         if (kind == "json") add("recipe", asText(readFile(file)));
         if (kind == "pt") addPickle(ZipReader(file));
