@@ -64,7 +64,7 @@ QList<QAction*> MainWindow::addLessonActions(const Path& folder) {
             [this](const Path& path) { openLesson(path); });
     });
     connect(m_lesson, &LessonPanel::panelsWanted, this, &MainWindow::showPanelsOf);
-    connect(m_lesson, &LessonPanel::accuracyGoalSet, findChild<TunePage*>(), &TunePage::setGoal);
+    connect(m_lesson, &LessonPanel::accuracyGoalSet, m_workspace->findChild<TunePage*>(), &TunePage::setGoal);
     // The first page lists the lessons, with what is done.
     connect(m_lesson, &LessonPanel::finished, &m_document, &Document::close, Qt::QueuedConnection);
     return bundled;

@@ -91,6 +91,7 @@ class TestCourse : public QObject, WindowDriver {
     }
 
     void tuneAndApply() const {
+        COMPARE_TEXT(child<QComboBox>("tuneGoalKind").currentText().toStdString(), "Top-1 falls at most");
         child<QSpinBox>("tuneSeconds").setValue(9999);
         QTest::mouseClick(&child<QPushButton>("startTuning"), Qt::LeftButton);
         const auto& tuning = document().tuner().tuning();

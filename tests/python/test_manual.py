@@ -78,3 +78,12 @@ def test_each_link_leads_somewhere(page):
         assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+@pytest.mark.quick
+def test_the_readmes_first_command_opens_the_window(tmp_path):
+    """Its second is the one that runs the C++ tests in CI."""
+    first, second = (line.partition("#")[0].split() for line in blocks_of(ROOT / "README.md", "sh")[0].splitlines())
+    assert " ".join(second) in (ROOT / ".ci/run").read_text()
+    subprocess.run([*first, "--screenshot", tmp_path / "window.png"], cwd=ROOT, check=True)
+    assert (tmp_path / "window.png").read_bytes().startswith(b"\x89PNG")
