@@ -198,7 +198,8 @@ std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
     // Loops over tensors of this size keep all threads busy, and each further sample would only take memory.
     constexpr int64_t kLargeTensor = 16 << 20;
     const bool isLarge = std::ranges::any_of(graph.nodes, [](const Node& node) {
-        return !node.is(kConstant) && !node.outputs.empty() && node.type().byteCount() > kLargeTensor;
+        const bool isSized = !node.outputs.empty() && isKnown(node.type().shape);
+        return !node.is(kConstant) && isSized && node.type().byteCount() > kLargeTensor;
     });
     std::vector<Sample> samples;
     while (samples.empty()) {

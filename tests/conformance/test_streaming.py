@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import subprocess
 import wave
 
@@ -75,10 +74,9 @@ def test_it_follows_pytorch_for_100_calls_and_the_runtime_agrees(name, tmp_path,
 
 
 def peak_kib(*arguments):
-    child = subprocess.Popen([CLI, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss
+    """Through a small parent, since a child's peak starts at its parent's size."""
+    timed = subprocess.run(["time", "-f", "%M", CLI, *map(str, arguments)], capture_output=True, text=True, check=True)
+    return int(timed.stderr.split()[-1])
 
 
 @pytest.mark.parametrize("command", ["run", "simulate", "evaluate"])

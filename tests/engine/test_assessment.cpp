@@ -118,7 +118,8 @@ private slots:
             const CompilationPtr roots =
                 sampled("%x = input f32[16]\n%r = sqrt %x\n%y = neg %r\nreturn %y", {.target = target});
             for (const auto gate : {std::optional<double>(), std::optional(-200.0)})
-                VERIFY_CONTAINS(told(checkRightness(*roots, {.minSqnrDb = gate})), "no: output_0 holds NaN. It starts at r");
+                VERIFY_CONTAINS(told(checkRightness(*roots, {.minSqnrDb = gate})),
+                                "no: output_0 holds NaN. It starts at r");
             QCOMPARE(simulated(*roots).outputSqnrDb[0], -kExactDb);
         }
     }

@@ -7,6 +7,7 @@
 #include "engine/ops/precision.h"
 #include "engine/support/error.h"
 
+#include <cfloat>
 #include <cmath>
 
 namespace dg::edge {
@@ -42,6 +43,16 @@ Decompose inOneType(Decompose parts) {
     return [parts = std::move(parts)](Builder& b, const Node& node) {
         return inFloat32(b, withPromotedOperands(b, node), parts);
     };
+}
+
+Value squared(Builder& b, Value x) { return b.add(kMul, {x, x}); }
+
+/// Large operands are scaled down first, or their squares would overflow.
+Values hypotenuse(Builder& b, const Node& node) {
+    const Value longer = b.add(kMaximum, {b.add(kAbs, {node.input(0)}), b.add(kAbs, {node.input(1)})});
+    const Value unit = b.add(kClamp, {longer}, {{"min", 1.0}, {"max", double{FLT_MAX}}});
+    const auto squareOf = [&](size_t side) { return squared(b, b.add(kDiv, {node.input(side), unit})); };
+    return b.addAll(kMul, {b.add(kSqrt, {b.add(kAdd, {squareOf(0), squareOf(1)})}), unit});
 }
 
 Values clampBetween(Builder& b, const Node& given) {
@@ -142,8 +153,6 @@ Values oneHot(Builder& b, const Node& node) {
     return b.addAll(kCast, {b.add(kEqual, {view(b, node.input(0), shape), classes})}, {{"dtype", DType::I64}});
 }
 
-Value squared(Builder& b, Value x) { return b.add(kMul, {x, x}); }
-
 Values contract(Builder& b, const Node& node) {
     const auto asMatrix = [&](Value x, Ints summed, Shape& kept) {
         Ints order = kernels::identityOrder(b.type(x).rank());
@@ -194,9 +203,7 @@ const OpDef kFormulaRows[] = {
     composite("aten.bucketize.Tensor", "self boundaries | out_int32=false right=false", bucketize),
     composite("aten.frac.default", "self",
               [](Builder& b, const Node& node) { return b.addAll(kSub, {node.input(0), b.add(kTrunc, node.inputs)}); }),
-    composite("aten.hypot.default", "self other", inOneType([](Builder& b, const Node& node) {
-                  return b.addAll(kSqrt, {b.add(kAdd, {squared(b, node.input(0)), squared(b, node.input(1))})});
-              })),
+    composite("aten.hypot.default", "self other", inOneType(hypotenuse)),
     alias("aten.masked_fill.Scalar", "self mask value", maskedFill),
     alias("aten.masked_fill.Tensor", "self mask value", maskedFill),
     composite("aten.clamp.Tensor", "self min? max?", clampBetween),
