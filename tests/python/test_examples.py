@@ -50,6 +50,7 @@ def test_the_notebook_runs_and_shows_its_results(tmp_path):
         output.get("data", {}).get("text/html", "") for cell in notebook.cells for output in cell.get("outputs", [])
     ]
     assert sum("Is it right?" in html for html in shown) == 3
+    assert not any("Trying" in str(cell.get("outputs")) for cell in notebook.cells)
     assert (tmp_path / "out/model.pte").exists()
     if kept := os.environ.get("DELEGRAPH_NOTEBOOK"):
         nbformat.write(notebook, kept)

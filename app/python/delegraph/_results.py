@@ -208,8 +208,9 @@ class Result:
     @classmethod
     def _of(cls, outcome: _engine.Outcome, owner: object, **others: object) -> Self:
         report = json.loads(outcome.json)
-        values = {each.name: _typed(each.type, report.get(each.name)) for each in fields(cls)}
-        return cls(**values | {"json": report, "notes": outcome.notes, "_outcome": outcome, "_owner": owner} | others)
+        values: dict[str, Any] = {each.name: _typed(each.type, report.get(each.name)) for each in fields(cls)}
+        values.update(others, json=report, notes=outcome.notes, _outcome=outcome, _owner=owner)
+        return cls(**values)
 
     def __repr__(self) -> str:
         return self._outcome.text.rstrip()
