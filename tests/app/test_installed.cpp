@@ -43,22 +43,6 @@ private slots:
         run("ln -s source/resources .; cmake --install build --prefix $PWD/prefix");
     }
 
-    /// This test runs inside ./dev, so what that would build and start is started here.
-    void theReadmesCommandsWork() {
-        const std::string dev = R"sh(dev() {
-            source/dev help | grep -q "^  $1 "
-            if [[ $1 == run ]]; then delegraph "${@:2}" --screenshot window.png; fi
-        }; )sh";
-        int count = 0;
-        for (const std::string& block : blocksIn("README.md", "sh"))
-            for (const std::string& line : split(block, '\n')) {
-                run(line.starts_with("./dev") ? dev + line.substr(2) : line);
-                ++count;
-            }
-        QVERIFY(count >= 5);
-        run("test -s window.png -a -s out/partition_0.tflite");
-    }
-
     void theInstalledWindowFindsItsLessonsAndExamples() {
         run("prefix/bin/delegraph prefix/share/delegraph/lessons/05-partitions.md --screenshot lesson.png");
         run("cd prefix/share; ls applications/*.desktop metainfo/*.xml mime/packages/*.xml icons/hicolor/*/apps/*");

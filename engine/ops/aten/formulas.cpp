@@ -47,12 +47,15 @@ Decompose inOneType(Decompose parts) {
 
 Value squared(Builder& b, Value x) { return b.add(kMul, {x, x}); }
 
-/// Large operands are scaled down first, or their squares would overflow.
+/// Large operands are scaled down first, or their squares would overflow. An infinite one wins even over NaN.
 Values hypotenuse(Builder& b, const Node& node) {
-    const Value longer = b.add(kMaximum, {b.add(kAbs, {node.input(0)}), b.add(kAbs, {node.input(1)})});
-    const Value unit = b.add(kClamp, {longer}, {{"min", 1.0}, {"max", double{FLT_MAX}}});
-    const auto squareOf = [&](size_t side) { return squared(b, b.add(kDiv, {node.input(side), unit})); };
-    return b.addAll(kMul, {b.add(kSqrt, {b.add(kAdd, {squareOf(0), squareOf(1)})}), unit});
+    const Values sides{b.add(kAbs, {node.input(0)}), b.add(kAbs, {node.input(1)})};
+    const Value unit = b.add(kClamp, {b.add(kMaximum, sides)}, {{"min", 1.0}, {"max", double{FLT_MAX}}});
+    const auto squareOf = [&](Value side) { return squared(b, b.add(kDiv, {side, unit})); };
+    Value length = b.add(kMul, {b.add(kSqrt, {b.add(kAdd, {squareOf(sides[0]), squareOf(sides[1])})}), unit});
+    for (const Value side : sides)
+        length = b.add(kWhere, {b.add(kEqual, {side, scalarLike(b, side, INFINITY)}), side, length});
+    return {length};
 }
 
 Values clampBetween(Builder& b, const Node& given) {

@@ -3,6 +3,8 @@
 #include "engine/ops/families.h"
 #include "engine/support/error.h"
 
+#include <cmath>
+
 namespace dg::edge {
 namespace {
 
@@ -116,8 +118,8 @@ Types inferScatterReduce(const Operands& in) {
 }
 
 template <class T> T reducedBy(const std::string& reduction, T held, T value) {
-    if (reduction == "amax") return held > value || held != held ? held : value;
-    if (reduction == "amin") return held < value || held != held ? held : value;
+    if (reduction == "amax") return held > value || std::isnan(held) ? held : value;
+    if (reduction == "amin") return held < value || std::isnan(held) ? held : value;
     return reduction == "prod" ? held * value : held + value;
 }
 
