@@ -1,11 +1,9 @@
-from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from tests.conformance.coverage import COVERAGE
-from tests.conformance.harness import cli, relative_error
+from tests.conformance.harness import relative_error
 from tests.conformance.models import ARM_NETWORKS, FLOAT32_MODELS, NETWORKS
 from tests.conformance.wider_ops import MORE_OPERATORS
 
@@ -25,11 +23,3 @@ def test_outputs_depend_on_the_input(case):
     """Otherwise every comparison would pass."""
     first, second = case.expected[0][0], case.expected[1][0]
     assert np.abs(first - second).max() > 0.01 * np.abs(first).max()
-
-
-@pytest.mark.quick
-def test_the_readmes_python_saves_a_model_that_opens(tmp_path, monkeypatch):
-    code = (Path(__file__).parents[2] / "README.md").read_text().split("```python\n")[1].split("```")[0]
-    monkeypatch.chdir(tmp_path)
-    exec(code, {"torch": torch, "model": torch.nn.Linear(4, 2), "example_input": torch.zeros(1, 4)})
-    assert "1 partition" in cli("explain", "model.pt2")

@@ -66,7 +66,7 @@ Passes preparation(const Settings& settings, Norms norms) {
     Passes prepare{normalizeOps(),
                    foldConstants(),
                    splitComposites(splitting),
-                   restateForTosa(settings.spec),
+                   restateForTosa(settings.spec, settings.quantizes),
                    foldNewConstants,
                    splitToSlices(),
                    dropNoOps(),

@@ -42,7 +42,7 @@ RuleBook ruleBook(const RuleSettings& settings);
 ExecuTorchScript script(std::string_view backend, std::string_view specArguments, const Settings& settings);
 ExecuTorchScript ethosScript(const VelaSettings& velaSettings, const Settings& settings);
 
-Pass restateForTosa(const Spec& spec);
+Pass restateForTosa(const Spec& spec, bool quantizes);
 Pass splitMeans();
 Pass foldConstantRescales();
 Pass separateOutputs();

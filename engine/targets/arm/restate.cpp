@@ -2,7 +2,7 @@
 #include "engine/kernels/movement.h"
 #include "engine/ops/precision.h"
 #include "engine/targets/arm/arm.h"
-#include "engine/targets/arm/terms.h"
+#include "engine/targets/arm/rounded_division.h"
 
 #include <algorithm>
 
@@ -87,20 +87,13 @@ Value poolWithDivisor(Builder& b, const Node& node) {
                       static_cast<double>(elementCount(window.kernel)) / node.attrs.number("divisor_override"));
 }
 
-/// A product with the reciprocal can fall just short of a whole quotient, so this rounds to the nearest first. What
-/// that leaves over tells whether it was one too many.
-Term flooredQuotient(const Term& a, const Term& b) {
-    const Term inverse = b.apply(kReciprocal), nearest = (a * inverse + 0.5).apply(kFloor);
-    return nearest + ((a - nearest * b) * inverse).apply(kFloor);
-}
-
-Value divided(Builder& builder, const Node& node) {
+Value divided(Builder& builder, const Node& node, bool quantizes) {
     const Term a{&builder, inType(builder, node.input(0), node.type().dtype)},
         b{&builder, inType(builder, node.input(1), node.type().dtype)};
-    if (node.is(kRemainder)) return (a - flooredQuotient(a, b) * b).value;
     if (node.is(kRoundedDiv) && !node.attrs.has("rounding_mode")) return (a / b).value;
-    if (node.is(kFloorDivide) || node.attrs.text("rounding_mode") == "floor") return flooredQuotient(a, b).value;
-    return (flooredQuotient(a.apply(kAbs), b.apply(kAbs)) * a.apply(kSign) * b.apply(kSign)).value;
+    const bool truncates = node.is(kRoundedDiv) && node.attrs.text("rounding_mode") == "trunc";
+    const Division division = node.is(kRemainder) ? Division::Remainder : truncates ? Division::Trunc : Division::Floor;
+    return (quantizes ? quickly : exactly)(division, a, b).value;
 }
 
 /// SCATTER cannot add, nor take an index twice. So each place sums the values whose position is its own.
@@ -160,7 +153,15 @@ Value beforeWidening(const Rewriter& rw, Value value) {
     return widens ? cast->input(0) : Value();
 }
 
-void restateOp(const Spec& spec, Rewriter& rw, const Node& node) {
+struct Restating {
+    Spec spec;
+    bool quantizes = false;
+
+    bool operator==(const Restating&) const = default;
+};
+
+void restateOp(const Restating& restating, Rewriter& rw, const Node& node) {
+    const Spec& spec = restating.spec;
     const auto isFilled = [&](Value value) {
         return !value || (isKnown(rw.shape(value)) && rw.type(value).count() > 0);
     };
@@ -180,20 +181,20 @@ void restateOp(const Spec& spec, Rewriter& rw, const Node& node) {
     else if (node.is(kCumsum) && isFloat(type.dtype) && input == type) result = cumsumAsConvolution(rw, node);
     else if (node.is(kAvgPool) && node.attrs.has("divisor_override")) result = poolWithDivisor(rw, node);
     else if (divides && type.dtype == DType::F32 && std::ranges::all_of(node.inputs, isReal))
-        result = divided(rw, node);
+        result = divided(rw, node, restating.quantizes);
     else if (!spec.u55) restateSelection(spec, rw, node);
     if (result) rw.replace(result);
 }
 
 } // namespace
 
-Pass restateForTosa(const Spec& spec) {
+Pass restateForTosa(const Spec& spec, bool quantizes) {
     std::vector<const OpDef*> restates{&kArgmax, &kSliceScatter, &kSelectScatter, &kStrided, &kCumsum};
     if (!spec.u55) restates.insert(restates.end(), {&kScatterValue, &kScatterAdd});
     return patternPass("restate-for-tosa",
                        "Restates ops that TOSA has no operator for: a write to a slice as a cat, a running sum as a "
                        "convolution, a rounded division as products and floors, and an argmax with 32-bit positions.",
-                       {restateOp, spec}, restates);
+                       {restateOp, Restating{spec, quantizes}}, restates);
 }
 
 } // namespace dg::arm
