@@ -75,6 +75,10 @@ private:
     void add(Opcode opcode, Words operands) {
         const auto at = [&](size_t index) { return wordAt(operands, index); };
         const auto type = [&] { return defined(m_types, at(0)); };
+        const auto from = [&](size_t first) {
+            at(first - 1);
+            return operands.subspan(first);
+        };
         switch (opcode) {
         case Opcode::TypeBool: m_types[at(0)] = {DType::Bool, {}}; break;
         case Opcode::TypeInt: m_types[at(0)] = {integerType(at(1)), {}}; break;
@@ -90,8 +94,8 @@ private:
         case Opcode::ConstantNull:
             m_constants[at(1)] = Tensor::lazy(type(), [zeros = type()] { return Tensor(zeros); });
             break;
-        case Opcode::Constant: m_constants[at(1)] = numberOf(type(), operands.subspan(2)); break;
-        case Opcode::ConstantComposite: m_constants[at(1)] = composite(type(), operands.subspan(2)); break;
+        case Opcode::Constant: m_constants[at(1)] = numberOf(type(), from(2)); break;
+        case Opcode::ConstantComposite: m_constants[at(1)] = composite(type(), from(2)); break;
         case Opcode::ConstantReplicate: m_constants[at(1)] = replicated(type(), defined(m_constants, at(2))); break;
         case Opcode::GraphConstant: m_constants[at(1)] = stored(type(), m_constantData(at(2))); break;
         case Opcode::Graph:
@@ -109,8 +113,7 @@ private:
             break;
         case Opcode::ExtInst:
             // The instructions are in the order of TOSA's own codes, which start at 1.
-            if (const uint32_t code = at(3) + 1; at(2) == m_tosaSet)
-                addOperator(code, at(1), type(), operands.subspan(4));
+            if (const uint32_t code = at(3) + 1; at(2) == m_tosaSet) addOperator(code, at(1), type(), from(4));
             break;
         }
     }

@@ -509,6 +509,7 @@ CallingConvention callingConventionOf(const ZipReader& archive, const std::strin
 Model readPt2(const ZipPtr& archive, const std::string& method, const InputShapes& shapes) {
     const auto members = pt2::programsIn(*archive);
     const std::vector<std::string> names = programNames(*archive);
+    if (names.empty()) reject("the archive holds no exported program");
     if (!method.empty() && !members.contains(method))
         rejectUsage("there is no method '{}'; the archive has {}", method, join(names, ", "));
     try {
