@@ -4,6 +4,7 @@
 #include "engine/containers/npy.h"
 #include "engine/support/text.h"
 #include "views/look/glossary.h"
+#include "views/look/preferences.h"
 #include "views/look/resources.h"
 #include "views/look/symbols.h"
 #include "views/panels/graph_pages.h"
@@ -19,7 +20,6 @@
 #include <QMenuBar>
 #include <QProcess>
 #include <QPushButton>
-#include <QSettings>
 #include <QTextBrowser>
 #include <QToolBar>
 #include <QToolButton>
@@ -192,20 +192,18 @@ void MainWindow::addSearch() {
 }
 
 void MainWindow::addVendorActions(QMenu* menu) {
-    const auto stored = [](const char* group) {
-        auto settings = std::make_unique<QSettings>("Delegraph", "Delegraph");
-        settings->beginGroup(group);
-        return settings;
-    };
     const auto useFlags = [this](const QString& program, const QString& line) {
         std::vector<std::string>& flags = m_document.toolSettings.flags[program.toStdString()];
         flags.clear();
         for (const QString& flag : QProcess::splitCommand(line)) flags.push_back(flag.toStdString());
     };
-    for (const QString& program : stored("tools")->childKeys())
-        m_document.toolSettings.paths[program.toStdString()] = stored("tools")->value(program).toString().toStdString();
-    for (const QString& program : stored("flags")->childKeys())
-        useFlags(program, stored("flags")->value(program).toString());
+    const QSettings stored = preferences();
+    for (const QString& key : stored.allKeys()) {
+        const QString program = key.section('/', 1);
+        const QString value = stored.value(key).toString();
+        if (key.startsWith("tools/")) m_document.toolSettings.paths[program.toStdString()] = value.toStdString();
+        if (key.startsWith("flags/")) useFlags(program, value);
+    }
 
     QAction* run = addCommand(menu, "runVendorTool", {}, tr("Ctrl+R"), Needs::Compilation,
                               [this] { m_document.costs().runVendorTool(); });
@@ -213,7 +211,7 @@ void MainWindow::addVendorActions(QMenu* menu) {
         const std::string program = m_document.compilation()->flow.vendorTool->program;
         ask(tr("Locate %1").arg(qt(program)), QFileDialog::ExistingFile, {}, [=, this](const Path& path) {
             m_document.toolSettings.paths[program] = path;
-            stored("tools")->setValue(qt(program), qt(path.string()));
+            preferences().setValue("tools/" + qt(program), qt(path.string()));
             m_document.costs().restart();
         });
     });
@@ -223,10 +221,10 @@ void MainWindow::addVendorActions(QMenu* menu) {
         dialog->setAttribute(Qt::WA_DeleteOnClose);
         dialog->setWindowTitle(tr("Flags for %1").arg(program));
         dialog->setLabelText(tr("These follow Delegraph's own. They stay on this computer, and not in the project."));
-        dialog->setTextValue(stored("flags")->value(program).toString());
+        dialog->setTextValue(preferences().value("flags/" + program).toString());
         connect(dialog, &QInputDialog::textValueSelected, this, [=, this](const QString& line) {
             useFlags(program, line);
-            stored("flags")->setValue(program, line);
+            preferences().setValue("flags/" + program, line);
             m_document.costs().restart();
         });
         dialog->open();
