@@ -14,7 +14,7 @@ from torch import nn
 
 from tests.conformance.executorch_delegates import run_in_executorch
 from tests.conformance.harness import arrays_in, flatten, outcome_of
-from tests.conformance.sweep_ops import CALLS, JUDGED_IN_FLOAT64, WINDOWS
+from tests.conformance.sweep_ops import ACTIVATIONS, BINARY, CALLS, JUDGED_IN_FLOAT64, UNARY, WINDOWS
 from tests.conformance.test_arm import FP
 
 ROUNDS = int(os.environ.get("DELEGRAPH_SEEDS", 24))
@@ -103,7 +103,8 @@ class Call:
         if same.all():
             return None
         at = tuple(np.argwhere(~same)[0])
-        given = [t.expand(SHAPE)[at].item() for t in self.tensors().values()] if expected.shape == SHAPE else ""
+        shape = torch.broadcast_shapes(*(t.shape for t in self.tensors().values()))
+        given = [t.expand(shape)[at].item() for t in self.tensors().values()] if expected.shape == shape else ""
         return f"{found[at]}, expected {expected[at]} {given}"
 
 
@@ -172,4 +173,22 @@ def differences(calls, ways, folder):
 def test_no_result_differs_from_pytorch(seed, first, tmp_path):
     calls = [Call.drawn(text, random.Random(f"{seed} {text}")) for text in CALLS[first : first + CALLS_IN_A_MODEL]]
     found = differences(calls, [as_stored, as_tosa, in_executorch], tmp_path)
+    assert not found, "\n".join(found)
+
+
+@pytest.mark.quick
+def test_no_function_differs_from_pytorch_at_any_special_value(tmp_path):
+    """Drawing seldom meets a given pair, so this takes them all."""
+    reals = [*SPECIAL, 2, 3, -3, 0.5, -0.5, 0.1, -0.3, -1.5, 65, 70001, 0.99998, -1.00005]
+    x = torch.tensor(reals)
+    pairs = dict(zip("xy", torch.cartesian_prod(x, x).T.contiguous(), strict=True))
+    drawn = [
+        *((f"torch.{name}(x)", {"x": x}) for name in UNARY.split() if name != "bitwise_not"),
+        *((f"F.{name}(x)", {"x": x}) for name in ACTIVATIONS.split()),
+        *((f"torch.{name}(x, y)", pairs) for name in BINARY.split() if not name.startswith("bitwise")),
+        *((f"torch.div(x, y, rounding_mode={mode!r})", pairs) for mode in ("floor", "trunc")),
+        *(("x ** s", {"x": x, "s": exponent}) for exponent in reals),
+    ]
+    calls = [Call(text, operands, eval(text, NAMES | operands)) for text, operands in drawn]
+    found = differences(calls, [as_stored, as_tosa], tmp_path)
     assert not found, "\n".join(found)

@@ -62,18 +62,28 @@ Term roundedToEven(const Term& x) {
     return rest.above(0.5).picks(whole + 1, rest.equals(0.5).picks(whole + parityOf(whole), whole));
 }
 
-/// TOSA's own POW is undefined for a negative base.
+/// As C's pow, also at zeros and infinities. TOSA's own POW is undefined for a negative base.
 Term raisedTo(const Term& base, const Term& exponent) {
-    const Term size = (exponent * base.apply(kAbs).apply(kLog)).apply(kExp);
+    const Term one = base.number(1), length = base.apply(kAbs);
+    const Term size = length.equals(1).picks(one, (exponent * length.apply(kLog)).apply(kExp));
+    const Term hasMinus = (base + base.apply(kReciprocal)).below(0);
+    const Term ofWhole = parityOf(exponent).equals(1).picks(hasMinus.picks(-size, size), size);
+    const Term ofFraction = base.equals(-INFINITY).picks(size, base.below(0).picks(base.number(NAN), size));
     const Term isWhole = exponent.apply(kFloor).apply(kEqual, exponent);
-    const Term ofNegative = isWhole.picks(size * (parityOf(exponent) * -2 + 1), base.number(NAN));
-    return exponent.equals(0).picks(base.number(1), base.below(0).picks(ofNegative, size));
+    return exponent.equals(0).picks(one, isWhole.picks(ofWhole, ofFraction));
 }
 
 Term raisedToNumber(const Term& base, double exponent) {
+    // The rounding error of a product of floats grows with the number of its factors.
+    constexpr double kMostFactors = 64;
     if (exponent == 0) return base.above(0).picks(base.number(1), base.number(1));
     if (exponent == 1) return base;
-    if (exponent != std::floor(exponent) || std::isinf(exponent)) return (base.apply(kLog) * exponent).apply(kExp);
+    if (exponent == 0.5) return rootOf(base);
+    if (exponent == -0.5) return base.apply(kRsqrt);
+    if ((std::isnan(exponent) || std::abs(exponent) > kMostFactors) && isFloat(base.builder->type(base.value).dtype))
+        return raisedTo(base, base.number(exponent));
+    if (exponent != std::floor(exponent))
+        return (base.equals(-INFINITY).picks(-base, base).apply(kLog) * exponent).apply(kExp);
     if (exponent < 0) return raisedToNumber(base.apply(kReciprocal), -exponent);
     const Term half = raisedToNumber(base, std::floor(exponent / 2)), square = half * half;
     return std::fmod(exponent, 2) == 0 ? square : square * base;
