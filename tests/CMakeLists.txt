@@ -43,7 +43,7 @@ foreach(suite ${suites})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endforeach()
 # Its last lesson is a search of a thousand trials, which takes far longer under a sanitizer.
-set_tests_properties(test_course PROPERTIES TIMEOUT 1800)
+set_tests_properties(test_course PROPERTIES TIMEOUT 1800 ENVIRONMENT "${environment};QTEST_FUNCTION_TIMEOUT=1800000")
 foreach(name test_random test_cures test_folds)
     target_link_libraries(${name} PRIVATE delegraph_random_graph)
 endforeach()
