@@ -1,6 +1,8 @@
 """Our programs for NPUs, in real runtimes. Each must give just what `simulate` does."""
 
 import json
+import math
+import wave
 from pathlib import Path
 
 import numpy as np
@@ -58,11 +60,16 @@ def test_executorch_runs_16_bit_partitions(target, tmp_path):
 
 def exported_example(name, target, folder, *flags):
     """Its report, one sample, and what we simulate for that."""
-    recipe = EXAMPLES[name], "--target", target, *flags
+    (samples,) = EXAMPLES[name].parent.glob(f"{name}_calibration.*")
+    recipe = EXAMPLES[name], "--target", target, "--calibration", samples, *flags
     cli("compile", *recipe, "--out", folder, "--vendor", "require", "--pte")
     report = json.loads((folder / "report.json").read_text())
-    stacks = arrays_in(EXAMPLES[name].with_name(f"{name}_calibration.npz"))
-    inputs = [stack[0].reshape(given["shape"]) for stack, given in zip(stacks, report["inputs"], strict=True)]
+    shapes = [given["shape"] for given in report["inputs"]]
+    if samples.suffix == ".wav":
+        with wave.open(str(samples)) as sound:
+            inputs = [np.frombuffer(sound.readframes(math.prod(shape)), np.int16).reshape(shape) for shape in shapes]
+    else:
+        inputs = [stack[0].reshape(shape) for stack, shape in zip(arrays_in(samples), shapes, strict=True)]
     np.savez(folder / "in.npz", *inputs)
     cli("simulate", *recipe, "--input", folder / "in.npz", "--output", folder / "out.npz")
     return report, inputs, arrays_in(folder / "out.npz")
@@ -102,7 +109,8 @@ def test_arms_firmware_quantizes_a_mask(tmp_path):
     assert assert_firmware_agrees(folder, flatten(case.evaluation[0]), case.simulate(U55)) == 2
 
 
-@pytest.mark.parametrize("name", quick_for(EXAMPLES, "keyword_spotter"))
+# The state of "notes" is kept by the program around the file.
+@pytest.mark.parametrize("name", quick_for([name for name in EXAMPLES if name != "notes"], "keyword_spotter"))
 def test_the_emulation_layer_runs_an_example(name, tmp_path):
     _, inputs, expected = exported_example(name, "vgf", tmp_path)
     file = (tmp_path / "partition_0.vgf").read_bytes()
