@@ -16,6 +16,7 @@ from tests.conformance.zoo import ZOO
 from tools.torch_models import save, settle
 
 CLI = Path(os.environ.get("DELEGRAPH_CLI", Path(__file__).parents[2] / "build/bin/delegraph-cli"))
+EXAMPLES = Path(__file__).parents[2] / "resources/examples"
 CALIBRATION_SAMPLES = 4
 EVALUATION_SAMPLES = 4
 

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,14 +6,13 @@ import torch
 from ai_edge_litert.interpreter import Interpreter
 from torch import nn
 
-from tests.conformance.harness import Case, arrays_in, cli, flatten
+from tests.conformance.harness import EXAMPLES, Case, arrays_in, cli, flatten
 from tests.conformance.images import torchvision_input, write_images
 from tests.conformance.neutron_judges import litert_tensors
 from tests.conformance.test_arm import U55, U85, assert_reference_agrees
 from tests.conformance.test_neutron import TARGET, assert_litert_agrees
 from tools.torch_models import save
 
-EXAMPLES = Path(__file__).parents[2] / "resources/examples"
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 

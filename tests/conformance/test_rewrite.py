@@ -5,7 +5,6 @@ import runpy
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -17,7 +16,7 @@ from torch import nn
 
 from tests.conformance import verdicts
 from tests.conformance.coverage import COVERAGE
-from tests.conformance.harness import Case, arrays_in, cli, flatten, outcome_of, sqnr, worst_error
+from tests.conformance.harness import EXAMPLES, Case, arrays_in, cli, flatten, outcome_of, sqnr, worst_error
 from tests.conformance.neutron_judges import neutron_pipeline
 from tests.conformance.streaming_models import HOP, wake_word
 from tests.conformance.test_arm import U55, U85
@@ -27,7 +26,6 @@ from tests.conformance.tosa_judge import run_on_bytes
 from tests.conformance.wider_ops import MORE_OPERATORS
 
 quick = pytest.mark.quick
-EXAMPLES = Path(__file__).parents[2] / "resources/examples"
 WIDE_LAYERS = "--cure", "conv2d_2=int16", "--cure", "linear=int16"
 
 

@@ -3,7 +3,6 @@
 import json
 import math
 import wave
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,14 +10,14 @@ from torch import nn
 
 from tests.conformance.executorch_delegates import stand_in_for_converted
 from tests.conformance.firmware_judge import run_firmware
-from tests.conformance.harness import Case, arrays_in, cli, flatten
+from tests.conformance.harness import EXAMPLES, Case, arrays_in, cli, flatten
 from tests.conformance.program_models import BRANCHES
 from tests.conformance.stand_in_runtime import ethos_npu, neutron_npu, run_with_npu, vgf_npu
 from tests.conformance.test_arm import U55, U85, quick_for
 from tests.conformance.test_neutron import TARGET as NEUTRON
 from tests.conformance.vgf_judge import run_vgf
 
-EXAMPLES = {file.stem: file for file in sorted((Path(__file__).parents[2] / "resources/examples").glob("*.pt2"))}
+EXAMPLE_MODELS = {file.stem: file for file in sorted(EXAMPLES.glob("*.pt2"))}
 NPUS = [NEUTRON, U55, "ethos-u65-256", U85, "vgf"]
 quick = pytest.mark.quick
 
@@ -60,8 +59,8 @@ def test_executorch_runs_16_bit_partitions(target, tmp_path):
 
 def exported_example(name, target, folder, *flags):
     """Its report, one sample, and what we simulate for that."""
-    (samples,) = EXAMPLES[name].parent.glob(f"{name}_calibration.*")
-    recipe = EXAMPLES[name], "--target", target, "--calibration", samples, *flags
+    (samples,) = EXAMPLES.glob(f"{name}_calibration.*")
+    recipe = EXAMPLE_MODELS[name], "--target", target, "--calibration", samples, *flags
     cli("compile", *recipe, "--out", folder, "--vendor", "require", "--pte")
     report = json.loads((folder / "report.json").read_text())
     shapes = [given["shape"] for given in report["inputs"]]
@@ -81,7 +80,7 @@ def assert_firmware_agrees(folder, inputs, expected):
     return calls
 
 
-@pytest.mark.parametrize("name", quick_for(EXAMPLES, "keyword_spotter"))
+@pytest.mark.parametrize("name", quick_for(EXAMPLE_MODELS, "keyword_spotter"))
 def test_arms_firmware_runs_an_example(name, tmp_path):
     report, inputs, expected = exported_example(name, U55, tmp_path)
     conversions = [kernel for kernel in report["memory"]["kernels"] if "quantize" in kernel]
@@ -110,7 +109,7 @@ def test_arms_firmware_quantizes_a_mask(tmp_path):
 
 
 # The state of "notes" is kept by the program around the file.
-@pytest.mark.parametrize("name", quick_for([name for name in EXAMPLES if name != "notes"], "keyword_spotter"))
+@pytest.mark.parametrize("name", quick_for([name for name in EXAMPLE_MODELS if name != "notes"], "keyword_spotter"))
 def test_the_emulation_layer_runs_an_example(name, tmp_path):
     _, inputs, expected = exported_example(name, "vgf", tmp_path)
     file = (tmp_path / "partition_0.vgf").read_bytes()

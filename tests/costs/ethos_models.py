@@ -1,15 +1,14 @@
 """The networks that the Ethos-U estimate is fitted on. None is in the zoo, which tests it."""
 
 from functools import partial
-from pathlib import Path
 
 import timm
 import torch
 from torch import nn
 
+from tests.conformance.harness import EXAMPLES
 from tools.torch_models import save, settle
 
-EXAMPLES = Path(__file__).parents[2] / "resources/examples"
 CLASSIFIERS = {
     "efficientnet_lite0": 160,
     "mobilenetv4_conv_small": 224,

@@ -4,7 +4,6 @@ import _thread
 import gc
 import json
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +11,9 @@ import torch
 from torch import nn
 
 import delegraph
-from tests.conformance.harness import arrays_in, cli
+from tests.conformance.harness import EXAMPLES, arrays_in, cli
 
 pytestmark = pytest.mark.quick
-EXAMPLES = Path(__file__).parents[2] / "resources/examples"
 DIGITS, U55 = EXAMPLES / "digits.json", "ethos-u55-128"
 
 
