@@ -38,7 +38,7 @@ void CostRuns::restart() {
     if (!m_document.worksAhead || !m_document.model()) return;
     if (m_document.model()->isArtifact) return profileFile();
     if (compilation && compilation->flow.vendorTool && compilation->flow.vendorTool->report)
-        startVendorTool(ToolSettings::Use::IfFound);
+        startVendorTool(m_document.toolSettings.use);
 }
 
 void CostRuns::runVendorTool() {
