@@ -1,5 +1,6 @@
 #include "views/panels/window_picture.h"
 
+#include "engine/kernels/movement.h"
 #include "views/look/theme.h"
 
 #include <QKeyEvent>
@@ -12,10 +13,8 @@ constexpr double kColumnGap = 14;
 
 QImage planeImage(const Tensor& image, int64_t batch, int64_t channel, const Theme& theme) {
     const Shape& shape = image.shape();
-    const Ints all = image.ints();
-    Ints codes(shape[1] * shape[2]);
-    for (int64_t i = 0; i < std::ssize(codes); ++i)
-        codes[i] = all[(batch * std::ssize(codes) + i) * shape[3] + channel];
+    const int64_t pixels = shape[1] * shape[2];
+    const Ints codes = kernels::strided(image, {pixels}, {shape[3]}, batch * pixels * shape[3] + channel).ints();
     const auto [least, most] = std::ranges::minmax(codes);
     QImage plane(static_cast<int>(shape[2]), static_cast<int>(shape[1]), QImage::Format_RGB32);
     for (int i = 0; i < std::ssize(codes); ++i) {
