@@ -11,12 +11,13 @@ namespace {
 std::pair<double, double> spreadOf(const LayerCost& layer) {
     if (layer.basis == Basis::Unknown) return {0, INFINITY};
     const bool isOnNpu = layer.engine == Engine::Npu;
+    constexpr double kMostOnNpu = 1.5;
     // A roofline is only a lower bound.
-    if (layer.basis == Basis::Rough)
-        return isOnNpu && layer.terms.empty() ? std::pair(1.0, double{INFINITY}) : std::pair(0.25, 2.0);
+    if (layer.basis == Basis::Rough && isOnNpu && layer.terms.empty()) return {1, INFINITY};
+    if (layer.basis == Basis::Rough) return {0.25, isOnNpu ? kMostOnNpu : 2};
     if (layer.basis != Basis::Estimate) return {1, 1};
     // A board's memory makes an instruction take more than a cycle.
-    return isOnNpu ? std::pair(0.85, 1.15) : std::pair(0.8, 1.75);
+    return isOnNpu ? std::pair(0.75, kMostOnNpu) : std::pair(0.8, 1.75);
 }
 
 std::string moduleAt(const std::string& module, size_t depth) {
@@ -49,6 +50,12 @@ void Profile::addUp() {
 }
 
 std::optional<double> Profile::ms() const { return basis() == Basis::Unknown ? std::nullopt : std::optional(knownMs); }
+
+bool Profile::isBounded() const {
+    return std::isfinite(mostMs) && std::ranges::none_of(layers, [](const LayerCost& layer) {
+               return layer.engine == Engine::Npu && layer.basis == Basis::Rough;
+           });
+}
 
 Basis Profile::basis() const {
     if (!hardware) return Basis::Unknown;

@@ -76,6 +76,8 @@ struct Profile {
 
     /// Absent if the time of any layer is unknown.
     std::optional<double> ms() const;
+    /// Whether `mostMs` can be relied on. A rough layer on the NPU may take many times its figure.
+    bool isBounded() const;
     /// That of the least certain layer.
     Basis basis() const;
     /// The vendor's where the NPU's figures are, although the CPU's are always estimates.

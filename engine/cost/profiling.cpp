@@ -40,7 +40,7 @@ void addTerms(Terms& sum, const Terms& more) {
 
 double cyclesOf(const OperatorCost& cost) {
     double cycles = cost.cycles;
-    // A kind of operation that no fitting model has is taken at face value.
+    // A kind of operation that no fitting model has is taken at face value, and makes its layer rough.
     for (const auto& term : cost.terms) cycles += costOf({term}).value_or(term.second);
     return cycles;
 }
@@ -60,7 +60,8 @@ void addPartition(Profile& profile, const Graph& lowered, const PartitionCost& c
     std::map<OriginId, size_t> positions;
     const auto layerFor = [&](const LayerCost& empty) -> LayerCost& {
         const auto [position, isNew] = positions.try_emplace(empty.origin, layers.size());
-        return isNew ? layers.emplace_back(empty) : layers[position->second];
+        if (isNew) layers.emplace_back(empty).basis = basis;
+        return layers[position->second];
     };
     const LayerCost unnamed{.engine = Engine::Npu};
     for (const OperatorCost& each : cost.operators) {
@@ -73,12 +74,12 @@ void addPartition(Profile& profile, const Graph& lowered, const PartitionCost& c
         layer.macs += each.macs;
         layer.sramBytes = std::max(layer.sramBytes, each.sramBytes);
         addTerms(layer.terms, each.terms);
+        if (each.isRough || !costOf(each.terms)) layer.basis = std::min(basis, Basis::Rough);
     }
     if (cost.otherCycles != 0) layerFor(unnamed).cycles += cost.otherCycles;
     if (!layers.empty())
         keepPeak(profile, *std::ranges::max_element(layers, {}, &LayerCost::sramBytes), cost.peakTensors);
     for (LayerCost& layer : layers) {
-        layer.basis = basis;
         layer.call = call;
         profile.layers.push_back(std::move(layer));
     }

@@ -42,7 +42,7 @@ Price priceAsItIs(const Compilation& compilation, const ToolSettings& tools, Ven
                 .notes = vendor.notes()};
     if (recipe.flashBudget > 0 && profile.flashBytes > recipe.flashBudget)
         price.fits.message += heaviestLayerSentence(compilation);
-    if (recipe.maxMs > 0 && !price.fast.isYes() && !price.fast.isNo() && profile.ms() && std::isfinite(profile.mostMs))
+    if (recipe.maxMs > 0 && !price.fast.isYes() && !price.fast.isNo() && profile.ms() && profile.isBounded())
         price.fast.message += fmt::format(" It may take up to {}.", milliseconds(profile.mostMs));
     return price;
 }

@@ -20,6 +20,8 @@ struct OperatorCost {
     Terms terms = {};
     double cycles = 0;
     int64_t macs = 0, sramBytes = 0;
+    /// The estimate is known to go far wrong on such operators.
+    bool isRough = false;
 };
 
 struct LiveTensor {

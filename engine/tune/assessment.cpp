@@ -76,7 +76,7 @@ Answer checkFlash(const Profile& profile, int64_t budget, const Flow& flow) {
 bool isRough(const Profile& profile) {
     double roughMs = 0;
     for (const LayerCost& layer : profile.layers) roughMs += layer.basis == Basis::Rough ? layer.ms : 0;
-    return roughMs > profile.knownMs / 5 || std::isinf(profile.mostMs);
+    return roughMs > profile.knownMs / 5 || !profile.isBounded();
 }
 
 std::string timeSentence(const Profile& profile) {
@@ -103,7 +103,8 @@ Answer checkSpeed(const Profile& profile, const Recipe& recipe, const Flow& flow
     const auto [least, most] = profile.measured ? std::pair(profile.measured->ms, profile.measured->ms)
                                                 : std::pair(profile.leastMs, profile.mostMs);
     const double ms = profile.measured ? profile.measured->ms : profile.knownMs;
-    if (most <= recipe.maxMs) return {Yes, fmt::format("{} That is within the budget of {}.", time, budget)};
+    if (most <= recipe.maxMs && (profile.measured || profile.isBounded()))
+        return {Yes, fmt::format("{} That is within the budget of {}.", time, budget)};
     if (least > recipe.maxMs)
         return withSlowestLayer(
             {No, fmt::format("{} That is {} over the budget of {}.", time, milliseconds(ms - recipe.maxMs), budget)},

@@ -18,6 +18,7 @@ from tests.conformance.test_neutron import TARGET as NEUTRON
 from tests.conformance.zoo import ZOO
 
 M55, CMSIS = "cortex-m55", ("--set", "cpu_kernels=cortex-m")
+SETUPS = [U55, U85, f"{U55} activations=int16", "ethos-u55-32 memory_mode=Sram_Only", "ethos-u85-512"]
 # None of these networks is among those that the rates were fitted on.
 PROGRAMS = [
     ("ds_cnn", ["cpu"]),
@@ -55,6 +56,25 @@ def test_vela_lands_on_the_layers_and_the_estimate_is_near(target, case_named, r
     record_property("median error", f"{np.median(np.abs(list(errors.values()))):.1%}")
     record_property(f"beyond 15%, of {len(errors)}", misses)
     assert len(misses) <= len(errors) / 10
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_no_answer_on_time_is_overturned_by_vela(setup, case_named, record_property):
+    target, *options = setup.split()
+    flags, shares = [f"--set={option}" for option in options], []
+    for name in ZOO:
+        case = case_named(name)
+        theirs = profile(case, target, *flags, "--vendor=require")
+
+        def answer_at(budget, case=case):
+            asked = "--vendor=skip", "--json", f"--max-ms={budget}"
+            return json.loads(outcome_of("profile", *case.recipe(target, flags), *asked).stdout)
+
+        under, over = answer_at(0.999 * theirs["ms"]), answer_at(1.001 * theirs["ms"])
+        assert under["assessment"]["fast"]["status"] != "yes" and over["assessment"]["fast"]["status"] != "no", name
+        if not any(layer["rough"] for layer in under["layers"] if layer["engine"] == "npu"):
+            shares.append(theirs["npu_cycles"] / under["npu_cycles"])
+    record_property(f"Vela over ours, in {len(shares)} models", f"{min(shares):.2f} to {max(shares):.2f}")
 
 
 @pytest.mark.quick

@@ -57,6 +57,19 @@ private slots:
         QVERIFY(!profiled({.target = "tosa-1.0+int"}).ms());
     }
 
+    void whatTheEstimateWasNotFittedToAwaitsVela() {
+        for (Recipe recipe : {Recipe{.target = "ethos-u65-256"},
+                              {.target = "ethos-u85-2048"},
+                              {.target = "ethos-u85-256", .options = {{"memory_mode", "Shared_Sram"}}},
+                              {.target = "ethos-u85-256", .options = {{"activations", "int16"}}},
+                              {.target = kU55, .options = {{"optimise", "size"}}}}) {
+            recipe.maxMs = 1000;
+            VERIFY_CONTAINS(told(assessed(recipe).fast), "unknown: Roughly");
+            recipe.maxMs = 0.0001;
+            QVERIFY(assessed(recipe).fast.isNo());
+        }
+    }
+
     void theFlashBudgetIsHeldAgainstTheProgramsSize() {
         const int64_t bytes = profiled({.target = "cortex-m55"}).flashBytes;
         const TemporaryFolder folder;

@@ -54,8 +54,10 @@ public:
           m_block(microblockOf(settings.macs)), m_slowness(128 / real(settings.macs)) {}
 
     PartitionEstimate run() {
-        for (const Node& node : m_graph.nodes)
+        for (const Node& node : m_graph.nodes) {
             if (isCompute(node) && !isFree(node)) add(node);
+            else if (node.is(tosa::kTable) && operandBytes(node) > 1) emit(node, {});
+        }
         addLiveMemory(m_graph, [&](const Node& node) { return isStored(node); }, m_estimate);
         constexpr int64_t kCommandBytes = 250;
         m_estimate.payloadBytes += kCommandBytes * std::ssize(m_estimate.cost.operators);
@@ -69,6 +71,13 @@ private:
     }
     static bool isActivation(const Node& node) { return node.is(tosa::kClamp) || node.is(tosa::kTable); }
 
+    /// The hardware's tables give 16 bits. Vela computes all 23 of TOSA's with a row of elementwise operations.
+    bool interpolates(const Node& node) const {
+        if (!node.is(tosa::kTable) || node.type().dtype != DType::I32) return false;
+        const Node* user = m_uses.onlyUser(node.output());
+        return !user || !user->is(tosa::kRescale) || user->type().dtype != DType::I16;
+    }
+
     /// The output stage of the operation before it does its work.
     bool isFusedBehind(const Node& node) const {
         const bool transposes = m_isU85 && node.is(tosa::kTranspose) && node.type().rank() <= 4;
@@ -80,7 +89,7 @@ private:
             m_uses.of(before->output()).size() > 1)
             return false;
         if (node.is(tosa::kRescale)) return sizeOf(before->type().dtype) >= 4 || before->is(tosa::kAvgPool);
-        if (node.is(tosa::kTable)) return !before->is(tosa::kTable) && (before->type().dtype == DType::I8 || m_isU85);
+        if (node.is(tosa::kTable)) return !before->is(tosa::kTable) && !interpolates(node);
         return true;
     }
 
@@ -148,17 +157,18 @@ private:
         return real(std::max(positions, fewestPositions) * divideUp(result.depth, m_block.depth) * steps);
     }
 
-    double convolutionCycles(Image result, int64_t taps, int64_t inputs) const {
+    /// With operands of `bytes` each, which take as many turns.
+    double convolutionCycles(Image result, int64_t taps, int64_t inputs, int64_t bytes) const {
         // Vela goes through the kernel first where that leaves fewer multipliers idle, and on the U85 nearly always.
         const bool isKernelFirst =
-            m_isU85 ? taps > 1 || inputs <= 32
+            m_isU85 ? taps > 1 || inputs * bytes <= 32
                     : inputs <= 8 || taps * roundUp(inputs, 32) >= roundUp(taps, 4) * roundUp(inputs, 8);
-        if (m_isU85 && inputs <= 2) return arrayCycles(result, divideUp(taps, 4) * 2, 8);
+        if (m_isU85 && inputs <= 2) return arrayCycles(result, divideUp(taps, 4) * 2 * bytes, 8);
         if (isKernelFirst)
-            return arrayCycles(result, roundUp(taps, 4) * (inputs <= 8 ? 1 : 2 * divideUp(inputs, 16)), 8);
-        if (!m_isU85) return arrayCycles(result, taps * 4 * divideUp(inputs, 32), 8);
+            return arrayCycles(result, roundUp(taps, 4) * (inputs <= 8 ? 1 : 2 * divideUp(inputs, 16)) * bytes, 8);
+        if (!m_isU85) return arrayCycles(result, taps * 4 * divideUp(inputs, 32) * bytes, 8);
         result.depth = roundUp(result.depth, 16);
-        return arrayCycles(result, divideUp(inputs, 8), 4);
+        return arrayCycles(result, divideUp(inputs, 8) * bytes, 4 * bytes);
     }
 
     /// Vela splits a convolution whose stride or dilation the hardware lacks. Each piece reads all the weights again.
@@ -181,19 +191,23 @@ private:
         return real(weights.type().count()) * bits / 8 + kBytesPerChannel * real(layer.type().size(-1));
     }
 
+    /// For each element. The U55's output stage is the same from 64 MACs to 256, and the U65 with 512 has two.
+    double cyclesToWrite() const {
+        if (m_isU85) return m_slowness / 2;
+        return m_settings.macs == 32 ? 2 : (m_settings.macs == 512 ? 0.5 : 1);
+    }
+
     void addWeighted(const Node& node) {
         const Type& weights = m_graph.type(node.input(1));
         const int64_t perOutput = weights.count() / node.type().size(-1);
         const bool isDepthwise = node.is(tosa::kDepthwiseConv);
         const int64_t taps = isDepthwise ? perOutput : weights.size(1) * weights.size(2);
         Image result(node.type());
-        const int64_t pieces = piecesOf(node, result);
-        const double multiplying =
-            isDepthwise ? arrayCycles(result, roundUp(taps, 4), 8) : convolutionCycles(result, taps, weights.size(3));
-        // The U55's output stage gets no faster past 128 MACs, and the U65 with 512 has two.
-        const double writing =
-            result.elements(8) * (m_isU85 ? m_slowness / 2 : (m_settings.macs == 256 ? 1 : std::max(m_slowness, 0.5)));
-        const double computing = std::max(multiplying * real(operandBytes(node)), writing);
+        const int64_t pieces = piecesOf(node, result), width = operandBytes(node);
+        const double multiplying = isDepthwise ? arrayCycles(result, roundUp(taps, 4) * width, 8)
+                                               : convolutionCycles(result, taps, weights.size(3), width);
+        const double writing = result.elements(8) * cyclesToWrite();
+        const double computing = std::max(multiplying, writing);
 
         const double bytes = encodedBytes(node);
         m_estimate.payloadBytes += std::llround(bytes);
@@ -207,10 +221,13 @@ private:
         else if (writesTransposed(node)) kind = result.height == 1 ? "transposing row" : "transposing";
         else if (fetching > computing) kind = "weights";
         const double traffic = real(m_graph.type(node.input(0)).count() + node.type().count()) / sramBytesPerCycle;
+        const char* variant = width > 1 ? " of 16 bits" : (m_settings.macs > 256 ? " on a large array" : "");
         emit(node,
-             {{fmt::format("{}{}", kind, m_settings.macs > 256 ? " on a large array" : ""),
-               std::max(real(pieces) * std::max(computing, fetching), traffic)}},
+             {{fmt::format("{}{}", kind, variant), std::max(real(pieces) * std::max(computing, fetching), traffic)}},
              node.type().count() * perOutput);
+        // These turn on the blocks that Vela picks: a transposed row takes from 7 to 60 times the array's cycles.
+        const bool transposesRow = result.height == 1 && result.width > 1 && writesTransposed(node);
+        m_estimate.cost.operators.back().isRough = transposesRow || (m_isU85 && width > 1);
     }
 
     /// The U55, and the U85 beyond four axes, swap two neighbouring axes at a time.
@@ -243,12 +260,13 @@ private:
     void addMatmul(const Node& node) {
         const int64_t depth = m_graph.type(node.input(0)).size(-1), macs = node.type().count() * depth;
         if (!m_isU85) return emitScaled(node, "matmul", real(node.type().count() * roundUp(depth, 16)), macs);
-        emit(node, {{"matmul", convolutionCycles(Image(node.type()), 1, depth) * real(operandBytes(node))}}, macs);
+        emit(node, {{"matmul", convolutionCycles(Image(node.type()), 1, depth, operandBytes(node))}}, macs);
     }
 
     std::string elementwiseKind(const Node& node) const {
+        if (node.is(tosa::kTable)) return interpolates(node) ? "interpolation" : "table";
         const bool isWide = std::max(operandBytes(node), resultBytes(node)) >= 4;
-        const bool isBinary = node.inputs.size() == 2 && !node.is(tosa::kTable);
+        const bool isBinary = node.inputs.size() == 2;
         const char* kind = node.is(tosa::kMul) ? "multiply" : (isBinary ? "add" : "unary");
         return fmt::format("{}{}", isWide ? "wide " : (isBinary && isChained(node) ? "chained " : ""), kind);
     }
@@ -264,7 +282,9 @@ private:
             addTranspose(node);
         } else if (node.is(tosa::kAvgPool) || node.is(tosa::kMaxPool)) {
             const double cycles = arrayCycles(result, std::max<int64_t>(elementCount(node.attrs.ints("kernel")), 4), 1);
-            emit(node, {{result.height * result.width == 1 ? "global pool" : "pool", cycles * width}});
+            // By Vela's count, the smallest array takes a quarter of the others' time for each step.
+            const double pace = m_settings.macs == 32 ? 0.25 : 1;
+            emit(node, {{result.height * result.width == 1 ? "global pool" : "pool", cycles * width * pace}});
         } else if (node.shortOpName().starts_with("REDUCE_") || node.is(tosa::kArgmax)) {
             emitScaled(node, node.is(tosa::kReduceSum) ? "sum" : "extreme", real(m_graph.type(node.input(0)).count()));
         } else if (node.is(tosa::kResize)) {
@@ -285,9 +305,16 @@ private:
         emit(node, {{kind, amount * m_slowness / 2}, {kind + " in memory", amount / 2}}, macs);
     }
 
+    /// A table must be loaded first. One for 16 bits is eight times as large, and takes time even where it is fused.
+    std::string overheadKind(const Node& node) const {
+        if (isWeighted(node)) return m_isU85 || m_settings.memoryMode == "Sram_Only" ? "weighted" : "fetching";
+        if (!node.is(tosa::kTable)) return node.op->has(MovesData) ? "moving" : "elementwise";
+        if (isFusedBehind(node)) return "fused wide table";
+        return operandBytes(node) > 1 ? "wide table" : "table";
+    }
+
     void emit(const Node& node, Terms terms, int64_t macs = 0) {
-        const char* kind = node.op->has(MovesData) ? "moving" : (node.is(tosa::kTable) ? "table" : "elementwise");
-        terms.emplace_back(fmt::format("{} operation", isWeighted(node) ? "weighted" : kind), 1);
+        terms.emplace_back(overheadKind(node) + " operation", 1);
         for (auto& term : terms) term.first.insert(0, m_isU85 ? "u85 " : "u55 ");
         m_estimate.cost.operators.push_back({.node = node.name, .terms = std::move(terms), .macs = macs});
     }
@@ -305,9 +332,12 @@ private:
 } // namespace
 
 NpuModel ethosModel(const VelaSettings& settings) {
-    // It was fitted with the activations in SRAM, for performance, on Arm's own systems.
+    // It was fitted for performance, on Arm's own systems. It knows nothing of a DRAM's latency.
+    const bool isMemoryAsFitted =
+        settings.memoryMode == "Sram_Only" || (settings.family == "55" && settings.memoryMode == "Shared_Sram");
+    // Larger arrays wait on small layers in ways that it does not follow.
     const bool isAsFitted =
-        settings.ini.empty() && !settings.memoryMode.starts_with("Dedicated") && settings.schedulingFlags().empty();
+        settings.ini.empty() && isMemoryAsFitted && settings.schedulingFlags().empty() && settings.macs <= 512;
     return {.basis = isAsFitted ? Basis::Estimate : Basis::Rough,
             .macsPerCycle = settings.macs,
             .estimate = [=](const Graph& lowered) { return Estimator(lowered, settings).run(); }};
