@@ -17,7 +17,7 @@ std::pair<double, double> spreadOf(const LayerCost& layer) {
     if (layer.basis == Basis::Rough) return {0.25, isOnNpu ? kMostOnNpu : 2};
     if (layer.basis != Basis::Estimate) return {1, 1};
     // A board's memory makes an instruction take more than a cycle.
-    return isOnNpu ? std::pair(0.75, kMostOnNpu) : std::pair(0.8, 1.75);
+    return isOnNpu ? std::pair(0.7, kMostOnNpu) : std::pair(0.8, 1.75);
 }
 
 std::string moduleAt(const std::string& module, size_t depth) {

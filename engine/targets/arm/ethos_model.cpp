@@ -153,7 +153,9 @@ private:
     double arrayCycles(const Image& result, int64_t steps, int64_t fewestPositions) const {
         const int64_t along = divideUp(result.height, m_block.height) * divideUp(result.width, m_block.width);
         const int64_t across = divideUp(result.height, m_block.width) * divideUp(result.width, m_block.height);
-        const int64_t positions = m_isU85 ? std::min(along, across) : along;
+        const int64_t inRows = result.height * divideUp(result.width, m_block.height * m_block.width);
+        const int64_t positions = m_isU85 ? std::min({along, across, inRows}) : along;
+        if (m_settings.macs == 32) fewestPositions = std::min<int64_t>(fewestPositions, 4);
         return real(std::max(positions, fewestPositions) * divideUp(result.depth, m_block.depth) * steps);
     }
 
@@ -227,7 +229,8 @@ private:
              node.type().count() * perOutput);
         // These turn on the blocks that Vela picks: a transposed row takes from 7 to 60 times the array's cycles.
         const bool transposesRow = result.height == 1 && result.width > 1 && writesTransposed(node);
-        m_estimate.cost.operators.back().isRough = transposesRow || (m_isU85 && width > 1);
+        const bool hasWidePieces = pieces > 1 && result.height * result.width > 1;
+        m_estimate.cost.operators.back().isRough = transposesRow || hasWidePieces || (m_isU85 && width > 1);
     }
 
     /// The U55, and the U85 beyond four axes, swap two neighbouring axes at a time.
