@@ -30,6 +30,13 @@ StripBars::StripBars(Document& document, Canvas& canvas) : m_document(document),
     connect(&document, &Document::costsChanged, this, &StripBars::refresh);
     connect(&document.runs(), &AccuracyRuns::accuracyChanged, this, &StripBars::refresh);
     connect(&canvas, &Canvas::moved, this, &StripBars::followCanvas);
+    canvas.installEventFilter(this);
+}
+
+bool StripBars::eventFilter(QObject*, QEvent* event) {
+    // The frame stands for what the canvas shows, which is nothing while another tab is in front.
+    if (event->type() == QEvent::Show || event->type() == QEvent::Hide) update();
+    return false;
 }
 
 void StripBars::setMeasure(Measure measure) {
@@ -133,7 +140,8 @@ void StripBars::paintEvent(QPaintEvent*) {
     if (m_picture.size() != size() * devicePixelRatio()) drawPicture(theme);
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    if (const auto [first, end] = m_inView; first < end && end - first + 2 < m_strip.bars.size()) {
+    if (const auto [first, end] = m_inView;
+        m_canvas.isVisible() && first < end && end - first + 2 < m_strip.bars.size()) {
         painter.setPen(theme.selection);
         painter.setBrush(Theme::mix(theme.card, theme.selection, 0.1));
         painter.drawRoundedRect(QRectF(QPointF(xOf(first) - 1.5, 0.5), QPointF(xOf(end) + 1.5, height() - 0.5)), 4, 4);
