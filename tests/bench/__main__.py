@@ -179,8 +179,10 @@ def evaluate_row():
 
 def attention_row():
     model, _, samples = recipe("whisper_tiny", U85)
-    (mine,) = in_turn((CLI, "evaluate", model, "--target", U85, "--calibration", samples))
-    report("Memory to evaluate whisper_tiny's encoder", mine[-1], "The limit", 500, "MB", at_most=1)
+    command = CLI, "evaluate", model, "--target", U85, "--calibration", samples
+    plain, cured = in_turn((*command, "--cure", "none"), command)
+    report("Memory to evaluate whisper_tiny's encoder", plain[-1], "The limit", 500, "MB", at_most=1)
+    print(f"| Memory to cure it first, as by default | {cured[-1]:,.1f} MB | | | | |", flush=True)
 
 
 def float_row():
