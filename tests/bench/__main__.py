@@ -180,9 +180,9 @@ def evaluate_row():
 def attention_row():
     model, _, samples = recipe("whisper_tiny", U85)
     command = CLI, "evaluate", model, "--target", U85, "--calibration", samples
-    plain, cured = in_turn((*command, "--cure", "none"), command)
-    report("Memory to evaluate whisper_tiny's encoder", plain[-1], "The limit", 500, "MB", at_most=1)
-    print(f"| Memory to cure it first, as by default | {cured[-1]:,.1f} MB | | | | |", flush=True)
+    usual, uncured = in_turn(command, (*command, "--cure", "none"))
+    report("Memory to evaluate whisper_tiny's encoder", usual[-1], "The limit", 500, "MB", at_most=1)
+    report("The same with no cure", uncured[-1], "The limit", 500, "MB", at_most=1)
 
 
 def float_row():
