@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.python.test_examples import EXAMPLES, ROOT, python_blocks
+from tests.conformance.harness import EXAMPLES
+from tests.python.test_examples import ROOT, python_blocks
 
 
 def package(pattern):

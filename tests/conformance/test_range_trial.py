@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.conformance.harness import cli
-from tests.python.test_examples import EXAMPLES
+from tests.conformance.harness import EXAMPLES, cli
 
 
 class KeepsResults(torch.fx.Interpreter):

@@ -10,9 +10,10 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from tests.conformance.harness import EXAMPLES
+
 pytestmark = pytest.mark.quick
 ROOT = Path(__file__).parents[2]
-EXAMPLES = ROOT / "resources/examples"
 
 
 @pytest.fixture(autouse=True)
