@@ -1,5 +1,6 @@
 #include "engine/cures/channel_ranges.h"
 
+#include "engine/kernels/elementwise.h"
 #include "engine/kernels/movement.h"
 #include "engine/kernels/tiles.h"
 #include "engine/quantize/kept_ranges.h"
@@ -8,22 +9,25 @@
 namespace dg::cures {
 namespace {
 
-/// A tensor's channels as they lie in memory: runs of `run` elements take these in turn, over and over.
+/// A tensor's channels as they lie in memory. Within a block, such as one head of attention, runs of `run` elements
+/// take `length` places in turn, over and over.
 struct ChannelCycle {
-    ChannelCycle(const Tensor& ofElements, const Shape& shape) {
-        Shape cycle = ofElements.shape();
-        size_t first = 0, end = cycle.size();
-        for (; end > 0 && cycle[end - 1] == 1; --end) run *= shape[end - 1];
-        while (first < end && cycle[first] == 1) ++first;
-        for (size_t axis = first; axis < end; ++axis) cycle[axis] = shape[axis];
-        channels = kernels::broadcast(ofElements, cycle).ints();
+    ChannelCycle(const Tensor& ofElements, const Shape& shape) : channels(ofElements.ints()) {
+        Shape own = ofElements.shape();
+        for (; !own.empty() && own.back() == 1; own.pop_back()) run *= shape[own.size() - 1];
+        for (; !own.empty() && own.back() == shape[own.size() - 1]; own.pop_back()) length *= own.back();
+        while (!own.empty() && own.back() == 1) own.pop_back();
+        const Tensor starts = kernels::generate<int64_t>({DType::I64, own}, [&](int64_t i) { return i * length; });
+        firstPlaces = kernels::broadcast(starts, Shape(shape.begin(), shape.begin() + std::ssize(own))).ints();
     }
 
+    /// One for each place.
     Ints channels;
-    int64_t run = 1;
+    /// One for each block.
+    Ints firstPlaces;
+    int64_t run = 1, length = 1;
 };
 
-/// One for each place in a cycle.
 using Places = std::vector<ChannelRange>;
 
 /// For runs of one element. In arrays of their own, the three figures vectorize.
@@ -43,9 +47,9 @@ Places rangesOfColumns(std::span<const float> values, size_t columns) {
     return places;
 }
 
-Places rangesIn(std::span<const float> values, const ChannelCycle& cycle) {
-    if (cycle.run == 1) return rangesOfColumns(values, cycle.channels.size());
-    Places places(cycle.channels.size());
+Places rangesInBlock(std::span<const float> values, const ChannelCycle& cycle) {
+    if (cycle.run == 1) return rangesOfColumns(values, cycle.length);
+    Places places(cycle.length);
     while (!values.empty()) {
         for (ChannelRange& place : places) {
             const Range range = finiteRangeOf(values.first(cycle.run)).value_or(Range());
@@ -53,6 +57,16 @@ Places rangesIn(std::span<const float> values, const ChannelCycle& cycle) {
                 {range.min, range.max, kernels::tiles::dot(values.data(), values.data(), cycle.run), cycle.run});
             values = values.subspan(cycle.run);
         }
+    }
+    return places;
+}
+
+Places rangesIn(std::span<const float> values, const ChannelCycle& cycle) {
+    Places places(cycle.channels.size());
+    const size_t blockSize = values.size() / cycle.firstPlaces.size();
+    for (int64_t place : cycle.firstPlaces) {
+        for (const ChannelRange& range : rangesInBlock(values.first(blockSize), cycle)) places[place++].merge(range);
+        values = values.subspan(blockSize);
     }
     return places;
 }

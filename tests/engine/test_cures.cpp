@@ -1,7 +1,9 @@
 #include "tests/support.h"
 
+#include "engine/cures/channel_ranges.h"
 #include "engine/cures/least_squares.h"
 #include "engine/kernels/float_products.h"
+#include "engine/kernels/movement.h"
 #include "engine/quantize/kept_ranges.h"
 #include "engine/session/session.h"
 #include "engine/simulate/interpreter.h"
@@ -143,6 +145,32 @@ private slots:
         const SessionPtr session = sessionOf("%x = input f32[64,64]\n%y = neg %x\nreturn %y", {"auto"});
         const CureChoice& choice = *session->compilation()->cureChoice;
         QVERIFY(choice.curedDb >= choice.plainDb && !choice.cures.contains(ModelCure::EqualizeChannels));
+    }
+
+    void aChannelIsMeasuredAsAWholeAlongAnyAxes() {
+        const ModelPtr model = modelOf("%x = input f32[2,3,4,5]\nreturn %x");
+        const Value input = model->graph->outputs.front();
+        const Shape shape = model->graph->type(input).shape;
+        const Path samples = samplesFor(*model, 2);
+        const Floats values = Tensor::noise({DType::F32, {2, 2, 3, 4, 5}}, 1).doubles();
+        for (const Shape& own : {Shape{1, 3, 1, 1}, {1, 1, 1, 5}, {1, 3, 1, 5}, {2, 1, 4, 1}, {2, 1, 1, 5}, shape}) {
+            const Tensor channels = Tensor::ofInts(DType::F32, kernels::identityOrder(elementCount(own))).reshaped(own);
+            const Ints ofElements = kernels::broadcast(channels, shape).ints();
+            std::vector<std::array<double, 2>> largest(channels.count());
+            for (size_t i = 0; i < values.size(); ++i) {
+                double& ofSample = largest[ofElements[i % ofElements.size()]][i / ofElements.size()];
+                ofSample = std::max(ofSample, std::fabs(values[i]));
+            }
+            SampleStream stream(*model, {samples});
+            const cures::ChannelRanges ranges =
+                cures::measureChannels(*model->graph, {{{input, channels}}}, stream, {});
+            QCOMPARE(ranges.at(input).size(), largest.size());
+            for (const auto& [channel, range] : ranges.at(input)) {
+                QCOMPARE(range.magnitude(), std::ranges::max(largest[channel]));
+                QCOMPARE(range.runnerUp, std::ranges::min(largest[channel]));
+                QCOMPARE(range.count, std::ssize(values) / channels.count());
+            }
+        }
     }
 
     void equalizingKeepsTheFloatResultBeyondTheSamples() {
