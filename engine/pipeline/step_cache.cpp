@@ -39,6 +39,11 @@ StepPtr StepCache::reuse(const Step* before, const Stage& stage, Purpose purpose
     return entry->step;
 }
 
+void StepCache::forgetTrials() {
+    const std::lock_guard lock(m_mutex);
+    while (evictOldest(/*onlyTrials=*/true)) {}
+}
+
 void StepCache::trim() {
     while (m_trialBytes > m_budgetBytes / 8 && evictOldest(/*onlyTrials=*/true)) {}
     while (m_bytes > m_budgetBytes && evictOldest(/*onlyTrials=*/false)) {}

@@ -23,6 +23,9 @@ public:
     /// Runs the stage unless its result is here. `before` is null, or came from this cache. Any thread may call this.
     StepPtr stepAfter(const StepPtr& before, const Stage& stage, Purpose purpose, const Job& job);
 
+    /// Frees the steps that only trials have used, and that nothing holds.
+    void forgetTrials();
+
     /// An estimate of the memory that its steps hold.
     int64_t bytes() const;
     /// How many times it has had to run a stage.

@@ -15,6 +15,10 @@ using enum ModelCure;
 /// A smaller gain may be chance. A cure that adds ops must gain more.
 constexpr double kLeastGainDb = 0.1, kLeastGainForOpsDb = 0.3;
 
+bool equalizesNothing(const CompilationPtr& trial) {
+    return trial && trial->step(nameOf(EqualizeChannels))->log.rewrites == 0;
+}
+
 /// Keeps the best compilation so far, which starts as the plain one.
 class CureSearch {
 public:
@@ -28,9 +32,8 @@ public:
         // Where a model has collapsed, one cure alone gains nothing. So they are tried together, and then left out.
         ModelCures cures = curesOfNorms();
         cures.insert({EqualizeChannels, TrimRanges});
-        const CompilationPtr together = attempt(cures, kLeastGainDb);
+        const bool isIdle = equalizesNothing(attempt(cures, kLeastGainDb));
         cures.erase(EqualizeChannels);
-        const bool isIdle = together && together->step(nameOf(EqualizeChannels))->log.rewrites == 0;
         if (!isIdle) attempt(cures, m_choice.cures.empty() ? kLeastGainDb : -kLeastGainForOpsDb);
         if (m_choice.cures.empty() && cures.size() > 1) attempt({TrimRanges}, kLeastGainDb);
 
@@ -40,6 +43,7 @@ public:
             cures.insert(fitting);
             attempt(cures, kLeastGainDb);
         }
+        m_cache.forgetTrials();
         // The user's compilation will want these steps.
         addCost(*compileWith(m_choice.cures, StepCache::Purpose::Recipe, m_job));
         return m_choice;
@@ -82,7 +86,8 @@ private:
                           m_job.report(fmt::format("{}, trial {}: {}", kCuringActivity, m_trials, lowercase(activity)),
                                        fraction);
                       }};
-        ++m_trials;
+        // Each trial has its own copy of the weights.
+        if (m_trials++ > 0) m_cache.forgetTrials();
         const auto trial = catchRejection([&] { return compileWith(cures, StepCache::Purpose::Trial, job); });
         if (!trial) return nullptr;
         if (placementOf((*trial)->partitioning()).cpuOps > placementOf(m_plain->partitioning()).cpuOps) return *trial;

@@ -173,6 +173,20 @@ private slots:
         }
     }
 
+    void theCuresThatLostAreNotKept() {
+        const SessionPtr session = sessionOf(uneven("relu"), {"auto"});
+        const Compilation& cured = *session->compilation();
+        StepCache cache;
+        chooseCures(session->module(), recipeToCure(cured.recipe), cured.calibrationStamp, cache, {});
+        const int64_t held = cache.bytes();
+        cache.forgetTrials();
+        QCOMPARE(cache.bytes(), held);
+        compile(session->module(), {.target = "imxrt700"}, cache, {}, {.purpose = StepCache::Purpose::Trial});
+        QVERIFY(cache.bytes() > held);
+        cache.forgetTrials();
+        QCOMPARE(cache.bytes(), held);
+    }
+
     void equalizingKeepsTheFloatResultBeyondTheSamples() {
         for (const char* activation : {"relu", "leaky_relu", "hardswish", "silu", "gelu", "relu6"}) {
             const CompilationPtr compilation = sessionOf(uneven(activation), {"equalize-channels"})->compilation();
