@@ -195,16 +195,11 @@ std::optional<Sample> SampleStream::next() {
 }
 
 std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
-    // Loops over tensors of this size keep all threads busy, and each further sample would only take memory.
-    constexpr int64_t kLargeTensor = 16 << 20;
-    const bool isLarge = std::ranges::any_of(graph.nodes, [](const Node& node) {
-        const bool isSized = !node.outputs.empty() && isKnown(node.type().shape);
-        return !node.is(kConstant) && isSized && node.type().byteCount() > kLargeTensor;
-    });
+    const bool takesOne = m_isInOrder || hasLargeTensors(graph);
     std::vector<Sample> samples;
     while (samples.empty()) {
         std::vector<Pending> few;
-        while (std::ssize(few) < (isLarge || m_isInOrder ? 1 : perThread * threadCount())) {
+        while (std::ssize(few) < (takesOne ? 1 : perThread * threadCount())) {
             std::optional<Pending> pending = read();
             if (!pending) break;
             few.push_back(std::move(*pending));
@@ -220,6 +215,14 @@ std::vector<Sample> SampleStream::nextFew(const Graph& graph, int perThread) {
 double SampleStream::progress() const {
     const double unread = m_arrays ? 1 - static_cast<double>(m_readOfFile) / static_cast<double>(m_arrays->count()) : 0;
     return (static_cast<double>(m_opened) - unread) / static_cast<double>(std::max<size_t>(m_listing.files.size(), 1));
+}
+
+bool hasLargeTensors(const Graph& graph) {
+    constexpr int64_t kLargeTensor = 16 << 20;
+    return std::ranges::any_of(graph.nodes, [](const Node& node) {
+        const bool isSized = !node.outputs.empty() && isKnown(node.type().shape);
+        return !node.is(kConstant) && isSized && node.type().byteCount() > kLargeTensor;
+    });
 }
 
 size_t stampOfSamples(const Path& path) {

@@ -41,6 +41,9 @@ struct Sample {
 /// Equal for samples with equal values, whichever files they came from.
 size_t fingerprintOf(const Tensors& inputs);
 
+/// Whether one sample keeps all threads busy, so that running more side by side would only take memory.
+bool hasLargeTensors(const Graph& graph);
+
 /// Input values for a model. Only the samples that were last asked for are in memory.
 class SampleStream {
 public:

@@ -11,8 +11,8 @@ bool hasState(const Graph& graph) {
     return std::ranges::any_of(graph.nodes, [&](const Node& node) { return edge::storesState(graph, node); });
 }
 
-void forEachCall(bool isStateful, int64_t count, const std::function<void(int64_t)>& call) {
-    if (!isStateful) return parallelFor(count, call);
+void forEachCall(bool inTurn, int64_t count, const std::function<void(int64_t)>& call) {
+    if (!inTurn) return parallelFor(count, call);
     for (int64_t i = 0; i < count; ++i) call(i);
 }
 

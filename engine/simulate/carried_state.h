@@ -9,8 +9,8 @@
 namespace dg {
 
 bool hasState(const Graph& graph);
-/// Side by side, unless each call needs the state that the one before it leaves.
-void forEachCall(bool isStateful, int64_t count, const std::function<void(int64_t)>& call);
+/// Side by side, or in turn, as when each call needs the state that the one before it leaves.
+void forEachCall(bool inTurn, int64_t count, const std::function<void(int64_t)>& call);
 
 /// Makes the runs of one graph consecutive calls, as on the device: each starts from the state that the last one
 /// stored.

@@ -13,7 +13,8 @@ constexpr int64_t kMostJudgedBytes = 256 << 20;
 } // namespace
 
 Jury::Jury(const Compilation& plain, const JurySettings& settings, const Job& job)
-    : m_model(plain.model->graph), m_settings(settings), m_isStateful(hasState(*m_model)) {
+    : m_model(plain.model->graph), m_settings(settings), m_isStateful(hasState(*m_model)),
+      m_runsInTurn(m_isStateful || hasLargeTensors(*plain.upTo(Phase::Prepare).state.graph)) {
     SampleSource source = plain.calibrationSamples();
     source.decoded = m_choice.decoded = {m_decoded};
     SampleStream stream = source.open(/*spread=*/!m_isStateful);
@@ -88,7 +89,7 @@ std::vector<Tensors> Jury::outputsOf(const State& state, const Job& job) const {
     const Executable executable(*state.graph);
     CarriedState carried(*state.graph);
     std::vector<Tensors> outputs(m_inputs.size());
-    forEachCall(m_isStateful, std::ssize(m_inputs), [&](int64_t i) {
+    forEachCall(m_runsInTurn, std::ssize(m_inputs), [&](int64_t i) {
         const Tensors results = carried.run(executable, encodedInputs(state, m_inputs[i]), job);
         for (const EncodedTensor& output : encodedOutputs(state, results)) outputs[i].push_back(output.real());
     });

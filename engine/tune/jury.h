@@ -33,7 +33,7 @@ private:
 
     GraphPtr m_model;
     JurySettings m_settings;
-    bool m_isStateful;
+    bool m_isStateful, m_runsInTurn;
     std::shared_ptr<DecodedImages> m_decoded = std::make_shared<DecodedImages>();
     std::vector<Tensors> m_inputs, m_expected;
     CureChoice m_choice;
