@@ -32,17 +32,22 @@ template <class T> T saturatedTo(double value) {
 
 inline Tensor storedAs(const Tensor& tensor, const Type& type) { return tensor.to(type.dtype).retyped(type); }
 
-/// `function(index)` gives each element.
-template <class T, class Function> Tensor generate(const Type& type, const Function& function) {
+/// `fill(out, begin, end)` writes those elements.
+template <class T, class Fill> Tensor filledInRanges(const Type& type, const Fill& fill) {
     Tensor result = Tensor::unfilled({dtypeOf<T>(), type.shape});
     // Floats may go through costly functions.
-    (std::is_integral_v<T> ? parallelSweep : parallelRanges)(result.count(), 1, [&](int64_t begin, int64_t end) {
+    (std::is_integral_v<T> ? parallelSweep : parallelRanges)(
+        result.count(), 1, [&](int64_t begin, int64_t end) { fill(result.edit<T>().data(), begin, end); });
+    return storedAs(result, type);
+}
+
+/// `function(index)` gives each element.
+template <class T, class Function> Tensor generate(const Type& type, const Function& function) {
+    return filledInRanges<T>(type, [&](T* out, int64_t begin, int64_t end) {
         // A copy that the stores cannot alias, so that the loop vectorizes.
         const Function element = function;
-        T* out = result.edit<T>().data();
         for (int64_t i = begin; i < end; ++i) out[i] = static_cast<T>(element(i));
     });
-    return storedAs(result, type);
 }
 
 template <class T, class Function> Tensor map(const Tensor& operand, const Type& type, Function function) {
@@ -50,9 +55,31 @@ template <class T, class Function> Tensor map(const Tensor& operand, const Type&
     return generate<T>(type, [function, in = x.values<T>().data()](int64_t i) { return function(in[i]); });
 }
 
+/// `ofRows` has one value for each row of `full`.
+template <class T, class Function>
+Tensor zipRows(const Tensor& full, const Tensor& ofRows, const Type& type, const Function& function) {
+    const int64_t length = full.count() / ofRows.count();
+    return filledInRanges<T>(type, [&](T* out, int64_t begin, int64_t end) {
+        const Function element = function;
+        const T *x = full.values<T>().data(), *y = ofRows.values<T>().data() + begin / length;
+        for (int64_t i = begin, rowEnd = (begin / length + 1) * length; i < end; rowEnd += length) {
+            const T value = *y++;
+            for (const int64_t last = std::min(rowEnd, end); i < last; ++i)
+                out[i] = static_cast<T>(element(x[i], value));
+        }
+    });
+}
+
 template <class T, class Function>
 Tensor zip(const Tensor& first, const Tensor& second, const Type& type, Function function) {
-    const Tensor a = broadcast(first.to(dtypeOf<T>()), type.shape), b = broadcast(second.to(dtypeOf<T>()), type.shape);
+    constexpr int64_t kLongRow = 32;
+    const Tensor a = broadcast(first.to(dtypeOf<T>()), type.shape);
+    // Broadcasting a row's maximum or a scalar would take as much memory as the result.
+    const Shape rows = shapeOfRows(second.shape(), type.shape);
+    if (a.count() > 0 && a.count() >= kLongRow * elementCount(rows))
+        return zipRows<T>(a, broadcast(second.to(dtypeOf<T>()), rows), type, function);
+
+    const Tensor b = broadcast(second.to(dtypeOf<T>()), type.shape);
     return generate<T>(type, [function, x = a.values<T>().data(), y = b.values<T>().data()](int64_t i) {
         return function(x[i], y[i]);
     });

@@ -153,6 +153,13 @@ Tensor permute(const Tensor& source, const Ints& order) {
     return strided(source, reordered(source.shape(), order), reordered(contiguousStrides(source.shape()), order), 0);
 }
 
+Shape shapeOfRows(const Shape& operand, Shape shape) {
+    const auto varying = std::find_if(operand.rbegin(), operand.rend(), [](int64_t size) { return size != 1; });
+    const auto repeated = varying == operand.rend() ? std::ssize(shape) : varying - operand.rbegin();
+    std::fill_n(shape.rbegin(), repeated, 1);
+    return shape;
+}
+
 Tensor broadcast(const Tensor& source, const Shape& shape) {
     if (source.shape() == shape) return source;
     Ints strides = contiguousStrides(source.shape());

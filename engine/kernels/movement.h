@@ -17,6 +17,8 @@ Ints checkedOrder(const Ints& order, int64_t rank);
 /// Whether a permutation leaves the bytes as they are, because it only moves axes of size 1.
 bool keepsMemoryOrder(const Shape& shape, const Ints& order);
 Shape broadcastShape(const Shape& a, const Shape& b);
+/// `shape`, with size 1 on each of the last axes along which an operand that broadcasts to it is repeated.
+Shape shapeOfRows(const Shape& operand, Shape shape);
 
 /// Copies out the elements at `offset + index · strides`. Rejects a view that leaves the source.
 Tensor strided(const Tensor& source, const Shape& shape, const Ints& strides, int64_t offset);

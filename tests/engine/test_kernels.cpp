@@ -4,6 +4,7 @@
 #include "engine/kernels/code_sums.h"
 #include "engine/kernels/code_tables.h"
 #include "engine/kernels/differences.h"
+#include "engine/kernels/elementwise.h"
 #include "engine/kernels/float_products.h"
 #include "engine/kernels/integer_products.h"
 #include "engine/kernels/movement.h"
@@ -172,6 +173,21 @@ private slots:
                     moved[(i / (rows * columns) * columns + i % columns) * rows + i / columns % rows] = given[i];
                 QCOMPARE(permute(matrices, {0, 2, 1}).ints(), moved);
             }
+    }
+
+    void anOperandMeetsTheSameElementsHoweverItIsRepeated() {
+        // The first is split between threads within a row.
+        for (const Shape& shape : {Shape{3, 7, 50'001}, Shape{2, 5, 9}, Shape{4, 1, 40}, Shape{2, 0, 40}}) {
+            for (int repeated = 0; repeated < 8; ++repeated) {
+                Shape own = shape;
+                for (const int axis : {0, 1, 2}) own[axis] = (repeated >> axis & 1) == 1 ? 1 : shape[axis];
+                if (own.front() == 1) own.erase(own.begin());
+                const Tensor full = codes(DType::I16, shape), operand = codes(DType::I16, own);
+                Ints expected = full.ints();
+                std::ranges::transform(expected, broadcast(operand, shape).ints(), expected.begin(), std::minus());
+                QVERIFY(zip<int32_t>(full, operand, {DType::I32, shape}, std::minus()).ints() == expected);
+            }
+        }
     }
 
     void factorsAreEncodedAlikeAloneAndByChannel() {
