@@ -2,6 +2,7 @@
 // slows down as graphs come and go.
 #include <mimalloc.h>
 
+#include <algorithm>
 #include <new>
 
 namespace {
@@ -9,11 +10,15 @@ namespace {
 /// Touching fresh memory in small pages is a third of the time of a compilation.
 [[maybe_unused]] const bool kUsesLargePages = (mi_option_enable(mi_option_large_os_pages), true);
 
+/// Large pages are never given back, so large blocks that come and go would leave lasting holes in mimalloc's segments.
+/// One of over 16 MiB gets a mapping of its own instead, and the part of it that is not touched takes no memory.
+size_t roomFor(size_t size) { return size > (8 << 20) ? std::max<size_t>(size, 17 << 20) : size; }
+
 } // namespace
 
 /// Debian's mimalloc is compiled as C, so its own `new` ends the program when memory runs out.
 void* operator new(size_t size) {
-    if (void* memory = mi_malloc(size)) return memory;
+    if (void* memory = mi_malloc(roomFor(size))) return memory;
     throw std::bad_alloc();
 }
 
