@@ -115,7 +115,7 @@ def check_row():
 
 def retune_row():
     for target in NEUTRON, U55:
-        (mine,) = in_turn(ours("retune", *recipe("mobilenet_v2", target)))
+        (mine,) = in_turn(ours("retune", *recipe("mobilenet_v2", target)), brief=True)
         theirs = compilations("mobilenet_v2", target)[1]
         report(f"Retune mobilenet_v2 for {target}", mine[0], "ExecuTorch", theirs[0], at_least=500)
         (mine,) = in_turn(ours("estimate", *recipe("mobilenet_v2", target)))
@@ -234,8 +234,8 @@ def stall_row():
 
 
 def samples_row():
-    for work, few, many in calibration_memory.peaks():
-        report(f"Memory to {work}, 1,000 samples", many, "100 samples", few, "MB", at_most=1.2)
+    for work, count, few, many in calibration_memory.peaks():
+        report(f"Memory to {work}, {10 * count:,} samples", many, f"{count:,} samples", few, "MB", at_most=1.2)
 
 
 def refusals_row():

@@ -1,4 +1,4 @@
-"""Peak memory of calibrating and evaluating on 100 and on 1,000 samples, for each way to store them."""
+"""Peak memory of calibrating, evaluating and curing on few samples and on ten times as many, in each kind of file."""
 
 import subprocess
 import tempfile
@@ -37,16 +37,21 @@ def peak_megabytes(*arguments):
 
 
 def peaks():
+    """The work, the smaller count, and the peak for that and for ten times as many."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        torch.manual_seed(0)
         model = nn.Sequential(nn.Conv2d(3, 8, 3, 2), nn.ReLU(), nn.Conv2d(8, 8, 3, 2), nn.AdaptiveAvgPool2d(1))
         save(torch.export.export(model, (torch.zeros(1, *SHAPE),)), folder / "model.pt2")
-        for kind, write in WRITERS.items():
-            for count in 100, 1000:
-                write(folder / f"{count}_{kind}", np.random.default_rng(0).random((count, *SHAPE), np.float32))
+
+        def peak(command, kind, count, cure):
+            samples = folder / f"{count}_{kind}"
+            if not samples.exists():
+                WRITERS[kind](samples, np.random.default_rng(0).random((count, *SHAPE), np.float32))
+            return peak_megabytes(command, folder / "model.pt2", "--calibration", samples, "--cure", cure)
+
+        for kind in WRITERS:
             for command in "explain", "evaluate":
-                few, many = (
-                    peak_megabytes(command, folder / "model.pt2", "--calibration", folder / f"{count}_{kind}")
-                    for count in (100, 1000)
-                )
-                yield f"{command} on {kind}", few, many
+                yield f"{command} on {kind}", 100, *(peak(command, kind, count, "none") for count in (100, 1000))
+        # A cure keeps samples up to its limits, which 100 do not reach.
+        yield "cure on images", 1000, *(peak("evaluate", "images", count, "auto") for count in (1000, 10_000))
