@@ -7,7 +7,9 @@ find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
 find_package(pugixml REQUIRED)
 find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
-find_program(FLATC flatc REQUIRED)
+# It must be of the headers' version, and ExecuTorch puts another on the PATH.
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_program(FLATC flatc HINTS ${FLATBUFFERS_INCLUDE_DIR}/../bin REQUIRED)
 # Its CMake package is broken in Debian 12.
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libjpeg libexif)
